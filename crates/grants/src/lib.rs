@@ -1,0 +1,1 @@
+//! What providers and installed modules are allowed to do.

@@ -1,0 +1,1 @@
+//! Configuration loading and expression evaluation.

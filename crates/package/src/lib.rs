@@ -1,0 +1,1 @@
+//! Package addresses, versions, archives and signatures.

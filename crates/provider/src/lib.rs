@@ -1,0 +1,1 @@
+//! The provider trait, schemas, and checks of a provider's answers.

@@ -1,0 +1,1 @@
+//! The registry client, the lock file and the package store.

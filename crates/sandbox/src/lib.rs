@@ -1,0 +1,1 @@
+//! Runs a WebAssembly component as a provider.

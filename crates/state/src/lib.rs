@@ -1,0 +1,1 @@
+//! Addresses, the state format, its journal and its locks.

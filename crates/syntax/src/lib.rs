@@ -1,0 +1,1 @@
+//! HCL text to syntax trees, with diagnostics and formatting.

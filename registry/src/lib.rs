@@ -1,0 +1,1 @@
+//! A registry of signed Terraform modules and WebAssembly providers.
