@@ -1,1 +1,5 @@
-//! Addresses, the state format, its journal and its locks.
+//! The state format, its journal and its locks.
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,120 @@
+//! A state in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use wardian_addr::{ConfigResource, ProviderConfigAddr, ResourceInstance};
+use wardian_value::{Path, Str, Type, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// Empty until the state is first written.
+    pub lineage: String,
+    pub serial: u64,
+    /// Root outputs that are not null. A sensitive one is marked as a whole.
+    pub outputs: BTreeMap<Str, Value>,
+    pub objects: BTreeMap<ObjectAddr, Arc<Object>>,
+    pub checks: Vec<CheckResult>,
+}
+
+/// An instance's current object, or one that it has replaced but not yet deleted.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectAddr {
+    pub instance: ResourceInstance,
+    /// Eight hexadecimal digits.
+    pub deposed: Option<Str>,
+}
+
+impl From<ResourceInstance> for ObjectAddr {
+    fn from(instance: ResourceInstance) -> Self {
+        Self { instance, deposed: None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub provider: Arc<ProviderConfigAddr>,
+    pub schema_version: u64,
+    pub attributes: Stored,
+    pub sensitive: Vec<Path>,
+    /// Hidden from display only. Stock clients ignore these.
+    pub concealed: Vec<Path>,
+    pub private: Vec<u8>,
+    /// With the version of its schema.
+    pub identity: Option<(u64, Stored)>,
+    pub tainted: bool,
+    /// Every block that this one came after, kept because its configuration may be gone when it
+    /// is deleted. Sorted as text.
+    pub dependencies: Arc<[ConfigResource]>,
+    pub create_before_destroy: bool,
+}
+
+/// A value that only its provider's schema can read from JSON.
+#[derive(Clone, Debug)]
+pub enum Stored {
+    Json(Box<str>),
+    /// A wholly known value without marks, and the schema's type, which says how to write it.
+    Typed(Value, Type),
+}
+
+/// The outcome of the conditions on one declaration.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CheckResult {
+    pub kind: CheckKind,
+    /// Such as `module.m.var.size`.
+    pub config_address: String,
+    pub status: CheckStatus,
+    pub instances: Vec<CheckInstance>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CheckInstance {
+    /// Such as `module.m[0].var.size`.
+    pub address: String,
+    pub status: CheckStatus,
+    pub failures: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum CheckKind {
+    Resource,
+    Output,
+    Variable,
+    Check,
+}
+
+/// Ordered so that the status of several conditions is the greatest of theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CheckStatus {
+    Pass,
+    Unknown,
+    Fail,
+    Error,
+}
+
+/// One step of an apply. The steps of one call to [`Recorder::record`] take effect together.
+#[derive(Clone, Debug)]
+pub enum Entry {
+    /// A provider is about to be called.
+    Intent { addr: ObjectAddr, operation: Operation, repeatable: bool },
+    /// The call about this object came back with an answer, good or bad.
+    Settled(ObjectAddr),
+    Put(ObjectAddr, Arc<Object>),
+    Remove(ObjectAddr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+/// Owns the state during an apply, and keeps each step safe from a crash.
+pub trait Recorder: Sync {
+    /// Returns once the entries would survive this process being killed. An intent that is not
+    /// repeatable, and what settles it, would also survive a power cut.
+    ///
+    /// After an error the entries are still in memory, and the engine starts no more work.
+    fn record(&self, entries: Vec<Entry>) -> std::io::Result<()>;
+}
