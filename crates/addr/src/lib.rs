@@ -25,6 +25,7 @@ mod parse;
 mod provider;
 mod resource;
 mod target;
+pub mod version;
 
 pub use module::{InstanceKey, ModuleInstance, ModulePath, ModuleStep, Origin};
 pub use parse::{AddressError, Quoted};
