@@ -1,1 +1,58 @@
-fn main() {}
+//! The `wardian` command line: arguments and rendering. The rules live in the libraries.
+
+mod args;
+mod commands;
+mod failure;
+mod flags;
+mod logging;
+mod ui;
+
+use std::process::ExitCode;
+use std::thread;
+
+use crate::args::Cli;
+use crate::failure::{Failure, OrFail};
+use crate::ui::Ui;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Room for the deepest nesting that the parsers accept, whatever `ulimit -s` says.
+const STACK_BYTES: usize = 16 << 20;
+
+fn main() -> ExitCode {
+    match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+        Ok(command) => command.join().unwrap_or(ExitCode::FAILURE),
+        Err(error) => {
+            eprintln!("Error: cannot start a thread: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> ExitCode {
+    let cli = match Cli::from_environment() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            // With the stream closed there is nowhere left to complain.
+            let _ = usage.print();
+            // Not clap's 2, which `-detailed-exitcode` uses for "there are changes".
+            return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    let ui = Ui::new(&cli.ui);
+    let code = dispatch(cli, &ui).unwrap_or_else(|failure| {
+        ui.failure(&failure);
+        ExitCode::FAILURE
+    });
+    ui.finish(code)
+}
+
+fn dispatch(cli: Cli, ui: &Ui) -> Result<ExitCode, Failure> {
+    logging::start()?;
+    if let Some(dir) = &cli.chdir {
+        std::env::set_current_dir(dir)
+            .or_fail(format_args!("Cannot switch to the directory {}", dir.display()))?;
+    }
+    cli.command.run(ui)
+}
