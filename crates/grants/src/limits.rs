@@ -1,0 +1,48 @@
+//! How much of the machine one provider may use.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, de};
+
+/// The `limits` table of a provider. Memory is per instance; the rest is per call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// In bytes.
+    #[serde(rename = "memory_mb", deserialize_with = "megabytes")]
+    pub memory: usize,
+    /// The size of an answer, in bytes.
+    #[serde(rename = "answer_mb", deserialize_with = "megabytes")]
+    pub answer: usize,
+    /// Time spent computing.
+    #[serde(rename = "cpu_seconds", deserialize_with = "seconds")]
+    pub cpu: Duration,
+    /// Time spent asleep or waiting for a command.
+    #[serde(rename = "wait_seconds", deserialize_with = "seconds")]
+    pub wait: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            memory: 512 << 20,
+            answer: 128 << 20,
+            cpu: Duration::from_secs(30),
+            wait: Duration::from_secs(2 * 60 * 60),
+        }
+    }
+}
+
+fn megabytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    match usize::deserialize(deserializer)? {
+        count @ 1..=4095 => Ok(count << 20),
+        _ => Err(de::Error::custom("a size must be from 1 to 4095 megabytes")),
+    }
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    match f64::deserialize(deserializer)? {
+        count @ 0.001..=1e7 => Ok(Duration::from_secs_f64(count)),
+        _ => Err(de::Error::custom("a time must be from 0.001 to 10000000 seconds")),
+    }
+}
