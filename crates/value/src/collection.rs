@@ -1,0 +1,104 @@
+//! The shared bodies of collections, with what is cached about their contents.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use crate::{Fields, Marks, Type, Value};
+
+/// Facts about everything inside a collection, gathered when it is built.
+#[derive(Clone, Copy)]
+pub(crate) struct Summary {
+    pub weight: u64,
+    pub depth: u32,
+    pub marks: Marks,
+    pub has_unknown: bool,
+}
+
+impl Summary {
+    fn of(values: &[Value]) -> Summary {
+        let mut all = Summary { weight: 1, depth: 1, marks: Marks::NONE, has_unknown: false };
+        for value in values {
+            let one = value.summary();
+            all.weight = all.weight.saturating_add(one.weight);
+            all.depth = all.depth.max(one.depth + 1);
+            all.marks |= one.marks | value.marks();
+            all.has_unknown |= one.has_unknown;
+        }
+        all
+    }
+}
+
+struct Body<T> {
+    contents: T,
+    summary: Summary,
+    /// Given for lists, sets and maps; worked out on first use for tuples and objects.
+    ty: OnceLock<Type>,
+}
+
+impl<T> Body<T> {
+    fn shared(summary: Summary, contents: T, ty: Option<Type>) -> Arc<Self> {
+        Arc::new(Body { contents, summary, ty: ty.map_or_else(OnceLock::new, OnceLock::from) })
+    }
+}
+
+/// The elements of a list, set or tuple.
+#[derive(Clone)]
+pub struct Seq(Arc<Body<Box<[Value]>>>);
+
+impl Seq {
+    pub(crate) fn new(ty: Option<Type>, elements: Vec<Value>) -> Seq {
+        Seq(Body::shared(Summary::of(&elements), elements.into(), ty))
+    }
+
+    /// The type of the whole list, set or tuple.
+    pub fn ty(&self) -> &Type {
+        self.0.ty.get_or_init(|| Type::tuple(self.iter().map(Value::ty)))
+    }
+
+    pub fn ptr_eq(&self, other: &Seq) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn summary(&self) -> Summary {
+        self.0.summary
+    }
+}
+
+impl Deref for Seq {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0.contents
+    }
+}
+
+/// The entries of a map or object.
+#[derive(Clone)]
+pub struct Table(Arc<Body<Fields<Value>>>);
+
+impl Table {
+    pub(crate) fn new(ty: Option<Type>, fields: Fields<Value>) -> Table {
+        Table(Body::shared(Summary::of(fields.values()), fields, ty))
+    }
+
+    /// The type of the whole map or object.
+    pub fn ty(&self) -> &Type {
+        self.0.ty.get_or_init(|| Type::Object(Arc::new(self.map(|_, value| value.ty()))))
+    }
+
+    pub fn ptr_eq(&self, other: &Table) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn summary(&self) -> Summary {
+        self.0.summary
+    }
+}
+
+impl Deref for Table {
+    type Target = Fields<Value>;
+
+    fn deref(&self) -> &Fields<Value> {
+        &self.0.contents
+    }
+}
