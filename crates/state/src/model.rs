@@ -1,8 +1,10 @@
 //! A state in memory.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use wardian_addr::{ConfigResource, ProviderConfigAddr, ResourceInstance};
 use wardian_value::{Path, Str, Type, Value};
 
@@ -13,21 +15,31 @@ pub struct State {
     pub serial: u64,
     /// Root outputs that are not null. A sensitive one is marked as a whole.
     pub outputs: BTreeMap<Str, Value>,
+    /// The `deprecated` message of each output that has one, which OpenTofu shows to readers.
+    pub deprecations: BTreeMap<Str, String>,
     pub objects: BTreeMap<ObjectAddr, Arc<Object>>,
     pub checks: Vec<CheckResult>,
 }
 
 /// An instance's current object, or one that it has replaced but not yet deleted.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectAddr {
     pub instance: ResourceInstance,
     /// Eight hexadecimal digits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deposed: Option<Str>,
 }
 
 impl From<ResourceInstance> for ObjectAddr {
     fn from(instance: ResourceInstance) -> Self {
         Self { instance, deposed: None }
+    }
+}
+
+impl fmt::Display for ObjectAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.instance.fmt(f)?;
+        self.deposed.iter().try_for_each(|key| write!(f, " (deposed object {key})"))
     }
 }
 
@@ -58,33 +70,43 @@ pub enum Stored {
 }
 
 /// The outcome of the conditions on one declaration.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct CheckResult {
+    #[serde(rename = "object_kind")]
     pub kind: CheckKind,
     /// Such as `module.m.var.size`.
+    #[serde(rename = "config_addr")]
     pub config_address: String,
     pub status: CheckStatus,
+    #[serde(rename = "objects", default, deserialize_with = "crate::format::null_as_empty")]
     pub instances: Vec<CheckInstance>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct CheckInstance {
     /// Such as `module.m[0].var.size`.
+    #[serde(rename = "object_addr")]
     pub address: String,
     pub status: CheckStatus,
+    #[serde(rename = "failure_messages", default, skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum CheckKind {
     Resource,
     Output,
+    #[serde(rename = "var")]
     Variable,
     Check,
 }
 
 /// Ordered so that the status of several conditions is the greatest of theirs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum CheckStatus {
     Pass,
     Unknown,
@@ -96,14 +118,19 @@ pub enum CheckStatus {
 #[derive(Clone, Debug)]
 pub enum Entry {
     /// A provider is about to be called.
-    Intent { addr: ObjectAddr, operation: Operation, repeatable: bool },
+    Intent {
+        addr: ObjectAddr,
+        operation: Operation,
+        repeatable: bool,
+    },
     /// The call about this object came back with an answer, good or bad.
     Settled(ObjectAddr),
     Put(ObjectAddr, Arc<Object>),
     Remove(ObjectAddr),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Operation {
     Create,
     Update,

@@ -1,0 +1,192 @@
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::lock::{self, Lock};
+use crate::{Error, LockInfo, State, Store, files, format};
+
+/// Where a run copies the state before it first replaces it.
+#[derive(Clone, Debug)]
+pub enum Backup {
+    /// `STATE.backup`
+    Beside,
+    /// `STATE.SECONDS.backup`, so that a series of edits by hand can each be undone.
+    Timestamped,
+    At(PathBuf),
+    Off,
+}
+
+/// A state file, with its lock, its backup and its journal beside it.
+pub struct LocalStore {
+    path: PathBuf,
+    /// Read in place of `path`.
+    source: Option<PathBuf>,
+    journal: PathBuf,
+    backup: Backup,
+    lock: Option<Lock>,
+    /// An earlier run died with the lock, which explains an empty file.
+    found_lock_info: bool,
+}
+
+impl LocalStore {
+    pub fn new(path: PathBuf, backup: Backup) -> Self {
+        // Renaming over a link would cut it, and leave the real state behind.
+        let path = if path.is_symlink() { follow(path) } else { path };
+        let journal = files::with_suffix(&path, ".journal");
+        Self { path, source: None, journal, backup, lock: None, found_lock_info: false }
+    }
+
+    pub(super) fn starting_from(mut self, source: PathBuf) -> Self {
+        self.source = (source != self.path).then_some(source);
+        self
+    }
+
+    fn lock_info_path(&self) -> PathBuf {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        self.path.with_file_name(format!(".{}.lock.info", name.strip_prefix('.').unwrap_or(&name)))
+    }
+
+    fn holder(&self) -> Option<Box<LockInfo>> {
+        serde_json::from_slice(&fs::read(self.lock_info_path()).ok()?).ok()
+    }
+
+    fn acquire(&self) -> Result<Lock, Error> {
+        let lock = Lock::acquire(&self.path).map_err(Error::io("lock", &self.path))?;
+        lock.ok_or_else(|| Error::Locked { path: self.path.clone(), holder: self.holder() })
+    }
+
+    /// Every client leaves an empty file while it holds the lock on a state that does not exist
+    /// yet. Without that excuse, and with a backup, the file has lost its contents.
+    fn check_empty(&self, path: &Path) -> Result<(), Error> {
+        let excused = match &self.lock {
+            Some(lock) => lock.is_placeholder || self.found_lock_info,
+            None => self.lock_info_path().exists(),
+        };
+        let backup = files::with_suffix(path, ".backup");
+        if !excused && fs::metadata(&backup).is_ok_and(|backup| backup.len() > 0) {
+            return Err(Error::Emptied { path: path.to_owned(), backup });
+        }
+        Ok(())
+    }
+
+    fn back_up(&mut self) -> Result<(), Error> {
+        let target = match &self.backup {
+            Backup::Beside => files::with_suffix(&self.path, ".backup"),
+            Backup::Timestamped => (jiff::Timestamp::now().as_second()..)
+                .map(|second| files::with_suffix(&self.path, &format!(".{second}.backup")))
+                .find(|path| !path.exists())
+                .unwrap_or_default(),
+            Backup::At(path) => path.clone(),
+            Backup::Off => return Ok(()),
+        };
+        let copy = || match files::optional(File::open(&self.path))? {
+            Some(mut old) if old.metadata()?.len() > 0 => {
+                files::write_private(&target, |new| io::copy(&mut old, new).map(drop)).map(drop)
+            }
+            _ => Ok(()),
+        };
+        copy().map_err(Error::io("write the backup", &target))?;
+        self.backup = Backup::Off;
+        Ok(())
+    }
+
+    fn replace(&mut self, state: &State) -> io::Result<()> {
+        fs::create_dir_all(files::directory(&self.path))?;
+        let file = files::write_private(&self.path, |file| {
+            // Locked before it gets its name, so that the state is never there unlocked.
+            if self.lock.is_some() && !lock::try_lock(file)? {
+                return Err(io::ErrorKind::ResourceBusy.into());
+            }
+            state.write(file)?;
+            file.sync_data()
+        })?;
+        // Until the rename is durable, a power cut brings the old file back.
+        let synced = files::sync_directory(&self.path);
+        match &mut self.lock {
+            Some(lock) => lock.move_to(file).and(synced),
+            None => synced,
+        }
+    }
+}
+
+/// The target may not exist yet.
+fn follow(link: PathBuf) -> PathBuf {
+    fs::canonicalize(&link)
+        .or_else(|_| fs::read_link(&link).map(|target| files::directory(&link).join(target)))
+        .unwrap_or(link)
+}
+
+impl Store for LocalStore {
+    fn lock(&mut self, info: &LockInfo) -> Result<(), Error> {
+        self.lock = Some(self.acquire()?);
+        let path = self.lock_info_path();
+        self.found_lock_info = path.exists();
+        let mut text = Vec::new();
+        let info = LockInfo { path: self.path.display().to_string(), ..info.clone() };
+        format::serialize(&info, &mut text);
+        fs::write(&path, text).map_err(Error::io("write", &path))
+    }
+
+    /// The system frees a dead run's lock by itself, so only its description can be left.
+    fn force_unlock(&mut self, id: &str) -> Result<(), Error> {
+        if self.holder().is_none_or(|holder| holder.id != id) {
+            return Err(Error::NoSuchLock(id.to_owned()));
+        }
+        let mut lock = self.acquire()?;
+        lock.is_placeholder |= lock.file().metadata().is_ok_and(|file| file.len() == 0);
+        self.lock = Some(lock);
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<Option<State>, Error> {
+        let path = self.source.clone().unwrap_or_else(|| self.path.clone());
+        let failed = || Error::io("read", &path);
+        loop {
+            let Some(file) = files::optional(File::open(&path)).map_err(failed())? else {
+                return Ok(None);
+            };
+            if file.metadata().map_err(failed())?.len() == 0 {
+                self.check_empty(&path)?;
+                if let Some(lock) = self.lock.as_mut().filter(|_| self.source.is_none()) {
+                    lock.is_placeholder = true;
+                }
+                return Ok(None);
+            }
+            let state = State::read(&file);
+            // Without the lock, a writer may have retired the file as we read it.
+            if lock::is_at(&file, &path).map_err(failed())? {
+                return state.map(Some).map_err(|source| Error::Format { path, source });
+            }
+        }
+    }
+
+    fn write(&mut self, state: &State) -> Result<(), Error> {
+        self.back_up()?;
+        tracing::debug!(path = %self.path.display(), serial = state.serial, "writing the state");
+        self.replace(state).map_err(Error::io("write", &self.path))
+    }
+
+    fn journal_path(&self) -> &Path {
+        &self.journal
+    }
+}
+
+impl Drop for LocalStore {
+    fn drop(&mut self) {
+        let Some(lock) = self.lock.take() else { return };
+        let release = || {
+            // A run with -lock=false may have put a real state there meanwhile.
+            let unused = lock.is_placeholder
+                && lock::is_at(lock.file(), &self.path)?
+                && lock.file().metadata()?.len() == 0;
+            files::remove(&self.lock_info_path())?;
+            if unused {
+                files::remove(&self.path)?;
+            }
+            lock.retire()
+        };
+        if let Err(error) = release() {
+            tracing::warn!(%error, "could not tidy up after the state lock");
+        }
+    }
+}

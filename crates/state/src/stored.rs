@@ -1,0 +1,54 @@
+//! Between stored JSON and values.
+
+use std::borrow::Cow;
+
+use wardian_value::{Marks, PathError, Type, Value, json};
+
+use crate::{Object, Stored};
+
+impl Object {
+    /// The attributes as a value of the schema's type, with the marks that were stored.
+    pub fn decode(&self, ty: &Type) -> Result<Value, PathError> {
+        let value = self.attributes.decode(ty)?;
+        Ok(value
+            .mark_paths(&self.sensitive, Marks::SENSITIVE)
+            .mark_paths(&self.concealed, Marks::CONCEALED))
+    }
+}
+
+impl Stored {
+    pub fn decode(&self, ty: &Type) -> Result<Value, PathError> {
+        match self {
+            Self::Typed(value, own) if own == ty => Ok(value.clone()),
+            other => json::read(&other.json(), ty),
+        }
+    }
+
+    /// Without whitespace.
+    pub fn json(&self) -> Cow<'_, str> {
+        match self {
+            Self::Json(text) => Cow::Borrowed(text),
+            Self::Typed(..) => {
+                let mut bytes = Vec::new();
+                self.write(&mut bytes);
+                Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())
+            }
+        }
+    }
+
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Json(text) => out.extend_from_slice(text.as_bytes()),
+            Self::Typed(value, ty) => write_value(value, ty, out),
+        }
+    }
+}
+
+/// A value that does not fit its type is still written: losing track of an object is worse.
+pub(crate) fn write_value(value: &Value, ty: &Type, out: &mut Vec<u8>) {
+    let start = out.len();
+    if json::write(value, ty, out).is_err() {
+        out.truncate(start);
+        json::write_plain(value, out);
+    }
+}
