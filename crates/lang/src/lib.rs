@@ -1,11 +1,15 @@
 //! Configuration loading and expression evaluation.
 
+pub mod config;
 mod eval;
+pub mod inputs;
 mod reference;
 mod types;
 mod walk;
 
+pub use config::*;
 pub use eval::{Memo, Scope, eval, eval_constant, eval_with};
+pub use inputs::{InputValue, Inputs, VarFlag};
 pub use reference::Reference;
 pub use types::type_constraint;
 pub use walk::{provider_calls, traversals};
