@@ -1,1 +1,37 @@
-fn main() {}
+//! Maintenance tasks: `cargo xtask --help`.
+
+mod plugins;
+mod toolchain;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Maintenance tasks")]
+enum Task {
+    /// Builds the committed components from their source
+    Plugins {
+        /// Only this one, such as `random`
+        name: Option<String>,
+        /// Write nothing, and fail if a committed component differs from its source
+        #[arg(long)]
+        check: bool,
+    },
+    /// Runs cargo on the components' workspace, with their toolchain: `guest clippy`
+    Guest {
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    if toolchain::is_wrapping_rustc() {
+        return toolchain::wrap_rustc();
+    }
+    match Task::parse() {
+        Task::Plugins { name, check } => plugins::build(name.as_deref(), check)?,
+        Task::Guest { arguments } => toolchain::run(toolchain::cargo()?.args(arguments))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
