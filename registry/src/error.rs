@@ -1,0 +1,59 @@
+use std::fmt::Display;
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use wardian_package::api::Problem;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a request failed.
+#[derive(Debug)]
+pub enum Error {
+    /// The request is at fault, and its sender is told why.
+    Refused(StatusCode, String),
+    /// The registry is at fault. The cause goes to the log, and not to the client.
+    Internal(anyhow::Error),
+}
+
+impl Error {
+    pub fn refused(status: StatusCode, reason: impl Display) -> Self {
+        Self::Refused(status, reason.to_string())
+    }
+
+    pub fn invalid(reason: impl Display) -> Self {
+        Self::refused(StatusCode::BAD_REQUEST, reason)
+    }
+
+    pub fn forbidden(reason: impl Display) -> Self {
+        Self::refused(StatusCode::FORBIDDEN, reason)
+    }
+
+    pub fn not_found(what: impl Display) -> Self {
+        Self::refused(StatusCode::NOT_FOUND, format_args!("there is no {what}"))
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let (status, reason) = match self {
+            Self::Refused(status, reason) => (status, reason),
+            Self::Internal(error) => {
+                tracing::error!("{error:#}");
+                (StatusCode::INTERNAL_SERVER_ERROR, "the registry's log has the cause".to_owned())
+            }
+        };
+        let mut response = (status, Json(Problem { errors: vec![reason] })).into_response();
+        if status == StatusCode::UNAUTHORIZED {
+            let challenge = HeaderValue::from_static("Bearer");
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+        }
+        response
+    }
+}

@@ -1,0 +1,77 @@
+//! Publishing: authorise, verify, store the archive, and only then record the version.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::{Extension, Json};
+use wardian_package::api::{ENVELOPE_HEADER, Release, Role};
+use wardian_package::{Envelope, ReleaseStatement, Verified};
+
+use super::{ReleasePath, Shared, upload};
+use crate::db::{Admission, Caller, NewRelease};
+use crate::error::{Error, Result};
+
+pub(super) async fn publish(
+    State(registry): Shared,
+    Extension(publisher): Extension<Caller>,
+    ReleasePath(package, version): ReleasePath,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<(StatusCode, Json<Release>)> {
+    if publisher.identity.role < Role::Publish {
+        return Err(Error::forbidden("this token can only read"));
+    }
+    let envelope = headers.get(ENVELOPE_HEADER).ok_or_else(|| {
+        Error::invalid(format_args!("a signature is required, in the header {ENVELOPE_HEADER}"))
+    })?;
+    let envelope = Envelope::from_json(envelope.as_bytes()).map_err(Error::invalid)?;
+    let Verified { statement, signers } =
+        envelope.verify_release(&package, &version).map_err(Error::invalid)?;
+
+    let file = upload::receive(body, &registry.spool).await?;
+    // The permit travels with the work, which goes on even if the client hangs up.
+    let (permit, signed) = (registry.publishes.clone().acquire_owned().await?, statement.clone());
+    let checking = tokio::task::spawn_blocking(move || (upload::check(file, &signed), permit));
+    let (checked, _permit) = checking.await?;
+    let (file, archive) = checked?;
+
+    let new = NewRelease { statement, signers, release: Release { envelope, archive }, publisher };
+    let mut admission = registry.database.admission(&new).await?;
+    let store = registry.blobs.put_archive(archive, tokio::fs::File::from_std(file));
+    match &admission {
+        Admission::Admitted => {
+            store.await?;
+            admission = registry.database.add_release(&new).await?;
+        }
+        // Storing the same bytes again lets a publisher mend a damaged archive.
+        Admission::Repeat(existing) if existing.archive == archive => store.await?,
+        _ => {}
+    }
+    answer(admission, new)
+}
+
+fn answer(admission: Admission, new: NewRelease) -> Result<(StatusCode, Json<Release>)> {
+    let ReleaseStatement { package, version, digest } = new.statement;
+    let namespace = package.namespace();
+    match admission {
+        Admission::Admitted => {
+            tracing::info!(%package, %version, %digest, token = new.publisher.identity.name, "published");
+            Ok((StatusCode::CREATED, Json(new.release)))
+        }
+        Admission::Repeat(existing) => Ok((StatusCode::OK, Json(existing))),
+        Admission::Conflict(existing) => Err(Error::refused(
+            StatusCode::CONFLICT,
+            format_args!(
+                "{package} {version} already exists with other contents ({existing}, not \
+                 {digest}). A version is immutable, so publish under a new one"
+            ),
+        )),
+        Admission::NoNamespace => Err(Error::forbidden(format_args!(
+            "there is no namespace {namespace}, and only an admin token can start one"
+        ))),
+        Admission::UnknownSigner(key) => Err(Error::forbidden(format_args!(
+            "the key {key} is not a signer of the namespace {namespace}. Sign with one of its \
+             keys, or ask the operator to run `wardian-registry key add {namespace} {key}`"
+        ))),
+    }
+}

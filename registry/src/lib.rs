@@ -1,1 +1,0 @@
-//! A registry of signed Terraform modules and WebAssembly providers.

@@ -1,0 +1,45 @@
+//! The Wardian registry. It stores and serves signed packages, and never runs one.
+
+mod admin;
+mod blobs;
+mod db;
+mod error;
+mod http;
+mod serve;
+mod token;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A registry of signed Terraform modules and WebAssembly providers.
+#[derive(Parser)]
+#[command(name = "wardian-registry", version)]
+#[command(after_help = "Example:\n  wardian-registry serve --data /var/lib/wardian")]
+enum Command {
+    /// Run the registry
+    Serve(serve::Args),
+    /// Make, list and revoke tokens
+    #[command(subcommand)]
+    Token(admin::TokenCommand),
+    /// Change which keys may sign new releases in a namespace
+    #[command(subcommand)]
+    Key(admin::KeyCommand),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let result = match Command::parse() {
+        Command::Serve(args) => serve::run(args).await,
+        Command::Token(command) => command.run().await,
+        Command::Key(command) => command.run().await,
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("Error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,27 @@
+use wardian_package::Digest;
+
+/// Makes a leaked token easy for scanners to spot.
+const PREFIX: &str = "wardian_";
+
+/// A bearer token. Only its hash is ever stored, and it has no `Debug`, so it cannot be logged.
+pub struct Secret(String);
+
+impl Secret {
+    pub fn generate() -> std::io::Result<Self> {
+        let mut bytes = [0; 32];
+        getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
+        Ok(Self(format!("{PREFIX}{}", hex::encode(bytes))))
+    }
+
+    pub fn presented(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+
+    pub fn hash(&self) -> String {
+        Digest::of(&self.0).hex()
+    }
+
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
