@@ -109,7 +109,7 @@ impl Body {
         self.overrides.as_deref().unwrap_or_default()
     }
 
-    fn all_entries(&self) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn all_entries(&self) -> impl Iterator<Item = &Entry> {
         std::iter::once(self).chain(self.overrides()).flat_map(|layer| layer.entries.iter())
     }
 

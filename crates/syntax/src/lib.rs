@@ -6,6 +6,7 @@
 mod body;
 mod diagnostic;
 mod expr;
+mod format;
 mod json;
 mod lexer;
 mod parser;
@@ -17,6 +18,7 @@ pub use expr::{
     Access, BinaryOp, Branch, Call, Expr, ExprKind, For, JsonString, Loop, Part, Postfix,
     PostfixKind, Traversal, TraversalStep, UnaryOp,
 };
+pub use format::{format, format_file, lay_out};
 pub use lexer::is_identifier;
 pub use source::{FileId, MAX_FILE_BYTES, Position, Sources, Span};
 
