@@ -14,6 +14,8 @@ mod operator;
 mod render;
 mod template;
 mod terraform;
+#[cfg(test)]
+mod tests;
 
 use wardian_functions::{CallError, Host};
 use wardian_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Sources, Span, Traversal, suggest};

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use wardian_addr::Quoted;
 use wardian_functions::CallError;
-use wardian_syntax::{Sources, is_identifier, parse_file};
+use wardian_syntax::{Sources, is_identifier, lay_out, parse_file};
 use wardian_value::{Fields, Kind, Type, Value, convert};
 
 use crate::eval_constant;
@@ -86,7 +86,7 @@ fn encoded(value: &Value, write: impl FnOnce(&mut String)) -> Result<Value, Stri
     }
     let mut text = String::new();
     write(&mut text);
-    Ok(Value::string(text))
+    Ok(Value::string(lay_out(&text)))
 }
 
 fn write_value(value: &Value, text: &mut String) {
