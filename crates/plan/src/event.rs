@@ -21,7 +21,10 @@ pub enum Event<'a> {
     ProvisionerStarted(&'a str),
     /// The provisioner's kind, and one line that is safe to show.
     ProvisionerOutput(&'a str, &'a str),
-    ProvisionerFinished { kind: &'a str, succeeded: bool },
+    ProvisionerFinished {
+        kind: &'a str,
+        succeeded: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

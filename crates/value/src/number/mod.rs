@@ -1,5 +1,6 @@
 //! Numbers as Terraform has them: binary floats of 512 bits, with a fast path for small integers.
 
+mod bytes;
 mod decimal;
 mod float;
 

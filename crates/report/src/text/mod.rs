@@ -1,0 +1,15 @@
+//! Text for people.
+
+mod console;
+mod diagnostics;
+mod diff;
+pub(crate) mod heading;
+pub(crate) mod page;
+mod plan;
+mod state;
+
+pub use console::{outputs, value};
+pub use diagnostics::diagnostics;
+pub use page::printable;
+pub use plan::{applied, plan};
+pub use state::{instance, state};
