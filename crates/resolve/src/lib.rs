@@ -1,1 +1,39 @@
-//! The registry client, the lock file and the package store.
+//! Gets packages from a registry into a project, and proves that they are still the same.
+//!
+//! [`Resolver`] is `init`: it chooses versions, verifies what it fetches, and then installs it and
+//! writes the [`Lock`]. [`Installed`] serves every other command: it never uses the network, and
+//! hands out only bytes that it has just checked against the lock. [`Draft`] is `publish`.
+
+mod calls;
+mod client;
+mod contents;
+mod credentials;
+mod fetch;
+mod files;
+mod home;
+mod install;
+mod installed;
+mod keys;
+mod lock;
+mod project;
+mod providers;
+mod publish;
+mod resolver;
+mod source;
+mod store;
+mod trust;
+
+pub use client::Upload;
+pub use credentials::login;
+pub use home::Home;
+pub use install::{Outcome, Resolution, Selection};
+pub use installed::{Installed, ProviderCode};
+pub use keys::{generate_signing_key, signing_key};
+pub use lock::{Lock, LockedProvider, Pin};
+pub use project::Project;
+pub use providers::Components;
+pub use publish::Draft;
+pub use resolver::{Options, Resolver};
+pub use trust::trust;
+
+type Result<T, E = wardian_syntax::Diagnostic> = std::result::Result<T, E>;

@@ -1,0 +1,197 @@
+//! The registry's HTTP API. Nothing that comes back is trusted here: `fetch` verifies it.
+
+use std::error::Error;
+use std::io::{self, Read, Write};
+use std::iter;
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
+
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::{Method, StatusCode, redirect};
+use serde::de::DeserializeOwned;
+use wardian_package::api::{self, Identity, Problem, Release, VersionList};
+use wardian_package::{Envelope, Host, PackageName, Version, limits};
+use wardian_syntax::Diagnostic;
+
+use crate::Result;
+use crate::credentials::Credential;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// For an answer to begin, and then for each part of it.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(900);
+const DOCUMENT_BYTES: u64 = 8 * limits::MIB;
+const MESSAGE_CHARS: usize = 2000;
+
+/// What came of publishing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upload {
+    Created,
+    /// The registry already had this version, with the same contents.
+    Repeated,
+}
+
+/// One registry. Every URL is built here from the credential's own host, and no redirect is
+/// followed, so the token has no way to reach another.
+pub(crate) struct Registry {
+    credential: Credential,
+    http: Client,
+}
+
+impl Registry {
+    pub(crate) fn new(credential: Credential) -> Result<Self> {
+        // This fails only when a provider is installed already, which serves as well.
+        #[allow(deprecated, reason = "the alternative, aws-lc, is a far larger C build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let builder = Client::builder()
+            .user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(ANSWER_TIMEOUT);
+        let builder = if credential.host().is_loopback() {
+            // Plain text must not pass through a proxy, or go wherever DNS says "localhost" is.
+            let local = [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
+            builder.no_proxy().resolve_to_addrs("localhost", &local).tls_certs_only([])
+        } else {
+            builder.https_only(true)
+        };
+        let http = builder.build().map_err(|error| unreachable(credential.host(), &error))?;
+        Ok(Self { credential, http })
+    }
+
+    pub(crate) fn identity(&self) -> Result<Identity> {
+        let mut identity: Identity = self.get("whoami")?;
+        identity.name = printable(&identity.name);
+        Ok(identity)
+    }
+
+    pub(crate) fn versions(&self, package: &PackageName) -> Result<Vec<Version>> {
+        let list: VersionList = self.get(&package_path(package))?;
+        Ok(list.versions.into_iter().map(|listed| listed.version).collect())
+    }
+
+    pub(crate) fn release(&self, package: &PackageName, version: &Version) -> Result<Release> {
+        self.get(&format!("{}/{version}", package_path(package)))
+    }
+
+    /// Stops one byte past the size limit, which leaves the refusal to the archive reader.
+    pub(crate) fn download(
+        &self,
+        package: &PackageName,
+        version: &Version,
+        to: &mut impl Write,
+    ) -> Result<()> {
+        let path = format!("{}/{version}/archive", package_path(package));
+        let response = self.send(self.request(Method::GET, &path))?;
+        io::copy(&mut response.take(limits::ARCHIVE_BYTES + 1), to).map(drop).map_err(|error| {
+            let detail = format!("{}/{package} {version}: {}.", self.host(), causes(&error));
+            Diagnostic::error("Download failed", detail)
+        })
+    }
+
+    pub(crate) fn publish(
+        &self,
+        package: &PackageName,
+        version: &Version,
+        envelope: &Envelope,
+        archive: Vec<u8>,
+    ) -> Result<Upload> {
+        let request = self
+            .request(Method::PUT, &format!("{}/{version}", package_path(package)))
+            .header(api::ENVELOPE_HEADER, envelope.to_json())
+            .timeout(UPLOAD_TIMEOUT)
+            .body(archive);
+        let response = self.send(request)?;
+        let created = response.status() == StatusCode::CREATED;
+        self.document::<Release>(response)?;
+        Ok(if created { Upload::Created } else { Upload::Repeated })
+    }
+
+    fn host(&self) -> &Host {
+        self.credential.host()
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let url = format!("{}/api/v1/{path}", origin(self.host()));
+        self.http.request(method, url).bearer_auth(self.credential.token())
+    }
+
+    fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.document(self.send(self.request(Method::GET, path))?)
+    }
+
+    fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let host = self.host();
+        let response = request.send().map_err(|error| unreachable(host, &error.without_url()))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let reason = match self.document::<Problem>(response) {
+            Ok(problem) => {
+                printable(&problem.errors.join("; ").replace(self.credential.token(), "(token)"))
+            }
+            Err(_) if status.is_redirection() => {
+                "Wardian follows no redirect, so use the registry's own address".to_owned()
+            }
+            Err(_) => "check that it is a Wardian registry and that it is running".to_owned(),
+        };
+        let detail = format!("{host} answered {status}: {reason}.");
+        Err(match status {
+            StatusCode::UNAUTHORIZED => Diagnostic::error(
+                "The registry refused the token",
+                format!("{detail} Run `wardian login {host}` with a valid token."),
+            ),
+            StatusCode::NOT_FOUND => Diagnostic::error("Not found in the registry", detail),
+            _ if status.is_client_error() => {
+                Diagnostic::error("The registry refused the request", detail)
+            }
+            _ => Diagnostic::error("The registry failed", detail),
+        })
+    }
+
+    fn document<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
+        let body = io::BufReader::new(response.take(DOCUMENT_BYTES));
+        serde_json::from_reader(body).map_err(|error| {
+            let (host, error) = (self.host(), printable(&error.to_string()));
+            let detail = format!("{host} did not answer as a Wardian registry does: {error}.");
+            Diagnostic::error("Unexpected answer from the registry", detail)
+        })
+    }
+}
+
+fn origin(host: &Host) -> String {
+    format!("{}://{host}", if host.is_loopback() { "http" } else { "https" })
+}
+
+fn package_path(package: &PackageName) -> String {
+    format!("{}s/{package}", package.kind())
+}
+
+fn unreachable(host: &Host, error: &dyn Error) -> Diagnostic {
+    Diagnostic::error("Cannot reach the registry", format!("{}: {}.", origin(host), causes(error)))
+}
+
+/// An HTTP error says little until its innermost cause.
+fn causes(error: &dyn Error) -> String {
+    let chain = iter::successors(error.source(), |cause| (*cause).source());
+    chain.last().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+}
+
+/// Makes another party's text safe for a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().take(MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_gets_plain_http() {
+        let origin_of = |host: &str| origin(&host.parse().unwrap());
+        assert_eq!(origin_of("127.0.0.1:8420"), "http://127.0.0.1:8420");
+        assert_eq!(origin_of("example.com:80"), "https://example.com:80");
+        assert_eq!(origin_of("localhost.example.com"), "https://localhost.example.com");
+    }
+}

@@ -1,0 +1,77 @@
+//! Registry tokens. Each host has a file of its own, so that logins cannot overwrite each other.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use wardian_package::Host;
+use wardian_package::api::Identity;
+use wardian_syntax::Diagnostic;
+
+use crate::client::Registry;
+use crate::files::{self, Readers};
+use crate::{Home, Result};
+
+const FORMAT: u64 = 1;
+
+/// A token together with the one host that it may be sent to. It has no `Debug`, by design.
+pub(crate) struct Credential {
+    host: Host,
+    token: String,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    version: u64,
+    token: String,
+}
+
+impl Credential {
+    pub(crate) fn load(home: &Home, host: &Host) -> Result<Self> {
+        let path = file(home, host);
+        let Some(text) = files::read_text(&path)? else {
+            let detail = format!("There is no token for {host}. Run `wardian login {host}`.");
+            return Err(Diagnostic::error("Not logged in", detail));
+        };
+        // The parser's message is dropped because it could quote the token.
+        match serde_json::from_str(&text) {
+            Ok(Stored { version: FORMAT, token }) => Self::new(host, &token),
+            _ => Err(Diagnostic::error(
+                "Unreadable credentials",
+                format!(
+                    "{} is damaged, or comes from a newer Wardian. Run `wardian login {host}`.",
+                    path.display()
+                ),
+            )),
+        }
+    }
+
+    fn new(host: &Host, token: &str) -> Result<Self> {
+        let token = token.trim_start_matches('\u{feff}').trim();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            let detail = format!("A token for {host} is one word of ASCII characters.");
+            return Err(Diagnostic::error("Invalid token", detail));
+        }
+        Ok(Self { host: host.clone(), token: token.to_owned() })
+    }
+
+    pub(crate) fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub(crate) fn token(&self) -> &str {
+        &self.token
+    }
+}
+
+/// Saves a token, once the registry has accepted it.
+pub fn login(home: &Home, host: &Host, token: &str) -> Result<Identity> {
+    let credential = Credential::new(host, token)?;
+    let stored = serde_json::json!({ "version": FORMAT, "token": credential.token });
+    let identity = Registry::new(credential)?.identity()?;
+    files::replace(&file(home, host), format!("{stored}\n").as_bytes(), Readers::Owner)?;
+    Ok(identity)
+}
+
+fn file(home: &Home, host: &Host) -> PathBuf {
+    home.credentials_dir().join(format!("{host}.json"))
+}

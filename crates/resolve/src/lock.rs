@@ -1,0 +1,300 @@
+//! `wardian.lock`: the exact packages that a root module runs with.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use wardian_addr::ProviderAddr;
+use wardian_grants::Capabilities;
+use wardian_package::{Digest, Kind, PackageAddr, PublicKey, Version};
+use wardian_syntax::Diagnostic;
+
+use crate::source::is_call_key;
+use crate::{Result, files};
+
+const FORMAT: i64 = 1;
+const HEADER: &str = "# Written by `wardian init`. Commit this file, and review changes to it.\n";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Lock {
+    /// By call path, such as `network.subnets`. Local calls are not listed.
+    pub modules: BTreeMap<String, Pin>,
+    pub providers: BTreeMap<ProviderAddr, LockedProvider>,
+}
+
+/// One release, as it was when it was chosen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub source: PackageAddr,
+    pub version: Version,
+    pub digest: Digest,
+    pub signer: PublicKey,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LockedProvider {
+    /// Part of Wardian itself.
+    Builtin,
+    Component {
+        pin: Box<Pin>,
+        requests: Capabilities,
+    },
+}
+
+impl LockedProvider {
+    pub fn pin(&self) -> Option<&Pin> {
+        match self {
+            Self::Builtin => None,
+            Self::Component { pin, .. } => Some(pin),
+        }
+    }
+}
+
+impl Lock {
+    pub const FILE_NAME: &str = "wardian.lock";
+
+    /// A missing file is an empty lock.
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let Some(text) = files::read_text(path)? else { return Ok(Self::default()) };
+        Self::parse(&text).map_err(|Flaw { offset, message }| {
+            let newlines = |offset| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+            let line = offset.map(|at| format!(":{}", newlines(at) + 1)).unwrap_or_default();
+            Diagnostic::error("Invalid lock file", format!("{}{line}: {message}", path.display()))
+        })
+    }
+
+    fn parse(text: &str) -> Result<Self, Flaw> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: i64,
+        }
+        if let Some(offset) = text.find("<<<<<<< ") {
+            let message = "there are merge conflict markers. Keep one side, or both sides' \
+                           entries, and run `wardian init`.";
+            return Err(Flaw { offset: Some(offset), message: message.into() });
+        }
+        let Versioned { version } = toml::from_str(text)?;
+        if version > FORMAT {
+            let message = format!("its format is {version}, so it needs a newer Wardian.");
+            return Err(Flaw { offset: None, message });
+        }
+        let file: File = toml::from_str(text)?;
+        if version != FORMAT {
+            return Err(Flaw::damage(None, "`version` is not a known format"));
+        }
+        let is_sound = |key, pin: &Pin| is_call_key(key) && pin.source.kind() == Kind::Module;
+        if let Some((key, _)) = file.modules.iter().find(|(key, pin)| !is_sound(key, pin)) {
+            return Err(Flaw::damage(None, format!("modules.{key:?} is not a module call")));
+        }
+        let providers = file.providers.into_iter().map(|(address, table)| {
+            let incomplete = format!(
+                "providers.\"{address}\" needs either `builtin`, or a version, digest and signer"
+            );
+            let locked = table.read(&address).ok_or_else(|| Flaw::damage(None, incomplete))?;
+            Ok((address, locked))
+        });
+        Ok(Self { modules: file.modules, providers: providers.collect::<Result<_, Flaw>>()? })
+    }
+
+    pub(crate) fn render(&self) -> String {
+        let providers = self.providers.iter();
+        let file = File {
+            version: FORMAT,
+            modules: self.modules.clone(),
+            providers: providers.map(|(at, locked)| (at.clone(), locked.into())).collect(),
+        };
+        HEADER.to_owned() + &toml::to_string(&file).expect("a lock holds only tables and strings")
+    }
+
+    /// Identifies the locked packages, whatever the file's layout. Built-in providers do not
+    /// count, since they run the same with or without an entry.
+    pub(crate) fn digest(&self) -> Digest {
+        let modules = self.modules.iter().map(|(key, pin)| format!("{key} {pin}\n"));
+        let providers = self.providers.values().filter_map(LockedProvider::pin);
+        Digest::of(modules.chain(providers.map(|pin| format!("{pin}\n"))).collect::<String>())
+    }
+
+    pub fn pins(&self) -> impl Iterator<Item = &Pin> {
+        self.modules.values().chain(self.providers.values().filter_map(LockedProvider::pin))
+    }
+
+    /// What would have to change for this lock to become `wanted`, one line for each entry.
+    pub(crate) fn differences(&self, wanted: &Self) -> Vec<String> {
+        fn compare<'a, K: Ord + fmt::Display, V: PartialEq + fmt::Display>(
+            kind: &'a str,
+            old: &'a BTreeMap<K, V>,
+            new: &'a BTreeMap<K, V>,
+        ) -> impl Iterator<Item = String> + 'a {
+            let keys: BTreeSet<&K> = old.keys().chain(new.keys()).collect();
+            keys.into_iter().filter_map(move |key| match (old.get(key), new.get(key)) {
+                (None, _) => Some(format!("{kind} {key} is not locked")),
+                (_, None) => Some(format!("{kind} {key} is locked, but no longer used")),
+                (Some(old), Some(new)) => {
+                    (old != new).then(|| format!("{kind} {key} is locked as {old}, but is {new}"))
+                }
+            })
+        }
+        compare("module", &self.modules, &wanted.modules)
+            .chain(compare("provider", &self.providers, &wanted.providers))
+            .collect()
+    }
+}
+
+impl fmt::Display for Pin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} ({}, signed by {})", self.source, self.version, self.digest, self.signer)
+    }
+}
+
+impl fmt::Display for LockedProvider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Builtin => f.write_str("built in"),
+            Self::Component { pin, requests } => write!(f, "{pin} requesting {requests}"),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Flaw {
+    offset: Option<usize>,
+    message: String,
+}
+
+impl Flaw {
+    fn damage(offset: Option<usize>, what: impl fmt::Display) -> Self {
+        Self { offset, message: format!("{what}. Restore the file from version control.") }
+    }
+}
+
+impl From<toml::de::Error> for Flaw {
+    fn from(error: toml::de::Error) -> Self {
+        Self::damage(error.span().map(|span| span.start), error.message())
+    }
+}
+
+/// Unknown keys are refused: rewriting the file would silently drop whatever they pin.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: i64,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    modules: BTreeMap<String, Pin>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    providers: BTreeMap<ProviderAddr, ProviderTable>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProviderTable {
+    builtin: Option<bool>,
+    version: Option<Version>,
+    digest: Option<Digest>,
+    signer: Option<PublicKey>,
+    #[serde(default, skip_serializing_if = "Capabilities::is_empty")]
+    requests: Capabilities,
+}
+
+impl ProviderTable {
+    fn read(self, address: &ProviderAddr) -> Option<LockedProvider> {
+        match (self.builtin, self.version, self.digest, self.signer) {
+            (Some(true), None, None, None) => Some(LockedProvider::Builtin),
+            (None, Some(version), Some(digest), Some(signer)) => {
+                let pin = Pin { source: address.try_into().ok()?, version, digest, signer };
+                Some(LockedProvider::Component { pin: pin.into(), requests: self.requests })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl From<&LockedProvider> for ProviderTable {
+    fn from(locked: &LockedProvider) -> Self {
+        match locked {
+            LockedProvider::Builtin => Self { builtin: Some(true), ..Self::default() },
+            LockedProvider::Component { pin, requests } => Self {
+                builtin: None,
+                version: Some(pin.version.clone()),
+                digest: Some(pin.digest),
+                signer: Some(pin.signer),
+                requests: requests.clone(),
+            },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn pin(source: &str, major: u64) -> Pin {
+        Pin {
+            source: source.parse().unwrap(),
+            version: Version::new(major, 0, 0),
+            digest: Digest::of(source),
+            signer: format!("ed25519:{}", "ab".repeat(32)).parse().unwrap(),
+        }
+    }
+
+    fn lock(calls: BTreeMap<String, u64>, read: Vec<String>) -> Lock {
+        let component = LockedProvider::Component {
+            pin: pin("example.com/acme/dns", 1).into(),
+            requests: Capabilities { read, ..Capabilities::default() },
+        };
+        let module = |(key, major)| (key, pin("example.com:8443/acme/vpc/aws", major));
+        Lock {
+            modules: calls.into_iter().map(module).collect(),
+            providers: BTreeMap::from([
+                (ProviderAddr::stock("random"), LockedProvider::Builtin),
+                ("example.com/acme/dns".parse().unwrap(), component),
+            ]),
+        }
+    }
+
+    #[test]
+    fn a_flawed_lock_says_what_is_wrong() {
+        let good = lock([("vpc".into(), 1)].into(), Vec::new()).render();
+        for (from, to, reason) in [
+            ("version = 1\n", "version = 2\nnew = true\n", "newer Wardian"),
+            ("version = 1\n", "", "missing field `version`"),
+            ("[modules.vpc]", "<<<<<<< HEAD\n[modules.vpc]", "merge conflict"),
+            ("[modules.vpc]", "[modules.\"../x\"]", "not a module call"),
+            ("[modules.vpc]", "[modules.\"..\"]", "not a module call"),
+            ("sha256:", "sha1:", "not a digest"),
+            ("signer", "singer", "unknown field"),
+            ("builtin = true", "", "needs either"),
+        ] {
+            let message = Lock::parse(&good.replace(from, to)).unwrap_err().message;
+            assert!(message.contains(reason), "expected {reason:?} in {message:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_lock_survives_writing_and_a_windows_checkout(
+            calls in prop::collection::btree_map("[a-bé_]{1,3}(\\.[a-b-]{1,3})?", 0..3u64, 0..5),
+            read in prop::collection::vec("\\PC{0,6}", 0..3),
+        ) {
+            let lock = lock(calls, read);
+            prop_assert_eq!(&Lock::parse(&lock.render()).unwrap(), &lock);
+            let windows = format!("\u{feff}{}", lock.render().replace('\n', "\r\n"));
+            prop_assert_eq!(Lock::parse(&windows).unwrap(), lock);
+        }
+
+        #[test]
+        fn locks_differ_exactly_when_their_digests_do(
+            left in prop::collection::btree_map("[ab]", 0..2u64, 0..3),
+            right in prop::collection::btree_map("[ab]", 0..2u64, 0..3),
+        ) {
+            let (left, right) = (lock(left, Vec::new()), lock(right, Vec::new()));
+            prop_assert_eq!(left.differences(&right).is_empty(), left.digest() == right.digest());
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Rules about providers that `init` and the other commands share.
+
+use std::fmt::Display;
+
+use wardian_addr::version::Constraint;
+use wardian_addr::{ModulePath, ProviderAddr};
+use wardian_grants::{Capabilities, Settings};
+use wardian_lang::Requirement;
+use wardian_package::{Manifest, PackageAddr, Version};
+use wardian_syntax::{Diagnostic, Span};
+
+use crate::client::printable;
+use crate::{Lock, LockedProvider, Pin, Result};
+
+/// What resolving needs from the sandbox.
+pub trait Components {
+    /// The version of the stock provider that a built-in one stands in for.
+    fn builtin_version(&self, provider: &ProviderAddr) -> Option<&'static str>;
+
+    /// Asks a component about itself, in a sandbox that grants nothing.
+    fn describe(&self, provider: &ProviderAddr, component: &[u8]) -> Result<Manifest, String>;
+}
+
+/// What all the modules that use one provider ask of it. It is empty for a provider that only the
+/// state mentions.
+pub(crate) struct Demands<'a> {
+    pub(crate) provider: &'a ProviderAddr,
+    requirements: &'a [Requirement],
+    pub(crate) constraint: Constraint,
+}
+
+impl<'a> Demands<'a> {
+    pub(crate) fn new(provider: &'a ProviderAddr, requirements: &'a [Requirement]) -> Result<Self> {
+        let mut constraint = Constraint::default();
+        for Requirement { version, span, .. } in requirements {
+            let own = Constraint::provider(version.as_deref().unwrap_or("")).map_err(|error| {
+                Diagnostic::error("Invalid version constraint", format!("{error}.")).at(*span)
+            })?;
+            constraint = constraint.and(&own);
+        }
+        Ok(Self { provider, requirements, constraint })
+    }
+
+    /// The package to install, or `None` when the built-in provider serves.
+    pub(crate) fn package(&self, builtin_version: Option<&str>) -> Result<Option<PackageAddr>> {
+        let provider = self.provider;
+        let error = match builtin_version.and_then(|text| text.parse::<Version>().ok()) {
+            Some(version) if self.constraint.allows(&version) => return Ok(None),
+            Some(version) => Diagnostic::error(
+                "No matching version",
+                format!(
+                    "Wardian's built-in {provider} stands in for version {version}, and it cannot \
+                     install another. Change the constraints to allow that version:\n{}",
+                    self.listing()
+                ),
+            ),
+            None if provider.is_public() => Diagnostic::error(
+                "Unsupported provider",
+                format!(
+                    "{provider} is not built in, and Wardian does not install from the public \
+                     registry. If this is a provider in your own registry, give its \
+                     HOST/NAMESPACE/TYPE as the source in required_providers."
+                ),
+            ),
+            None => match provider.try_into() {
+                Ok(package) => return Ok(Some(package)),
+                Err(error) => Diagnostic::error("Invalid provider source", format!("{error}.")),
+            },
+        };
+        Err(error)
+    }
+
+    pub(crate) fn only_in_state(&self) -> bool {
+        self.requirements.is_empty()
+    }
+
+    /// The lock's entry for this provider, or why it has none that fits.
+    pub(crate) fn locked<'l>(&self, lock: &'l Lock) -> Result<&'l Pin, String> {
+        let Self { provider, constraint, .. } = self;
+        match lock.providers.get(provider).and_then(LockedProvider::pin) {
+            None => Err(format!("provider {provider} is not locked")),
+            Some(pin) if self.only_in_state() || constraint.allows(&pin.version) => Ok(pin),
+            Some(Pin { version, .. }) => Err(format!(
+                "provider {provider} is locked at {version}, which does not meet \"{constraint}\""
+            )),
+        }
+    }
+
+    /// Each constraint, with the call that brought it.
+    pub(crate) fn listing(&self) -> String {
+        let line = |r: &Requirement| Some(demand(r.version.as_ref()?, &r.module));
+        let lines: Vec<String> = self.requirements.iter().filter_map(line).collect();
+        if lines.is_empty() { "  any release".to_owned() } else { lines.join("\n") }
+    }
+
+    /// Gives an error that has no place of its own the place where the provider is required.
+    pub(crate) fn locate(&self, error: Diagnostic) -> Diagnostic {
+        let span = error.span.or_else(|| self.span());
+        error.at_opt(span)
+    }
+
+    fn span(&self) -> Option<Span> {
+        let constrained = self.requirements.iter().find(|each| each.version.is_some());
+        constrained.or(self.requirements.first()).map(|requirement| requirement.span)
+    }
+}
+
+pub(crate) fn demand(constraint: impl Display, module: &ModulePath) -> String {
+    if module.is_root() {
+        format!("  \"{constraint}\" from the root module")
+    } else {
+        format!("  \"{constraint}\" from {module}")
+    }
+}
+
+pub(crate) fn invalid_package(pin: &Pin, reason: impl Display) -> Diagnostic {
+    let (Pin { source, version, .. }, reason) = (pin, printable(&reason.to_string()));
+    let detail = format!("{source} {version} cannot be used: {reason}. Tell its publisher.");
+    Diagnostic::error("Invalid provider package", detail)
+}
+
+pub(crate) fn check_grant(
+    settings: &Settings,
+    provider: &ProviderAddr,
+    version: &Version,
+    requests: &Capabilities,
+) -> Result<()> {
+    let missing = requests.missing_from(settings.provider(provider));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let detail = format!(
+        "The provider {provider} {version} requests {missing}, which {} does not grant.\n\n\
+         To allow it, run:\n  {}\nor, to grant all that it requests:\n  \
+         wardian grant {provider} --requested",
+        settings.path().display(),
+        printable(&missing.grant_command(provider)),
+    );
+    Err(Diagnostic::error("Missing grant", detail))
+}

@@ -1,0 +1,237 @@
+//! Chooses a release for each module call and each provider. Nothing in the project changes until
+//! the [`Resolution`] is installed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::sync::Arc;
+
+use wardian_addr::version::Constraint;
+use wardian_addr::{ModulePath, ProviderAddr};
+use wardian_grants::Capabilities;
+use wardian_lang::{Config, ModuleCall, ModuleFiles, ModuleReader};
+use wardian_package::{Manifest, PackageAddr, Version};
+use wardian_syntax::{Diagnostic, Diagnostics};
+
+use crate::calls::{Calls, Wanted};
+use crate::fetch::{Fetched, Fetcher};
+use crate::install::{self, Placement};
+use crate::providers::{self, Components, Demands};
+use crate::{Lock, LockedProvider, Project, Resolution, Result};
+
+const VERSIONS_SHOWN: usize = 12;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Fail rather than change the lock.
+    pub locked: bool,
+    /// Choose the highest matches afresh, rather than keep locked versions that still fit.
+    pub upgrade: bool,
+    /// Use only the store.
+    pub offline: bool,
+}
+
+/// Resolves modules as [`Config::load`] asks for them; [`finish`](Self::finish) adds providers.
+pub struct Resolver<'a> {
+    calls: Calls,
+    chooser: Chooser<'a>,
+}
+
+struct Chooser<'a> {
+    project: &'a Project,
+    options: Options,
+    fetcher: Fetcher<'a>,
+    lock: Lock,
+    placements: Vec<Placement>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(project: &'a Project, options: Options) -> Self {
+        let fetcher = Fetcher::new(project, options.offline);
+        let (lock, placements) = Default::default();
+        let chooser = Chooser { project, options, fetcher, lock, placements };
+        Self { calls: Calls::default(), chooser }
+    }
+
+    /// Resolves the providers of `config`, and those `in_state`, whose objects must stay
+    /// deletable. When the state is not known, every locked provider is kept.
+    pub fn finish(
+        self,
+        config: &Config,
+        in_state: Option<BTreeSet<ProviderAddr>>,
+        components: &dyn Components,
+    ) -> Result<Resolution<'a>, Diagnostics> {
+        let mut chooser = self.chooser;
+        let old = &chooser.project.lock;
+        let mut required = config.required_providers();
+        for provider in in_state.unwrap_or_else(|| old.providers.keys().cloned().collect()) {
+            if !provider.is_terraform() && components.builtin_version(&provider).is_none() {
+                required.entry(provider).or_default();
+            }
+        }
+        let mut errors = Diagnostics::default();
+        let mut ungranted = BTreeMap::new();
+        for (provider, requirements) in &required {
+            let resolved = Demands::new(provider, requirements).and_then(|demands| {
+                let resolved = chooser.provider(&demands, components, &mut ungranted);
+                resolved.map_err(|error| demands.locate(error))
+            });
+            errors.extend(resolved.err());
+        }
+        if chooser.options.locked && errors.is_empty() {
+            let differences = old.differences(&chooser.lock);
+            errors.extend((!differences.is_empty()).then(|| stale(differences.join("\n  "))));
+        }
+        if !ungranted.is_empty() {
+            errors.extend(install::remember_ungranted(chooser.project, ungranted).err());
+        }
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let Chooser { project, fetcher, lock, placements, .. } = chooser;
+        let (new_signers, warnings) = (fetcher.trust.first_seen, fetcher.warnings);
+        Ok(Resolution { project, lock, placements, new_signers, warnings })
+    }
+
+    /// What a provider requests: in the version that the last `init` stopped at for want of a
+    /// grant, or else in the version that `init` would choose now.
+    pub fn requests(
+        mut self,
+        config: &Config,
+        provider: &ProviderAddr,
+        components: &dyn Components,
+    ) -> Result<(Version, Capabilities)> {
+        let requirements = config.required_providers().remove(provider).unwrap_or_default();
+        let demands = Demands::new(provider, &requirements)?;
+        let Some(package) = demands.package(components.builtin_version(provider))? else {
+            let detail = format!("{provider} has the rights of the module that uses it.");
+            return Err(Diagnostic::error("A built-in provider requests nothing", detail));
+        };
+        let stopped_at = install::ungranted(self.chooser.project).remove(provider);
+        let version = match stopped_at.filter(|version| demands.constraint.allows(version)) {
+            Some(version) => version,
+            None => self.chooser.provider_version(&package, &demands)?,
+        };
+        let fetched = self.chooser.fetcher.fetch(&package, &version)?;
+        Ok((version, checked_manifest(provider, &fetched, components)?.capabilities))
+    }
+}
+
+impl ModuleReader for Resolver<'_> {
+    fn read(
+        &mut self,
+        path: &ModulePath,
+        call: &ModuleCall,
+        parent: &ModuleFiles,
+    ) -> Result<Arc<ModuleFiles>> {
+        self.calls.read(self.chooser.project, (path, call, parent), |wanted| {
+            let Fetched { pin, contents, .. } = self.chooser.module(wanted)?;
+            Ok((pin.version, contents))
+        })
+    }
+}
+
+impl Chooser<'_> {
+    fn module(&mut self, wanted: &Wanted<'_>) -> Result<Fetched> {
+        let Wanted { path, key, package, constraint } = wanted;
+        let version = match wanted.locked(&self.project.lock) {
+            Ok(pin) if !self.options.upgrade => pin.version.clone(),
+            Err(reason) if self.options.locked => return Err(stale(reason)),
+            _ => self.highest(package, constraint, || providers::demand(constraint, path))?,
+        };
+        let fetched = self.fetcher.fetch(package, &version)?;
+        let previous = self.project.lock.modules.get(key);
+        let dir = self.project.module_dir(key);
+        self.placements.push(Placement::new(path.to_string(), dir, &fetched, previous));
+        self.lock.modules.insert(key.clone(), fetched.pin.clone());
+        Ok(fetched)
+    }
+
+    fn provider(
+        &mut self,
+        demands: &Demands<'_>,
+        components: &dyn Components,
+        ungranted: &mut BTreeMap<ProviderAddr, Version>,
+    ) -> Result<()> {
+        let (project, provider) = (self.project, demands.provider);
+        let Some(package) = demands.package(components.builtin_version(provider))? else {
+            self.lock.providers.insert(provider.clone(), LockedProvider::Builtin);
+            return Ok(());
+        };
+        let version = self.provider_version(&package, demands)?;
+        let fetched = self.fetcher.fetch(&package, &version)?;
+        let requests = checked_manifest(provider, &fetched, components)?.capabilities;
+        providers::check_grant(&project.settings, provider, &version, &requests)
+            .inspect_err(|_| drop(ungranted.insert(provider.clone(), version)))?;
+        let previous = project.lock.providers.get(provider).and_then(LockedProvider::pin);
+        let dir = project.provider_dir(&package);
+        self.placements.push(Placement::new("provider".into(), dir, &fetched, previous));
+        let locked = LockedProvider::Component { pin: fetched.pin.into(), requests };
+        self.lock.providers.insert(provider.clone(), locked);
+        Ok(())
+    }
+
+    fn provider_version(&mut self, package: &PackageAddr, demands: &Demands) -> Result<Version> {
+        match demands.locked(&self.project.lock) {
+            // Without the constraints that chose it, an upgrade could cross a major version.
+            Ok(pin) if !self.options.upgrade || demands.only_in_state() => Ok(pin.version.clone()),
+            Err(reason) if self.options.locked => Err(stale(reason)),
+            _ => self.highest(package, &demands.constraint, || demands.listing()),
+        }
+    }
+
+    fn highest(
+        &mut self,
+        package: &PackageAddr,
+        constraint: &Constraint,
+        demands: impl FnOnce() -> String,
+    ) -> Result<Version> {
+        let place = if self.options.offline { "The store" } else { "The registry" };
+        let versions = self.fetcher.versions(package)?;
+        versions.iter().rfind(|version| constraint.allows(version)).cloned().ok_or_else(|| {
+            let newest = versions.iter().rev().take(VERSIONS_SHOWN).map(Version::to_string);
+            let older = if versions.len() > VERSIONS_SHOWN { " and older versions" } else { "" };
+            let hint = if versions.iter().any(|version| !version.pre.is_empty()) {
+                " A pre-release is chosen only by its exact version."
+            } else {
+                ""
+            };
+            let detail = format!(
+                "No version of {package} meets every constraint:\n{}\n\n\
+                 {place} has {}{older}.{hint}",
+                demands(),
+                newest.collect::<Vec<_>>().join(", "),
+            );
+            Diagnostic::error("No matching version", detail)
+        })
+    }
+}
+
+/// A package's manifest, once the component has been heard to say the same.
+fn checked_manifest(
+    provider: &ProviderAddr,
+    fetched: &Fetched,
+    components: &dyn Components,
+) -> Result<Manifest> {
+    let invalid = |reason: &dyn Display| providers::invalid_package(&fetched.pin, reason);
+    let (manifest, component) = fetched.contents.provider_files().map_err(|e| invalid(&e))?;
+    let claimed = Manifest::from_json(manifest).map_err(|e| invalid(&e))?;
+    let actual = components.describe(provider, component).map_err(|e| invalid(&e))?;
+    if claimed.capabilities != actual.capabilities {
+        return Err(invalid(&format_args!(
+            "its manifest requests {}, but its component requests {}",
+            claimed.capabilities, actual.capabilities
+        )));
+    } else if claimed != actual {
+        return Err(invalid(&"its manifest does not match its component's schema"));
+    }
+    Ok(claimed)
+}
+
+fn stale(differences: String) -> Diagnostic {
+    let detail = format!(
+        "{} does not match the configuration:\n  {differences}\n\n\
+         Run `wardian init` without --locked, and commit the result.",
+        Lock::FILE_NAME
+    );
+    Diagnostic::error("The lock is out of date", detail)
+}
