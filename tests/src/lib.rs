@@ -1,1 +1,22 @@
-//! Black-box tests of the binaries.
+//! Runs the real binaries in throw-away directories.
+//!
+//! ```text
+//! let project = Project::with_main(r#"output "a" { value = 1 }"#);
+//! project.ok(["apply", "-auto-approve"]).says("a = 1");
+//! project.refuses(["output", "b"]).says("not found");
+//! ```
+//!
+//! The binaries are built on first use. `WARDIAN_BIN=DIR` takes them from there instead.
+
+// Like the tests that it serves, the harness reports trouble by panicking.
+#![allow(clippy::unwrap_used)]
+
+mod binaries;
+mod project;
+mod registry;
+mod run;
+
+pub use binaries::{binary, repository};
+pub use project::{Project, files_under};
+pub use registry::Registry;
+pub use run::Run;
