@@ -11,6 +11,8 @@ mod json;
 mod lexer;
 mod parser;
 mod source;
+#[cfg(test)]
+mod tests;
 
 pub use body::{Attribute, Block, Body, Content, Item};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, suggest};
