@@ -62,13 +62,13 @@ pub fn collect(
         Ok(paths) => paths.iter().for_each(|path| collector.read_file(path)),
         Err(error) => collector.unreadable(dir, &error),
     }
-    for flag in flags {
-        match flag {
-            VarFlag::Var(assignment) => collector.read_flag(assignment),
-            VarFlag::File(path) => collector.read_file(path),
-        }
-    }
-    collector.finish()
+    collector.finish(flags)
+}
+
+/// Like [`collect`], for the values in `flags` alone.
+pub fn from_flags(module: &Module, sources: &Sources, flags: &[VarFlag]) -> (Inputs, Diagnostics) {
+    let (settings, diagnostics) = Default::default();
+    Collector { module, sources, settings, diagnostics }.finish(flags)
 }
 
 /// Reads text from a flag, the environment or a prompt, which `origin` names in messages.
@@ -185,7 +185,13 @@ impl Collector<'_> {
         self.diagnostics.push(Diagnostic::error("Failed to read variables file", detail));
     }
 
-    fn finish(self) -> (Inputs, Diagnostics) {
+    fn finish(mut self, flags: &[VarFlag]) -> (Inputs, Diagnostics) {
+        for flag in flags {
+            match flag {
+                VarFlag::Var(assignment) => self.read_flag(assignment),
+                VarFlag::File(path) => self.read_file(path),
+            }
+        }
         let Self { module, sources, settings, mut diagnostics } = self;
         let mut inputs = Inputs::new();
         let mut undeclared = Vec::new();
