@@ -4,7 +4,7 @@ use wardian_value::Str;
 
 /// Files and time, with the rights of the module that makes the call.
 ///
-/// Paths arrive as the configuration wrote them: relative to the root module, absolute, or starting with `~`.
+/// Paths are absolute or relative to the root module.
 pub trait Host {
     fn read_file(&self, path: &str) -> Result<Vec<u8>, String>;
 

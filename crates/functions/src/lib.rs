@@ -1,39 +1,50 @@
 //! The built-in functions of the Terraform language. This crate knows values, and nothing of syntax.
+//!
+//! `table.rs` declares every function. [`Function::call`] handles arity, conversion, nulls, unknowns
+//! and marks as declared there, so a function's body sees only what it asked for.
 
+mod call;
+mod cidr;
+mod conversion;
+mod crypto;
+mod csv;
+mod encoding;
+mod files;
+mod format;
+mod function;
+mod graphemes;
+mod gzip;
 mod host;
+mod lists;
+mod maps;
+mod numbers;
+mod paths;
+mod queries;
+mod regex;
+mod sets;
+mod strings;
+mod table;
+mod time;
+mod yaml;
 
+pub use call::CallError;
+pub use function::Function;
+pub use graphemes::stable_prefix;
 pub use host::{Clock, FileKind, Host};
-use wardian_value::Value;
 
-pub struct Function {
-    name: &'static str,
-    body: fn(&[Value], &dyn Host) -> Result<Value, CallError>,
-    pure: bool,
-}
+/// The longest string, in bytes, that a function builds from shorter ones.
+pub const MAX_STRING_BYTES: usize = 256 << 20;
 
-#[derive(Clone, PartialEq, Eq, Debug)]
-pub struct CallError {
-    /// The position of the argument at fault.
-    pub argument: Option<usize>,
-    pub message: String,
-}
-
-impl Function {
-    pub fn call(&self, args: &[Value], host: &dyn Host) -> Result<Value, CallError> {
-        (self.body)(args, host)
-    }
-
-    pub fn is_pure(&self) -> bool {
-        self.pure
-    }
-}
-
-static FUNCTIONS: &[Function] = &[];
-
+/// Finds a function by its name, with or without the `core::` namespace.
 pub fn lookup(name: &str) -> Option<&'static Function> {
-    FUNCTIONS.iter().find(|function| function.name == name)
+    let name = name.strip_prefix("core::").unwrap_or(name);
+    table::FUNCTIONS
+        .binary_search_by(|function| function.name().cmp(name))
+        .ok()
+        .map(|position| &table::FUNCTIONS[position])
 }
 
+/// Every name, in order, without the namespace.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FUNCTIONS.iter().map(|function| function.name)
+    table::FUNCTIONS.iter().map(Function::name)
 }

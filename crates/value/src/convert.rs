@@ -49,6 +49,11 @@ fn convert_unmarked(value: &Value, wanted: &Type) -> Result<Value, PathError> {
         (Kind::Unknown(unknown), _) if convertible(unknown.ty(), wanted) => {
             Ok(convert_unknown(value, wanted))
         }
+        (Kind::List(_) | Kind::Set(_) | Kind::Map(_), _)
+            if value.type_ref().conforms_to(wanted) =>
+        {
+            Ok(value.clone())
+        }
         (Kind::Bool(value), Type::String) => {
             Ok(Value::string(if *value { "true" } else { "false" }))
         }

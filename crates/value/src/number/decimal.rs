@@ -133,7 +133,7 @@ impl Decimal {
     pub fn general(self, significant: Option<usize>) -> String {
         let significant = significant.map(|count| count.max(1) as i64);
         let rounded = self.round(significant.unwrap_or(i64::MAX));
-        if (-4..significant.unwrap_or(21)).contains(&(rounded.point - 1)) {
+        if (-4..significant.unwrap_or(6)).contains(&(rounded.point - 1)) {
             rounded.fixed(None)
         } else {
             rounded.scientific(None)

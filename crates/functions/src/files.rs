@@ -1,0 +1,120 @@
+//! Functions that read files, all through the [`Host`](crate::Host).
+
+use ::regex::Regex;
+use sha2::Digest;
+use wardian_value::Value;
+
+use crate::FileKind;
+use crate::call::{Call, Fault, Outcome};
+use crate::encoding::to_base64;
+use crate::function::Shape;
+use crate::paths::{clean, expand_home};
+
+fn path(call: &Call) -> Outcome<String> {
+    Ok(clean(&expand_home(call.str(0)?)?))
+}
+
+fn unreadable(error: String) -> Fault {
+    Fault::at(0, "the path cannot be read").because(error)
+}
+
+fn read(call: &Call) -> Outcome<Vec<u8>> {
+    call.host.read_file(&path(call)?).map_err(unreadable)
+}
+
+pub fn file(call: &Call) -> Outcome {
+    let path = call.str(0)?;
+    let not_text = |_| {
+        Fault::at(0, "the file is not UTF-8 text; use filebase64 for other files").quoting(path)
+    };
+    String::from_utf8(read(call)?).map(Value::string).map_err(not_text)
+}
+
+pub fn filebase64(call: &Call) -> Outcome {
+    to_base64(read(call)?)
+}
+
+pub fn hex_digest<D: Digest>(call: &Call) -> Outcome {
+    Ok(Value::string(hex::encode(D::digest(read(call)?))))
+}
+
+pub fn base64_digest<D: Digest>(call: &Call) -> Outcome {
+    to_base64(D::digest(read(call)?))
+}
+
+pub fn fileexists(call: &Call) -> Outcome {
+    let path = path(call)?;
+    match call.host.file_kind(&path).map_err(unreadable)? {
+        None => Ok(Value::bool(false)),
+        Some(FileKind::File) => Ok(Value::bool(true)),
+        Some(FileKind::Directory) => {
+            Err(Fault::at(0, "the path is a directory, not a file").quoting(&path))
+        }
+        Some(FileKind::Other) => Err(Fault::at(0, "the path is not a regular file").quoting(&path)),
+    }
+}
+
+pub fn fileset(call: &Call) -> Outcome {
+    let (base, pattern) = (call.str(0)?, call.str(1)?);
+    let pattern = clean(pattern.trim_start_matches('/'));
+    // Only the directory that the pattern names outright needs listing.
+    let literal = &pattern[..pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len())];
+    let (fixed, wild) = pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
+    let matcher =
+        glob(wild).ok_or_else(|| Fault::at(1, "the pattern is invalid").quoting(&pattern))?;
+    let directory = clean(&format!("{}/{fixed}", clean(base)));
+    let files = match call.host.file_kind(&directory).map_err(unreadable)? {
+        Some(FileKind::Directory) => call.host.list_files(&directory).map_err(unreadable)?,
+        _ => Vec::new(),
+    };
+    let matched = files
+        .iter()
+        .filter(|file| matcher.is_match(file))
+        .map(|file| Value::string([fixed, file].concat()));
+    Ok(Value::sequence(Shape::StringSet.ty().clone(), matched.collect()))
+}
+
+/// Compiles `*`, `**`, `?`, `[…]` and `{…,…}`.
+fn glob(pattern: &str) -> Option<Regex> {
+    let escape = |c: char| ::regex::escape(c.encode_utf8(&mut [0; 4]));
+    let (mut out, mut open_braces) = (String::from("(?s)^"), 0usize);
+    let mut chars = pattern.chars();
+    let mut starts_segment = true;
+    while let Some(c) = chars.next() {
+        let after = chars.as_str();
+        match c {
+            '*' if starts_segment && after.starts_with("*/") => {
+                out.push_str("(?:.*/)?");
+                chars.nth(1);
+                continue;
+            }
+            '*' if starts_segment
+                && (after == "*" || after.starts_with("*}") || after.starts_with("*,")) =>
+            {
+                out.push_str(".*")
+            }
+            '*' => out.push_str("[^/]*"),
+            '?' => out.push_str("[^/]"),
+            '[' => {
+                let negated = after.starts_with(['^', '!']);
+                out.push_str(if negated { "[^/" } else { "[" });
+                chars = after[usize::from(negated)..].chars();
+                loop {
+                    match chars.next()? {
+                        ']' => break out.push(']'),
+                        '-' => out.push('-'),
+                        '\\' => out.push_str(&escape(chars.next()?)),
+                        c => out.push_str(&escape(c)),
+                    }
+                }
+            }
+            '{' => (open_braces, _) = (open_braces + 1, out.push_str("(?:")),
+            '}' => (open_braces, _) = (open_braces.checked_sub(1)?, out.push(')')),
+            ',' if open_braces > 0 => out.push('|'),
+            '\\' => out.push_str(&escape(chars.next()?)),
+            c => out.push_str(&escape(c)),
+        }
+        starts_segment = c == '/' || (open_braces > 0 && matches!(c, '{' | ','));
+    }
+    Regex::new(&(out + "$")).ok()
+}
