@@ -12,7 +12,7 @@ const MARGIN: usize = 240;
 const LONGEST: usize = 2000;
 
 /// Sources that hold code. Any other, such as a `.tfvars` file or the text of `-var`, holds values.
-const CODE_SUFFIXES: [&str; 10] = [
+const CODE_SUFFIXES: [&str; 13] = [
     ".tf",
     ".tofu",
     ".tf.json",
@@ -22,6 +22,9 @@ const CODE_SUFFIXES: [&str; 10] = [
     ".tftpl",
     ".tpl",
     ".tmpl",
+    ".sh",
+    ".yaml",
+    ".yml",
     "<console-input>",
 ];
 
@@ -129,7 +132,9 @@ impl Outline {
             Some(Item::Block { labels })
         };
         let blocks = body.split(&shape, &mut Diagnostics::default()).blocks;
-        let mut secrets: Vec<_> = blocks.iter().filter_map(secret_default).collect();
+        let is_override = name.contains("override.");
+        let mut secrets: Vec<_> =
+            blocks.iter().filter_map(|block| secret_default(block, is_override)).collect();
         secrets.extend(sensitive_literals(text));
         if problems.has_errors() && (text.contains("sensitive") || text.contains("ephemeral")) {
             secrets.extend(every_default(text));
@@ -140,11 +145,12 @@ impl Outline {
             kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
             overlaps
         });
-        let outline = |block: &Block| {
+        let next_starts = blocks.iter().skip(1).map(|next| next.span.range().start);
+        let blocks = blocks.iter().zip(next_starts.chain([text.len()])).map(|(block, limit)| {
             let labels: String = block.labels.iter().map(|label| format!(" {label:?}")).collect();
-            (block.span.to(block.body.span()).range(), format!("{}{labels}", block.kind))
-        };
-        Self { blocks: blocks.iter().map(outline).collect(), secrets }
+            (extent(text, block.span.range().start..limit), format!("{}{labels}", block.kind))
+        });
+        Self { blocks: blocks.collect(), secrets }
     }
 
     fn context(&self, at: usize) -> Option<String> {
@@ -154,7 +160,16 @@ impl Outline {
     }
 }
 
-fn secret_default(block: &Block) -> Option<Range<usize>> {
+/// How much of the text before the next block a block takes up, going by its layout.
+fn extent(text: &str, room: Range<usize>) -> Range<usize> {
+    let text = text.get(room.clone()).unwrap_or_default();
+    let one_line = text.lines().next().filter(|line| line.trim_end().ends_with('}'));
+    let length = one_line.map(str::len).or_else(|| text.find("\n}")).unwrap_or(text.len());
+    room.start..room.start + length
+}
+
+/// In an override file, the `sensitive` argument may be in the block that is overridden.
+fn secret_default(block: &Block, is_override: bool) -> Option<Range<usize>> {
     if block.kind != "variable" {
         return None;
     }
@@ -166,7 +181,10 @@ fn secret_default(block: &Block) -> Option<Range<usize>> {
     let is_off = |flag: &&wardian_syntax::Attribute| {
         wardian_lang::eval_constant(&flag.expr).is_ok_and(|value| value.as_bool() == Some(false))
     };
-    default.first().filter(|_| !flags.iter().all(is_off)).map(|default| default.expr.span().range())
+    default
+        .first()
+        .filter(|_| is_override || !flags.iter().all(is_off))
+        .map(|default| default.expr.span().range())
 }
 
 /// The text of the string in each `sensitive("...")`.

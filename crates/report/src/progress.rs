@@ -276,3 +276,68 @@ impl Lines {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{Receiver, Sender, channel};
+
+    use wardian_addr::ResourceInstance;
+    use wardian_value::{Marks, Path, Step};
+
+    use super::*;
+    use crate::testing::object;
+
+    struct Pipe(Sender<String>);
+
+    impl Write for Pipe {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.send(String::from_utf8_lossy(bytes).into()).map_err(io::Error::other)?;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    fn text() -> (Progress, Receiver<String>) {
+        let (sender, receiver) = channel();
+        (Progress::text(Pipe(sender), Style::default()), receiver)
+    }
+
+    fn addr() -> ObjectAddr {
+        "a_b.c".parse::<ResourceInstance>().unwrap().into()
+    }
+
+    #[test]
+    fn slow_work_is_announced_without_a_flush_and_then_recalled() {
+        let (progress, lines) = text();
+        progress.observe(&addr(), Event::Started(Activity::Update, &object(r#"{"id":"7"}"#)));
+        assert_eq!(lines.recv().unwrap(), "a_b.c: Modifying... [id=7]\n");
+        let mut log = progress.shared.log.lock();
+        let since = log.running[&addr()].since;
+        log.remind(since + Duration::from_secs(70));
+        drop(log);
+        assert_eq!(lines.recv().unwrap(), "a_b.c: Still modifying... [id=7, 1m10s elapsed]\n");
+    }
+
+    #[test]
+    fn a_secret_id_is_left_out_of_the_stream() {
+        let (sender, lines) = channel();
+        let progress = Progress::stream(Pipe(sender));
+        let id = [Path(vec![Step::Attr("id".into())])];
+        let value = object(r#"{"id":"secret"}"#).mark_paths(&id, Marks::CONCEALED);
+        progress.observe(&addr(), Event::Finished(Activity::Create, &value, Duration::ZERO));
+        let event: serde_json::Value = serde_json::from_str(&lines.recv().unwrap()).unwrap();
+        assert_eq!(event["type"], "apply_complete");
+        assert!(!event.to_string().contains("secret"));
+    }
+
+    #[test]
+    fn closed_output_loses_no_counts() {
+        let (progress, _) = text();
+        progress.observe(&addr(), Event::Finished(Activity::Create, &object("{}"), Duration::ZERO));
+        assert!(progress.flush().is_err());
+        assert_eq!(progress.tally().add, 1);
+    }
+}

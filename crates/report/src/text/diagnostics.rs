@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use wardian_syntax::{Diagnostic, Diagnostics, Position, Severity, Sources};
 
 use super::page::{Ink, Page, printable};
-use crate::excerpt::Excerpts;
+use crate::excerpt::{Excerpt, Excerpts};
 use crate::{Style, repeats};
 
 /// Each diagnostic follows a blank line. Those that many instances share are shown a few times
@@ -53,15 +53,16 @@ fn heading(diagnostic: &Diagnostic, excerpts: &mut Excerpts<'_>, style: Style) -
         let sources = excerpts.sources;
         let path = printable(&sources.name(span.file)).into_owned();
         let Position { line, column } = sources.position(span.file, span.start);
-        group = group.element(Origin::path(path).line(line).char_column(column));
-        if let Some(excerpt) = excerpts.at(span) {
-            about = about.or(excerpt.context.map(|context| format!("in {context}")));
-            let (code, place) = (&excerpt.code, excerpt.highlight);
-            let [before, inside, after] = [..place.start, ..place.end, ..code.len()]
-                .map(|part| printable(&code[part].replace("\r\n", "\n")).into_owned());
-            let marker = AnnotationKind::Primary.span(before.len()..inside.len());
-            group = group.element(Snippet::source(after).line_start(line).annotation(marker));
-        }
+        group = match excerpts.at(span) {
+            None => group.element(Origin::path(path).line(line).char_column(column)),
+            Some(Excerpt { code, highlight, context }) => {
+                about = about.or(context.map(|context| format!("in {context}")));
+                let [before, inside, whole] = [highlight.start, highlight.end, code.len()]
+                    .map(|end| printable(&code[..end].replace("\r\n", "\n")).into_owned());
+                let marker = AnnotationKind::Primary.span(before.len()..inside.len());
+                group.element(Snippet::source(whole).path(path).line_start(line).annotation(marker))
+            }
+        };
     }
     if let Some(about) = about {
         group = group.element(Level::NOTE.no_name().message(printable(&about).into_owned()));

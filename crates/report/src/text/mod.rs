@@ -7,6 +7,8 @@ pub(crate) mod heading;
 pub(crate) mod page;
 mod plan;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use console::{outputs, value};
 pub use diagnostics::diagnostics;
