@@ -106,7 +106,7 @@ prop_compose! {
             reason,
             after: after.unwrap_or_else(|| before.clone()),
             before,
-            replace_paths: full.then(|| wardian_value::Path(steps)).into_iter().collect(),
+            replace_paths: full.then_some(wardian_value::Path(steps)).into_iter().collect(),
             private,
             import: full.then(|| Box::new(import)),
         }

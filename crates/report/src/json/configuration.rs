@@ -55,17 +55,14 @@ impl<'a> Providers<'a> {
         let mut own: BTreeMap<Local, _> = required.chain(used).map(|name| (name, None)).collect();
         own.extend(module.providers.iter().map(|p| ((&p.name, p.alias.as_ref()), Some(p))));
 
+        // As in the stock clients, a name leads outwards only through modules that mention it.
         if let Some((parent, call)) = caller {
-            let theirs = self.keys.range((&parent.path, (&EMPTY, None))..);
-            let theirs = theirs.take_while(|((path, _), _)| **path == parent.path);
-            let theirs: BTreeMap<_, _> =
-                theirs.map(|((_, name), key)| (*name, key.clone())).collect();
-            let defaults = theirs.keys().filter(|name| name.1.is_none()).map(|&name| (name, name));
-            let passed = call.providers.iter().flatten();
-            for (ours, name) in
-                defaults.chain(passed.map(|(ours, name)| (local(ours), local(name))))
-            {
-                self.keys.extend(theirs.get(&name).map(|key| ((&config.path, ours), key.clone())));
+            let defaults = own.keys().filter(|name| name.1.is_none()).map(|&name| (name, name));
+            let passed =
+                call.providers.iter().flatten().map(|(ours, theirs)| (local(ours), local(theirs)));
+            for (ours, theirs) in defaults.chain(passed) {
+                let key = self.keys.get(&(&parent.path, theirs)).cloned();
+                self.keys.extend(key.map(|key| ((&config.path, ours), key)));
             }
         }
         for (local @ (name, alias), block) in own {
@@ -83,9 +80,6 @@ impl<'a> Providers<'a> {
         }
     }
 }
-
-/// Sorts before every name.
-static EMPTY: Str = Str::new_static("");
 
 struct Writer<'a> {
     providers: Providers<'a>,
