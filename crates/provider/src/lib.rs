@@ -1,7 +1,12 @@
 //! The provider trait, schemas, and checks of a provider's answers.
 
 mod calls;
+mod contract;
+mod proposed;
 mod schema;
+mod shape;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,10 +18,13 @@ pub use calls::{
     Answer, Applied, ApplyRequest, ImportId, Lease, MoveRequest, Opened, PlanRequest, Planned,
     Problem, RemoteObject, Severity, Subject, UpgradeRequest,
 };
+pub use contract::{check_kept_promise, check_plan};
+pub use proposed::proposed;
 pub use schema::{
     Attribute, Block, Field, FunctionSchema, IdentityAttribute, IdentitySchema, NestedBlock,
     NestedType, Nesting, Parameter, ProviderSchema, ResourceSchema,
 };
+pub use shape::map_elements;
 
 /// A provider's code, before any configuration. Values that it is given carry no marks.
 pub trait Plugin: Send + Sync {

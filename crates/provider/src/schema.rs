@@ -62,6 +62,8 @@ pub struct IdentityAttribute {
 pub struct Block {
     fields: Fields<Field>,
     ty: Type,
+    pub(crate) has_sensitive: bool,
+    pub(crate) has_write_only: bool,
     pub description: String,
     pub deprecated: bool,
 }
@@ -70,7 +72,16 @@ impl Block {
     pub fn new(fields: impl IntoIterator<Item = (Str, Field)>) -> Self {
         let fields: Fields<Field> = fields.into_iter().collect();
         let ty = Type::Object(Arc::new(fields.map(|_, field| field.ty())));
-        Self { fields, ty, description: String::new(), deprecated: false }
+        let attributes = || fields.values().iter().filter_map(Field::as_attribute);
+        let inner = || fields.values().iter().filter_map(Field::nested).map(|(_, block)| block);
+        Self {
+            has_sensitive: attributes().any(|a| a.sensitive) || inner().any(|b| b.has_sensitive),
+            has_write_only: attributes().any(|a| a.write_only) || inner().any(|b| b.has_write_only),
+            fields,
+            ty,
+            description: String::new(),
+            deprecated: false,
+        }
     }
 
     pub fn fields(&self) -> &Fields<Field> {

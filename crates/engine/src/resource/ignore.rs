@@ -1,0 +1,49 @@
+//! `ignore_changes`.
+
+use wardian_lang::IgnoreChanges;
+use wardian_provider::Block;
+use wardian_value::{Kind, Step, Type, Value};
+
+/// The configuration, with the ignored parts as they are in `prior`, marks included.
+pub fn ignoring(ignored: &IgnoreChanges, schema: &Block, prior: &Value, config: &Value) -> Value {
+    match ignored {
+        IgnoreChanges::None => config.clone(),
+        _ if prior.is_null() => config.clone(),
+        IgnoreChanges::All => schema.without_read_only(prior),
+        IgnoreChanges::Paths(paths) => {
+            let settable = schema.without_read_only(prior);
+            paths
+                .iter()
+                .fold(config.clone(), |config, (path, _)| restore(&config, &settable, &path.0))
+        }
+    }
+}
+
+fn restore(config: &Value, prior: &Value, path: &[Step]) -> Value {
+    let Some((step, rest)) = path.split_first() else { return prior.clone() };
+    let old = prior.at(std::slice::from_ref(step)).map(|old| old.clone().marked(prior.marks()));
+    let restored = match (config.kind(), config.type_ref(), step.name()) {
+        // A key of a map can be ignored whether or not either side has it.
+        (Kind::Map(_) | Kind::Null(_), Type::Map(element), Some(key)) if rest.is_empty() => {
+            let others = config.fields().into_iter().flat_map(|fields| fields.iter());
+            let others = others
+                .filter(|(name, _)| *name != key)
+                .map(|(name, it)| (name.clone(), it.clone()));
+            let entries: wardian_value::Fields<_> =
+                others.chain(old.map(|old| (key.clone(), old))).collect();
+            if entries.is_empty() && (config.is_null() || prior.is_null()) {
+                Value::null(config.ty())
+            } else {
+                Value::map((**element).clone(), entries)
+            }
+        }
+        (Kind::Set(_), ..) => return config.clone(),
+        _ => wardian_provider::map_elements(config, |here, item| match &old {
+            Some(old) if here == *step || here.name().is_some() && here.name() == step.name() => {
+                restore(item, old, rest)
+            }
+            _ => item.clone(),
+        }),
+    };
+    restored.marked(config.marks())
+}

@@ -1,0 +1,77 @@
+//! The file system as functions see it, with the rights of the module that calls them.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use wardian_functions::{Clock, FileKind, Host};
+
+use super::Place;
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAX_LISTED_FILES: usize = 1_000_000;
+
+impl Place<'_> {
+    fn permitted<'f>(&self, path: &'f Path) -> Result<&'f Path, String> {
+        let origin = self.walk.program.modules[self.module].origin();
+        self.walk.context.guard.may_read(origin, path).map(|()| path)
+    }
+}
+
+impl Host for Place<'_> {
+    fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::new();
+        let read = |file: File| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
+        match File::open(self.permitted(path.as_ref())?).and_then(read) {
+            Ok(size) if size as u64 > MAX_FILE_BYTES => {
+                Err(format!("{path:?} is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20))
+            }
+            Ok(_) => Ok(bytes),
+            Err(error) => Err(format!("cannot read {path:?}: {error}")),
+        }
+    }
+
+    fn file_kind(&self, path: &str) -> Result<Option<FileKind>, String> {
+        match fs::metadata(self.permitted(path.as_ref())?) {
+            Ok(found) if found.is_file() => Ok(Some(FileKind::File)),
+            Ok(found) if found.is_dir() => Ok(Some(FileKind::Directory)),
+            Ok(_) => Ok(Some(FileKind::Other)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(format!("cannot look at {path:?}: {error}")),
+        }
+    }
+
+    /// Leaves out what the module may not read.
+    fn list_files(&self, dir: &str) -> Result<Vec<String>, String> {
+        let top = Path::new(if dir.is_empty() { "." } else { dir });
+        if !self.permitted(top)?.is_dir() {
+            return Ok(Vec::new());
+        }
+        let mut files = Vec::new();
+        let entries = walkdir::WalkDir::new(top).follow_links(true).into_iter();
+        for entry in entries.filter_entry(|entry| self.permitted(entry.path()).is_ok()) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error)
+                    if error.io_error().is_none_or(|it| it.kind() == io::ErrorKind::NotFound) =>
+                {
+                    // A link that dangles or leads back up names no file.
+                    continue;
+                }
+                Err(error) => return Err(format!("cannot list {dir:?}: {error}")),
+            };
+            if let (true, Ok(inner)) = (entry.file_type().is_file(), entry.path().strip_prefix(top))
+            {
+                files.push(inner.to_string_lossy().into_owned());
+            }
+            if files.len() > MAX_LISTED_FILES {
+                return Err(format!("{dir:?} has more than the limit of {MAX_LISTED_FILES} files"));
+            }
+        }
+        Ok(files)
+    }
+
+    fn clock(&self) -> Clock {
+        self.walk.clock.clone()
+    }
+}
