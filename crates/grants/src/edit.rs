@@ -61,7 +61,7 @@ impl Settings {
         }
         let edited = Self::parse(self.path(), text)?;
         let path = self.path().to_owned();
-        replace(&path, &edited.text).map_err(|error| SettingsError::Io {
+        replace_file(&path, &edited.text).map_err(|error| SettingsError::Io {
             verb: "write",
             path,
             error,
@@ -90,7 +90,7 @@ fn append(list: &mut Item, item: &str) {
 }
 
 /// Writes the whole file or none of it, keeping its permissions and any link to it.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
     let original = std::fs::File::options().append(true).create(true).open(path)?;
     let path = path.canonicalize()?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;

@@ -15,6 +15,7 @@ mod settings;
 mod tests;
 
 pub use capabilities::Capabilities;
+pub use edit::replace_file;
 pub use limits::Limits;
 pub use permit::{Entry, Modes, Permit};
 pub use rights::{Access, Actor, Refusal, Rights};
