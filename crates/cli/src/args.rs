@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
+use wardian_plan::PlanMode;
 
 use crate::failure::Failure;
 use crate::ui::{self, Ui};
@@ -19,7 +20,7 @@ Examples:
 
 /// Plans and applies Terraform configurations with locked modules and sandboxed providers.
 #[derive(clap::Parser)]
-#[command(name = "wardian", after_help = EXAMPLES, args_override_self = true)]
+#[command(name = "wardian", bin_name = "wardian", after_help = EXAMPLES, args_override_self = true)]
 pub struct Cli {
     /// Switch to this directory before running the command
     #[arg(long, value_name = "DIR")]
@@ -46,6 +47,55 @@ impl Cli {
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    /// Install, verify and lock modules and providers
+    Init(commands::init::Args),
+    /// Check the configuration, without a state or variables
+    Validate(commands::validate::Args),
+    /// Rewrite configuration files in the canonical style
+    Fmt(commands::fmt::Args),
+    /// Show what an apply would change
+    Plan(commands::plan::Args),
+    /// Create, update and delete objects to match the configuration
+    #[command(after_help = "Examples:\n  wardian apply -var size=3\n  wardian apply changes.plan")]
+    Apply(commands::apply::ArgsWithPlan),
+    /// Delete every object in the state
+    #[command(after_help = "Example:\n  wardian destroy -target=module.preview")]
+    Destroy(commands::apply::Args),
+    /// Bring the state up to date with the real objects, without asking
+    #[command(after_help = "Example:\n  wardian refresh -var-file=prod.tfvars")]
+    Refresh(commands::apply::Args),
+    /// Show the state or a saved plan
+    Show(commands::show::Args),
+    /// Print the root module's outputs
+    Output(commands::output::Args),
+    /// Evaluate expressions against the configuration and the state
+    Console(commands::console::Args),
+    /// Print the resources' dependencies in Graphviz's DOT language
+    Graph(commands::graph::Args),
+    /// Bring an existing object into the state
+    Import(commands::import::Args),
+    /// Mark a resource to be replaced by the next apply
+    Taint(commands::taint::Args),
+    /// Remove that mark
+    Untaint(commands::taint::Args),
+    /// Inspect and edit the state
+    State(commands::state::Args),
+    /// Keep several states for one configuration
+    Workspace(commands::workspace::Args),
+    /// Clear what a killed run left of its lock
+    ForceUnlock(commands::force_unlock::Args),
+    /// Show the providers that the configuration and the state need
+    Providers(commands::providers::Args),
+    /// Allow a provider or an installed module to use files or run commands
+    Grant(commands::grant::Args),
+    /// Accept a signing key for a namespace
+    Trust(commands::trust::Args),
+    /// Save a token for a registry
+    Login(commands::login::Args),
+    /// Make or show the key that signs what you publish
+    Key(commands::key::Args),
+    /// Sign a module or a provider, and send it to a registry
+    Publish(commands::publish::Args),
     /// Show the version of Wardian
     Version(commands::version::Args),
 }
@@ -53,6 +103,29 @@ pub enum Command {
 impl Command {
     pub fn run(self, ui: &Ui) -> Result<ExitCode, Failure> {
         match self {
+            Self::Init(args) => commands::init::run(args, ui),
+            Self::Validate(args) => commands::validate::run(args, ui),
+            Self::Fmt(args) => commands::fmt::run(args, ui),
+            Self::Plan(args) => commands::plan::run(args, ui),
+            Self::Apply(args) => commands::apply::apply(args, ui),
+            Self::Destroy(args) => commands::apply::run(args, None, PlanMode::Destroy, ui),
+            Self::Refresh(args) => commands::apply::run(args, None, PlanMode::RefreshOnly, ui),
+            Self::Show(args) => commands::show::run(args, ui),
+            Self::Output(args) => commands::output::run(args, ui),
+            Self::Console(args) => commands::console::run(args, ui),
+            Self::Graph(args) => commands::graph::run(args, ui),
+            Self::Import(args) => commands::import::run(args, ui),
+            Self::Taint(args) => commands::taint::run(args, true, ui),
+            Self::Untaint(args) => commands::taint::run(args, false, ui),
+            Self::State(args) => commands::state::run(args, ui),
+            Self::Workspace(args) => commands::workspace::run(args, ui),
+            Self::ForceUnlock(args) => commands::force_unlock::run(args, ui),
+            Self::Providers(args) => commands::providers::run(args, ui),
+            Self::Grant(args) => commands::grant::run(args, ui),
+            Self::Trust(args) => commands::trust::run(args, ui),
+            Self::Login(args) => commands::login::run(args, ui),
+            Self::Key(args) => commands::key::run(args, ui),
+            Self::Publish(args) => commands::publish::run(args, ui),
             Self::Version(args) => commands::version::run(args, ui),
         }
     }

@@ -5,6 +5,12 @@ mod commands;
 mod failure;
 mod flags;
 mod logging;
+mod operation;
+mod options;
+mod packages;
+mod project;
+mod providers;
+mod storage;
 mod ui;
 
 use std::process::ExitCode;
@@ -42,7 +48,7 @@ fn run() -> ExitCode {
     };
     let ui = Ui::new(&cli.ui);
     let code = dispatch(cli, &ui).unwrap_or_else(|failure| {
-        ui.failure(&failure);
+        ui.report(&failure.0);
         ExitCode::FAILURE
     });
     ui.finish(code)

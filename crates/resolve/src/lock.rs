@@ -56,7 +56,7 @@ impl Lock {
     pub const FILE_NAME: &str = "wardian.lock";
 
     /// A missing file is an empty lock.
-    pub(crate) fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path) -> Result<Self> {
         let Some(text) = files::read_text(path)? else { return Ok(Self::default()) };
         Self::parse(&text).map_err(|Flaw { offset, message }| {
             let newlines = |offset| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();

@@ -13,12 +13,7 @@ fn refuse<T>(reason: String) -> Result<T, Error> {
     Err(Error::Refused(reason))
 }
 
-fn not_in_state<T>(what: impl std::fmt::Display) -> Result<T, Error> {
-    refuse(format!("The state has nothing at {what}. `wardian state list` shows what it has."))
-}
-
-/// The instances within any of `targets`, or all if there are none, each once and in order.
-pub fn instances<'a>(state: &'a State, targets: &[Target]) -> Vec<&'a ResourceInstance> {
+fn instances<'a>(state: &'a State, targets: &[Target]) -> Vec<&'a ResourceInstance> {
     let selected = |instance: &&ResourceInstance| {
         targets.is_empty() || targets.iter().any(|target| target.contains(instance))
     };
@@ -28,12 +23,21 @@ pub fn instances<'a>(state: &'a State, targets: &[Target]) -> Vec<&'a ResourceIn
     found
 }
 
-/// Forgets every instance within `targets`, each of which must match something.
-pub fn remove(state: &mut State, targets: &[Target]) -> Result<Vec<ResourceInstance>, Error> {
-    let found: Vec<_> = instances(state, targets).into_iter().cloned().collect();
-    if let Some(target) = targets.iter().find(|t| !found.iter().any(|found| t.contains(found))) {
-        return not_in_state(target);
+/// The instances within `targets`, each of which must match something, or all if there are none.
+pub fn select<'a>(
+    state: &'a State,
+    targets: &[Target],
+) -> Result<Vec<&'a ResourceInstance>, Error> {
+    let found = instances(state, targets);
+    match targets.iter().find(|target| !found.iter().any(|instance| target.contains(instance))) {
+        Some(target) => Err(Error::NotInState(target.to_string())),
+        None => Ok(found),
     }
+}
+
+/// Forgets what [`select`] finds.
+pub fn remove(state: &mut State, targets: &[Target]) -> Result<Vec<ResourceInstance>, Error> {
+    let found: Vec<_> = select(state, targets)?.into_iter().cloned().collect();
     state.objects.retain(|addr, _| found.binary_search(&addr.instance).is_err());
     Ok(found)
 }
@@ -107,7 +111,7 @@ fn plan_moves(
         _ => return refuse(format!("Cannot move {from} to {to}: only one of them is a module.")),
     };
     if moves.is_empty() {
-        return not_in_state(from);
+        return Err(Error::NotInState(from.to_string()));
     }
     let taken = |instance: &ResourceInstance| {
         let mut after = destination.objects.range(ObjectAddr::from(instance.clone())..);
@@ -173,7 +177,7 @@ pub fn set_tainted(
         return refuse(format!("{instance} is not a managed resource, so it is never replaced."));
     }
     match state.objects.get_mut(&instance.clone().into()) {
-        None => not_in_state(instance),
+        None => Err(Error::NotInState(instance.to_string())),
         Some(object) if !tainted && !object.tainted => {
             refuse(format!("{instance} is not tainted."))
         }

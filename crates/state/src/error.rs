@@ -31,6 +31,8 @@ pub enum Error {
     NewerJournal { path: PathBuf, version: u64 },
     #[error("{}", Unresolved::advice(.0))]
     Unresolved(Vec<Unresolved>),
+    #[error("The state has nothing at {0}. `wardian state list` shows what it has.")]
+    NotInState(String),
     #[error("{0}")]
     Refused(String),
     #[error(
@@ -52,6 +54,7 @@ impl Error {
             Self::NoSuchLock(_) => "No such lock",
             Self::NewerJournal { .. } => "Cannot read the journal",
             Self::Unresolved(_) => "An earlier apply may have left objects outside the state",
+            Self::NotInState(_) => "No such resource in the state",
             Self::Refused(_) => "Cannot change the state",
             Self::WorkspaceName(_) | Self::WorkspaceExists(_) | Self::NoSuchWorkspace(_) => {
                 "Invalid workspace"

@@ -14,6 +14,11 @@ impl Object {
             .mark_paths(&self.sensitive, Marks::SENSITIVE)
             .mark_paths(&self.concealed, Marks::CONCEALED))
     }
+
+    /// The `id` attribute, which needs no schema to read.
+    pub fn id(&self) -> Option<String> {
+        Some(json::read_plain(&self.attributes.json()).ok()?.get("id")?.as_str()?.to_owned())
+    }
 }
 
 impl Stored {

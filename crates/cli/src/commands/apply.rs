@@ -1,0 +1,143 @@
+//! `wardian apply`, `wardian destroy` and `wardian refresh`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use wardian_engine::{Inputs, PlanOptions};
+use wardian_plan::{Plan, PlanMode};
+use wardian_report::{stream, text};
+use wardian_state::{Backup, Error};
+
+use crate::failure::Failure;
+use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved};
+use crate::options::WriteOptions;
+use crate::project::Project;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Do not ask before making changes
+    #[arg(long)]
+    auto_approve: bool,
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    run: RunOptions,
+    #[command(flatten)]
+    write: WriteOptions,
+}
+
+#[derive(clap::Args)]
+pub struct ArgsWithPlan {
+    /// A plan that `wardian plan -out` saved, to apply without asking
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    args: Args,
+}
+
+pub fn apply(ArgsWithPlan { plan, args }: ArgsWithPlan, ui: &Ui) -> Result<ExitCode, Failure> {
+    run(args, plan.as_deref(), PlanMode::Normal, ui)
+}
+
+/// `implied` tells `destroy` and `refresh` from `apply`.
+pub fn run(
+    args: Args,
+    file: Option<&Path>,
+    implied: PlanMode,
+    ui: &Ui,
+) -> Result<ExitCode, Failure> {
+    let Args { auto_approve, goal, run, write } = args;
+    if run.json {
+        ui.start_streaming()?;
+    }
+    let is_refresh = implied == PlanMode::RefreshOnly;
+    if run.json && !auto_approve && file.is_none() && !is_refresh {
+        let detail =
+            "With -json Wardian cannot ask for approval. Give it a saved plan, or -auto-approve.";
+        return Err(Failure::new("Plan file or auto-approve required", detail));
+    }
+    let options = goal.resolve(implied)?;
+    let begin = |project| {
+        let storage = Project::storage(&project)?.writing(&write, Backup::Beside);
+        Operation::begin(ui, project, storage, (&write.lock, APPLYING)).map(|it| it.with(&run))
+    };
+    let (mut operation, plan, ephemeral);
+    if let Some(path) = file {
+        let saved = saved::read(path)?;
+        operation = begin(Project::restore(ui, &saved.configuration, &run.variables)?)?;
+        operation.project.rights().protect(path);
+        saved::check(&saved, &operation, &options)?;
+        ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
+        plan = saved.plan;
+        refuse_if_blocked(&mut operation, &plan)?;
+        if run.json {
+            operation.show(&plan)?;
+        }
+    } else {
+        operation = begin(Project::load(ui, &run.variables)?)?;
+        (plan, ephemeral) = plan_now(&mut operation, options, !is_refresh, ui)?;
+        if plan.has_changes() && !auto_approve && !is_refresh && !approved(&operation, &plan, ui)? {
+            ui.say(if plan.mode == PlanMode::Destroy {
+                "Destroy cancelled."
+            } else {
+                "Apply cancelled."
+            });
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    let tally = operation.apply(&plan, &ephemeral)?;
+    match (is_refresh, run.json) {
+        (true, _) => {}
+        (false, true) => stream::applied(&mut ui.out(), &plan, tally)?,
+        (false, false) => text::applied(&mut ui.out(), &plan, tally, ui.style())?,
+    }
+    operation.show_outputs()?;
+    operation.end(plan);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A plan without errors, and the values of its ephemeral variables.
+fn plan_now(
+    operation: &mut Operation<'_>,
+    mut options: PlanOptions,
+    show: bool,
+    ui: &Ui,
+) -> Result<(Plan, Inputs), Failure> {
+    options.variables = operation.inputs(options.mode)?;
+    let mut ephemeral = options.variables.clone();
+    let (plan, diagnostics) = operation.plan(options)?;
+    ephemeral.retain(|name, _| !plan.variables.contains_key(name));
+    if !plan.errored {
+        refuse_if_blocked(operation, &plan)?;
+    }
+    if show {
+        operation.show(&plan)?;
+    }
+    ui.check(diagnostics).map(|()| (plan, ephemeral))
+}
+
+fn refuse_if_blocked(operation: &mut Operation<'_>, plan: &Plan) -> Result<(), Error> {
+    let blockers = operation.blockers(plan);
+    if blockers.is_empty() { Ok(()) } else { Err(Error::Unresolved(blockers)) }
+}
+
+fn approved(operation: &Operation<'_>, plan: &Plan, ui: &Ui) -> Result<bool, Failure> {
+    let (question, effect) = match plan.mode {
+        PlanMode::Normal => {
+            ("Do you want to perform these actions", "perform the actions described above")
+        }
+        PlanMode::Destroy => (
+            "Do you really want to destroy all resources",
+            "delete the objects shown above. There is no undo",
+        ),
+        PlanMode::RefreshOnly => (
+            "Do you want to record these changes",
+            "write them to the state, and change no real object",
+        ),
+    };
+    let place = match operation.storage.workspace.is_default() {
+        true => String::new(),
+        false => format!(" in workspace \"{}\"", operation.storage.workspace),
+    };
+    ui.confirm(format_args!("\n{question}{place}?\n  Wardian will {effect}."), "-auto-approve")
+}

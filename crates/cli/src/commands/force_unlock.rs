@@ -1,0 +1,39 @@
+//! `wardian force-unlock`
+
+use std::process::ExitCode;
+
+use wardian_state::Backend;
+
+use crate::failure::Failure;
+use crate::options::StateFile;
+use crate::storage::Storage;
+use crate::ui::Ui;
+
+const HELP: &str = "\
+A local lock ends with its process, and cannot be taken from one that is running. This clears the
+description that a killed run leaves beside the state.
+
+Example:
+  wardian force-unlock -force 6f1c2a9e-3b7d-4c55-9a10-52e8d0c4b7aa";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub struct Args {
+    lock_id: String,
+    /// Do not ask first
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    file: StateFile,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    let storage = Storage::find(ui)?.reading(&args.file);
+    if !args.force && !ui.confirm("Do you really want to force-unlock?", "-force")? {
+        ui.say("force-unlock cancelled.");
+        return Ok(ExitCode::FAILURE);
+    }
+    storage.backend.store(&storage.workspace).force_unlock(&args.lock_id)?;
+    ui.say("The state is unlocked.");
+    Ok(ExitCode::SUCCESS)
+}

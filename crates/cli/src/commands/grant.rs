@@ -1,0 +1,102 @@
+//! `wardian grant`
+
+use std::process::ExitCode;
+
+use wardian_addr::ProviderAddr;
+use wardian_grants::{Capabilities, Grantee};
+use wardian_package::PackageAddr;
+use wardian_resolve::{Options, Resolver};
+
+use crate::failure::{Failure, OrFail};
+use crate::options::Variables;
+use crate::packages::{self, Inspector};
+use crate::project;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wardian grant registry.example.com/acme/notes --requested
+  wardian grant registry.example.com/acme/notes --read notes --write notes
+  wardian grant registry.example.com/acme/bootstrap/aws --exec")]
+pub struct Args {
+    /// A provider (HOST/NAMESPACE/TYPE) or a module (HOST/NAMESPACE/NAME/SYSTEM)
+    address: String,
+    #[command(flatten)]
+    rights: Rights,
+    #[command(flatten)]
+    variables: Variables,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+struct Rights {
+    /// All that the provider's manifest requests
+    #[arg(long)]
+    requested: bool,
+    /// Read this file or directory, relative to the root module
+    #[arg(long, value_name = "PATH")]
+    read: Vec<String>,
+    /// Write this file or directory, relative to the root module
+    #[arg(long, value_name = "PATH")]
+    write: Vec<String>,
+    /// Run commands, which are not confined
+    #[arg(long)]
+    exec: bool,
+    /// Use terraform_remote_state (modules only)
+    #[arg(long)]
+    remote_state: bool,
+    /// Configure providers of its own (modules only)
+    #[arg(long)]
+    provider_blocks: bool,
+    /// Hidden while the sandbox has no network and no variables to give, and says so when asked.
+    #[arg(long, hide = true)]
+    host: Vec<String>,
+    #[arg(long, hide = true)]
+    env: Vec<String>,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    let Rights { requested, read, write, exec, remote_state, provider_blocks, host, env } =
+        args.rights;
+    let listed =
+        Capabilities { hosts: host, read, write, env, exec, remote_state, provider_blocks };
+    let grantee = if args.address.matches('/').count() > 2 {
+        Grantee::Module(args.address.parse::<PackageAddr>().or_fail("Invalid address")?.to_string())
+    } else {
+        Grantee::Provider(args.address.parse().or_fail("Invalid address")?)
+    };
+    let wanted = match &grantee {
+        _ if !requested => listed,
+        _ if !listed.is_empty() => {
+            let detail = "Give either --requested or a list of rights. To grant both, run twice.";
+            return Err(Failure::new("Conflicting options", detail));
+        }
+        Grantee::Provider(provider) => requests(provider, &args.variables, ui)?,
+        Grantee::Module(_) => {
+            let detail = "Only providers list what they need. When a module lacks a right, \
+                          `wardian plan` prints the command that grants it.";
+            return Err(Failure::new("A module requests nothing", detail));
+        }
+    };
+    let mut settings = project::settings()?;
+    let new = settings.grant(&grantee, &wanted).or_fail("Cannot grant")?;
+    if new.is_empty() {
+        ui.say(format_args!("Nothing new to grant to {grantee}."));
+    } else {
+        ui.say(format_args!("Granted {new} to {grantee}, in {}.", settings.path().display()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn requests(
+    provider: &ProviderAddr,
+    variables: &Variables,
+    ui: &Ui,
+) -> Result<Capabilities, Failure> {
+    let project = packages::open(ui)?;
+    let mut resolver = Resolver::new(&project, Options::default());
+    let config = packages::load(ui, &mut resolver, variables)?;
+    let (version, requests) = resolver.requests(&config, provider, &Inspector::new(ui)?)?;
+    ui.say(format_args!("{provider} {version} requests {requests}."));
+    Ok(requests)
+}

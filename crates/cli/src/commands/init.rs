@@ -1,0 +1,118 @@
+//! `wardian init`
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use clap::ArgAction;
+use wardian_addr::ProviderAddr;
+use wardian_lang::Config;
+use wardian_resolve::{Lock, LockedProvider, Options, Outcome, Pin, Resolver, Selection};
+use wardian_state::Backend;
+
+use crate::failure::Failure;
+use crate::options::{LockOptions, Variables};
+use crate::packages::{self, Inspector};
+use crate::providers::used_by;
+use crate::storage::Storage;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wardian init             install what is locked, and lock what is new
+  wardian init --locked    in CI: install exactly what is locked, or fail
+  wardian init --upgrade   move to the highest versions that the constraints allow")]
+pub struct Args {
+    /// Fail if wardian.lock would have to change
+    #[arg(long, conflicts_with = "upgrade")]
+    locked: bool,
+    /// Choose the highest matching versions, not the locked ones
+    #[arg(long)]
+    upgrade: bool,
+    /// Use only the local package store
+    #[arg(long)]
+    offline: bool,
+    /// With false, do not read the state to see which providers its objects need
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    backend: bool,
+    /// Terraform's spelling of --locked
+    #[arg(long, value_name = "MODE", value_parser = ["readonly"], conflicts_with = "upgrade")]
+    lockfile: Option<String>,
+    /// With false, the same as --offline
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    get: bool,
+    #[command(flatten)]
+    variables: Variables,
+    #[arg(long, hide = true)]
+    backend_config: Vec<String>,
+    #[arg(long, hide = true)]
+    migrate_state: bool,
+    /// These mean nothing to an `init` that stores no backend settings and writes no state.
+    #[arg(long = "reconfigure", hide = true)]
+    _reconfigure: bool,
+    #[command(flatten)]
+    _lock: LockOptions,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    if args.migrate_state || !args.backend_config.is_empty() {
+        let detail = "Wardian keeps state in local files, so `init` takes neither -backend-config \
+                      nor -migrate-state. Set `path` in a `backend \"local\"` block.";
+        return Err(Failure::new("Unsupported option", detail));
+    }
+    let options = Options {
+        locked: args.locked || args.lockfile.is_some(),
+        upgrade: args.upgrade,
+        offline: args.offline || !args.get,
+    };
+    let project = packages::open(ui)?;
+    let mut resolver = Resolver::new(&project, options);
+    let config = packages::load(ui, &mut resolver, &args.variables)?;
+    let in_state = args.backend.then(|| providers_in_state(&config)).transpose()?;
+    let resolution = resolver.finish(&config, in_state, &Inspector::new(ui)?)?;
+    ui.check(resolution.warnings.clone())?;
+
+    resolution.install()?.iter().for_each(|selection| ui.say(describe(selection)));
+    for (provider, locked) in &resolution.lock.providers {
+        if *locked == LockedProvider::Builtin {
+            ui.say(format_args!("- provider: {provider} (built in)"));
+        }
+    }
+    for (namespace, key) in &resolution.new_signers {
+        ui.say(format_args!(
+            "\nFirst use of {namespace}. Its signer is now pinned:\n  {key}\n\
+             Compare that with what `wardian key show` prints for the publisher."
+        ));
+    }
+    if resolution.changes_lock() {
+        ui.say(format_args!("\nWrote {}. Commit it.", Lock::FILE_NAME));
+    }
+    ui.say("\nWardian has been successfully initialized!");
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Every workspace counts, since they all share one lock.
+fn providers_in_state(config: &Config) -> Result<BTreeSet<ProviderAddr>, Failure> {
+    let mut storage = Storage::of(&config.module)?;
+    let mut providers = BTreeSet::new();
+    for workspace in storage.backend.workspaces()? {
+        storage.workspace = workspace;
+        providers.extend(storage.peek()?.iter().flat_map(used_by).cloned());
+    }
+    Ok(providers)
+}
+
+fn describe(selection: &Selection<'_>) -> String {
+    let Selection { user, pin: Pin { source, version, .. }, previous, outcome } = selection;
+    let before = match previous {
+        Some(old) if old.source == *source && old.version != *version => {
+            format!("{} -> ", old.version)
+        }
+        _ => String::new(),
+    };
+    let outcome = match outcome {
+        Outcome::AlreadyInstalled => "verified",
+        Outcome::Installed => "installed",
+        Outcome::Repaired => "had been changed on disk; installed again",
+    };
+    format!("- {user}: {source} {before}{version} ({outcome})")
+}

@@ -1,0 +1,90 @@
+//! `wardian providers`
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use wardian_lang::Config;
+use wardian_report::json;
+
+use crate::failure::Failure;
+use crate::options::Variables;
+use crate::project::Project;
+use crate::providers::{Providers, used_by};
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wardian providers")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    variables: Variables,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print the schema of every provider in use
+    #[command(after_help = "Example:\n  wardian providers schema -json")]
+    Schema {
+        /// Print JSON, which is the only format
+        #[arg(long = "json", required = true)]
+        _json: bool,
+        #[command(flatten)]
+        variables: Variables,
+    },
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    let variables = match &args.command {
+        Some(Command::Schema { variables, .. }) => variables,
+        None => &args.variables,
+    };
+    let project = Project::load(ui, variables)?;
+    let state = project.storage()?.peek()?.unwrap_or_default();
+    if args.command.is_some() {
+        let mut schemas = project.providers.all_schemas(&state)?;
+        let needs_terraform = project.config.walk().any(uses_terraform)
+            || used_by(&state).any(|it| it.is_terraform());
+        schemas.retain(|provider, _| needs_terraform || !provider.is_terraform());
+        json::provider_schemas(&mut ui.out(), &schemas)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    project.require_files()?;
+    ui.say("\nProviders required by configuration:\n.");
+    print_tree(&project.config, &project.providers, "", ui);
+    let in_state: BTreeSet<_> = used_by(&state).collect();
+    if !in_state.is_empty() {
+        ui.say("\nProviders required by state:");
+        in_state.iter().for_each(|provider| ui.say(format_args!("\n    provider[{provider}]")));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn uses_terraform(Config { module, .. }: &Config) -> bool {
+    module.resources.values().any(|block| module.provider_for(&block.provider.name).is_terraform())
+}
+
+fn print_tree(config: &Config, providers: &Providers, indent: &str, ui: &Ui) {
+    let mut entries = Vec::new();
+    for (provider, requirements) in &providers.required {
+        let own: Vec<_> = requirements.iter().filter(|need| need.module == config.path).collect();
+        if !own.is_empty() {
+            let versions: Vec<_> = own.iter().filter_map(|need| need.version.as_deref()).collect();
+            entries.push((format!("provider[{provider}] {}", versions.join(", ")), None));
+        }
+    }
+    if uses_terraform(config) {
+        entries.push((format!("provider[{}]", wardian_addr::ProviderAddr::terraform()), None));
+    }
+    entries.extend(
+        config.children.iter().map(|(name, child)| (format!("module.{name}"), Some(child))),
+    );
+    for (i, (label, child)) in entries.iter().enumerate() {
+        let (branch, trunk) =
+            if i + 1 == entries.len() { ("└── ", "    ") } else { ("├── ", "│   ") };
+        ui.say(format_args!("{indent}{branch}{}", label.trim_end()));
+        if let Some(child) = child {
+            print_tree(child, providers, &format!("{indent}{trunk}"), ui);
+        }
+    }
+}

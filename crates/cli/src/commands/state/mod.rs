@@ -1,0 +1,56 @@
+//! `wardian state`
+
+mod edit;
+mod inspect;
+mod transfer;
+
+use std::process::ExitCode;
+
+pub use transfer::read_state;
+
+use crate::failure::Failure;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wardian state mv random_pet.old random_pet.new")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the resources in the state
+    #[command(alias = "ls")]
+    List(inspect::List),
+    /// Show one resource
+    Show(inspect::Show),
+    /// Give a resource or a module another address
+    #[command(alias = "move")]
+    Mv(edit::Move),
+    /// Forget resources, and leave the real objects alone
+    #[command(alias = "remove")]
+    Rm(edit::Remove),
+    /// Hand resources from one provider to another
+    ReplaceProvider(edit::ReplaceProvider),
+    /// Declare that an unfinished create left no object behind
+    Dismiss(edit::Dismiss),
+    /// Print the state file
+    Pull(transfer::Pull),
+    /// Replace the state with a file
+    Push(transfer::Push),
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    match args.command {
+        Command::List(args) => args.run(ui),
+        Command::Show(args) => args.run(ui),
+        Command::Mv(args) => args.run(ui),
+        Command::Rm(args) => args.run(ui),
+        Command::ReplaceProvider(args) => args.run(ui),
+        Command::Dismiss(args) => args.run(ui),
+        Command::Pull(args) => args.run(ui),
+        Command::Push(args) => args.run(ui),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

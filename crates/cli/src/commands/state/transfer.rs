@@ -1,0 +1,67 @@
+//! `state pull` and `state push`
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use wardian_state::{Backup, Error, State, edit};
+
+use crate::failure::Failure;
+use crate::options::{StateFile, WriteOptions};
+use crate::storage::Storage;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The output holds secrets.\n\nExample:\n  wardian state pull > copy.tfstate"
+)]
+pub struct Pull {
+    #[command(flatten)]
+    file: StateFile,
+}
+
+impl Pull {
+    pub fn run(self, ui: &Ui) -> Result<(), Failure> {
+        if let Some(state) = Storage::find(ui)?.reading(&self.file).peek()? {
+            state.write(&mut ui.out())?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wardian state push errored.tfstate")]
+pub struct Push {
+    /// A state file, or "-" for standard input
+    path: PathBuf,
+    /// Push even a state of another lineage, or an older one
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    write: WriteOptions,
+}
+
+impl Push {
+    pub fn run(self, ui: &Ui) -> Result<(), Failure> {
+        let pushed = read_state(&self.path)?;
+        let storage = Storage::find(ui)?.writing(&self.write, Backup::Timestamped);
+        let mut session = storage.open(ui, self.write.lock.locking("state-push"))?;
+        if !self.force {
+            edit::check_push(session.state(), &pushed)?;
+        }
+        Ok(session.overwrite(pushed)?)
+    }
+}
+
+/// The path "-" means standard input.
+pub fn read_state(path: &Path) -> Result<State, Error> {
+    let read = || {
+        let mut text = Vec::new();
+        match path.to_str() {
+            Some("-") => io::stdin().read_to_end(&mut text)?,
+            _ => fs::File::open(path)?.read_to_end(&mut text)?,
+        };
+        State::parse(&text)
+    };
+    read().map_err(|source| Error::Format { path: path.to_owned(), source })
+}

@@ -1,0 +1,25 @@
+//! `wardian trust`
+
+use std::process::ExitCode;
+
+use crate::failure::{Failure, OrFail};
+use crate::packages;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wardian trust registry.example.com/acme ed25519:5f2c...")]
+pub struct Args {
+    /// HOST/NAMESPACE
+    namespace: String,
+    /// The publisher's public key, as `wardian key show` prints it
+    key: String,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    let namespace = args.namespace.parse().or_fail("Invalid namespace")?;
+    let key = args.key.parse().or_fail("Invalid key")?;
+    let keys = wardian_resolve::trust(&mut packages::open(ui)?, &namespace, key)?;
+    ui.say(format_args!("The signers of {namespace} in wardian.toml are now:"));
+    keys.iter().for_each(|key| ui.say(format_args!("  {key}")));
+    Ok(ExitCode::SUCCESS)
+}

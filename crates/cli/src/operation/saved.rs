@@ -1,0 +1,126 @@
+//! Saved plans: what goes into one, and when it may still be applied.
+
+use std::path::Path;
+
+use wardian_engine::{Inputs, PlanOptions};
+use wardian_lang::inputs;
+use wardian_plan::{Plan, PlanMode, SavedPlan};
+
+use super::Operation;
+use crate::failure::{Failure, OrFail};
+use crate::options::Variables;
+use crate::project::Project;
+use crate::ui::Ui;
+
+pub fn read(path: &Path) -> Result<SavedPlan, Failure> {
+    SavedPlan::read(path).map_err(|error| {
+        Failure::new("Cannot read the saved plan", format_args!("{} {error}", path.display()))
+    })
+}
+
+/// Hands the plan back, which saves copying it.
+pub fn write(path: &Path, plan: Plan, operation: &Operation<'_>) -> Result<Plan, Failure> {
+    let Operation { project, storage, .. } = operation;
+    let saved = SavedPlan {
+        plan,
+        configuration: project.config.snapshot(),
+        workspace: storage.workspace.as_str().into(),
+        backend: storage.settings(),
+        lock_digest: project.providers.installed.lock_digest(),
+        grants_digest: project.rights().settings().digest(),
+    };
+    saved.write(path).or_fail(format_args!("Cannot save the plan to {}", path.display()))?;
+    Ok(saved.plan)
+}
+
+/// Refuses a plan that no longer says what would happen, or that `options` ask something else of.
+pub fn check(
+    saved: &SavedPlan,
+    operation: &Operation<'_>,
+    options: &PlanOptions,
+) -> Result<(), Failure> {
+    let plan = &saved.plan;
+    if plan.errored {
+        let detail = "Planning failed, so this plan is incomplete. Fix the errors and plan again.";
+        return Err(Failure::new("Cannot apply an incomplete plan", detail));
+    }
+    let agrees = (options.mode == PlanMode::Normal || options.mode == plan.mode)
+        && (options.targets.is_empty() || options.targets == plan.targets)
+        && (options.excludes.is_empty() || options.excludes == plan.excludes)
+        && options.replace.is_empty();
+    if !agrees {
+        let detail = "A saved plan is applied whole, as it was made. Give -destroy, -refresh-only, \
+                      -replace, -target and -exclude to `wardian plan`.";
+        return Err(Failure::new("Incompatible options", detail));
+    }
+    if let Some(reason) = staleness(saved, operation) {
+        return Err(Failure::new("Saved plan is stale", format_args!("{reason}. Plan again.")));
+    }
+    let Project { config, providers, .. } = &operation.project;
+    Ok(config.walk().try_for_each(|module| providers.installed.verify_module(&module.path))?)
+}
+
+fn staleness(saved: &SavedPlan, operation: &Operation<'_>) -> Option<String> {
+    let Operation { project, storage, session, .. } = operation;
+    let (then, now) = (&saved.plan.prior_state, session.state());
+    Some(if saved.workspace != storage.workspace.as_str() {
+        format!("It is for the workspace {:?}, not \"{}\"", saved.workspace, storage.workspace)
+    } else if saved.backend != storage.settings() {
+        "The backend's settings have changed since it was made".into()
+    } else if then.lineage != now.lineage && !then.lineage.is_empty() {
+        "It was made from another state, with a different lineage".into()
+    } else if (&then.lineage, then.serial) != (&now.lineage, now.serial) {
+        format!(
+            "The state has changed since it was made, from serial {} to {}",
+            then.serial, now.serial
+        )
+    } else if saved.lock_digest != project.providers.installed.lock_digest() {
+        "wardian.lock has changed since it was made".into()
+    } else if saved.grants_digest != project.rights().settings().digest() {
+        "The grants in wardian.toml have changed since it was made".into()
+    } else {
+        return None;
+    })
+}
+
+/// The ephemeral variables, which no plan holds. Options may repeat the others but not change them.
+pub fn ephemeral_inputs(
+    plan: &Plan,
+    project: &Project<'_>,
+    variables: &Variables,
+    ui: &Ui,
+) -> Result<Inputs, Failure> {
+    let root = &project.config.module;
+    let (flagged, diagnostics) = inputs::from_flags(root, ui.sources(), &variables.0);
+    ui.check(diagnostics)?;
+    for (name, input) in &flagged {
+        let Some((planned, variable)) = plan.variables.get(name).zip(root.variables.get(name))
+        else {
+            continue;
+        };
+        if variable.constraint.apply(planned).ok() != variable.constraint.apply(&input.value).ok() {
+            let detail = format!(
+                "The plan was made with another value of var.{name}. Leave the option out, or plan again."
+            );
+            return Err(Failure::new(
+                "Cannot change a variable when applying a saved plan",
+                detail,
+            ));
+        }
+    }
+    if !root.variables.values().any(|variable| variable.ephemeral) {
+        return Ok(Inputs::new());
+    }
+    let mut inputs = project.given_inputs()?;
+    inputs.retain(|name, _| root.variables.get(name).is_some_and(|variable| variable.ephemeral));
+    project.ask_for(&mut inputs, |variable| plan.ephemeral_variables.contains(&variable.name))?;
+    match plan.ephemeral_variables.iter().find(|name| !inputs.contains_key(*name)) {
+        None => Ok(inputs),
+        Some(name) => Err(Failure::new(
+            "No value for an ephemeral variable",
+            format_args!(
+                "A plan does not hold var.{name}. Set it again, with -var or TF_VAR_{name}."
+            ),
+        )),
+    }
+}

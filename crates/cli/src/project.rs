@@ -1,0 +1,229 @@
+//! A configuration, loaded and verified, with everything that the engine needs to run it.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::env;
+use std::path::Path;
+use std::sync::Arc;
+
+use wardian_addr::Origin;
+use wardian_engine::{Context, Inputs, RemoteStates};
+use wardian_grants::{Actor, Rights, Settings};
+use wardian_lang::{Config, LoadOptions, Module, Snapshot, VarFlag, Variable, inputs};
+use wardian_plan::Observer;
+use wardian_provider::Guard;
+use wardian_resolve::Installed;
+use wardian_state::Workspace;
+use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_value::{Str, Value};
+
+use crate::failure::{Failure, OrFail};
+use crate::options::Variables;
+use crate::providers::Providers;
+use crate::storage::{self, Storage};
+use crate::ui::Ui;
+
+const DEFAULT_PARALLELISM: usize = 10;
+
+pub struct Project<'a> {
+    ui: &'a Ui,
+    pub config: Config,
+    pub providers: Providers,
+    gate: Gate,
+    flags: &'a [VarFlag],
+    /// Read at most once, since a variables file may be a pipe.
+    given: OnceCell<(Inputs, Diagnostics)>,
+}
+
+impl<'a> Project<'a> {
+    /// Loads the working directory's configuration, and prints its warnings.
+    pub fn load(ui: &'a Ui, variables: &'a Variables) -> Result<Self, Failure> {
+        let (project, diagnostics) = Self::read(ui, variables)?;
+        ui.check(diagnostics).map(|()| project)
+    }
+
+    /// Like [`load`](Self::load), but leaves the diagnostics, errors too, to the caller.
+    pub fn read(ui: &'a Ui, variables: &'a Variables) -> Result<(Self, Diagnostics), Failure> {
+        let (mut installed, rights) = open(ui)?;
+        let given = OnceCell::new();
+        let inputs =
+            |root: &Module| given.get_or_init(|| collect(ui, root, &variables.0)).0.clone();
+        let options = LoadOptions { inputs: Some(&inputs), ..LoadOptions::default() };
+        let root = Arc::new(storage::root_files()?);
+        let (config, diagnostics) = Config::load_with(ui.sources(), root, &mut installed, options);
+        Ok((Self { given, ..Self::new(ui, config, installed, rights, variables)? }, diagnostics))
+    }
+
+    /// The configuration that a saved plan was made from.
+    pub fn restore(
+        ui: &'a Ui,
+        snapshot: &Snapshot,
+        variables: &'a Variables,
+    ) -> Result<Self, Failure> {
+        let (installed, rights) = open(ui)?;
+        let (config, diagnostics) = snapshot.load(ui.sources());
+        // The warnings were printed when the plan was made.
+        if diagnostics.has_errors() {
+            return Err(diagnostics.into());
+        }
+        Self::new(ui, config, installed, rights, variables)
+    }
+
+    fn new(
+        ui: &'a Ui,
+        config: Config,
+        installed: Installed,
+        rights: Arc<Rights>,
+        variables: &'a Variables,
+    ) -> Result<Self, Failure> {
+        check_provider_blocks(&config, &rights)?;
+        let providers = Providers::new(&config, installed, rights.clone(), ui.home()?);
+        Ok(Self {
+            ui,
+            config,
+            providers,
+            gate: Gate(rights),
+            flags: &variables.0,
+            given: OnceCell::new(),
+        })
+    }
+
+    pub fn rights(&self) -> &Rights {
+        &self.gate.0
+    }
+
+    pub fn storage(&self) -> Result<Storage, Failure> {
+        Storage::of(&self.config.module)
+    }
+
+    pub fn require_files(&self) -> Result<(), Failure> {
+        if !self.config.files.files.is_empty() {
+            return Ok(());
+        }
+        let detail = "This directory has no .tf files. Change to one that has, or use \
+                      `wardian destroy` if you mean to delete everything in the state.";
+        Err(Failure::new("No configuration files", detail))
+    }
+
+    /// The values from the environment, files and options.
+    pub fn given_inputs(&self) -> Result<Inputs, Failure> {
+        let (inputs, diagnostics) =
+            self.given.get_or_init(|| collect(self.ui, &self.config.module, self.flags)).clone();
+        self.ui.check(diagnostics).map(|()| inputs)
+    }
+
+    /// Like [`given_inputs`](Self::given_inputs), and asks for required variables that have no
+    /// value. Those that are still missing are for the engine to report.
+    pub fn inputs(&self) -> Result<Inputs, Failure> {
+        let mut inputs = self.given_inputs()?;
+        self.ask_for(&mut inputs, |variable| variable.default.is_none())?;
+        Ok(inputs)
+    }
+
+    pub fn ask_for(
+        &self,
+        inputs: &mut Inputs,
+        wanted: impl Fn(&Variable) -> bool,
+    ) -> Result<(), Failure> {
+        for (name, variable) in &self.config.module.variables {
+            if !self.ui.may_ask() || !wanted(variable) || inputs.contains_key(name) {
+                continue;
+            }
+            let description = variable.description.iter().flat_map(|text| text.lines());
+            let description: String = description
+                .map(|line| format!("\n  {}", wardian_report::text::printable(line)))
+                .collect();
+            let question = format!("var.{name}{description}");
+            let answer = match variable.is_secret() {
+                true => self.ui.ask_secret(question)?,
+                false => self.ui.ask(question)?,
+            };
+            let Some(text) = answer else { break };
+            inputs.insert(
+                name.clone(),
+                inputs::parse_raw(variable, self.ui.sources(), "the answer", &text)?,
+            );
+        }
+        Ok(())
+    }
+
+    pub fn context<'b>(&'b self, workspace: &Workspace, observer: &'b dyn Observer) -> Context<'b> {
+        Context {
+            config: &self.config,
+            sources: self.ui.sources(),
+            plugins: &self.providers,
+            guard: &self.gate,
+            remote_states: &self.gate,
+            observer,
+            workspace: workspace.as_str().into(),
+            cwd: self.ui.launch_dir().to_owned(),
+            parallelism: DEFAULT_PARALLELISM,
+            stop: self.ui.interrupt_flag(),
+        }
+    }
+}
+
+/// For commands that show no progress.
+pub struct Unobserved;
+
+impl Observer for Unobserved {
+    fn observe(&self, _: &wardian_state::ObjectAddr, _: wardian_plan::Event<'_>) {}
+}
+
+pub fn settings() -> Result<Settings, Failure> {
+    Settings::find(".").or_fail("Invalid wardian.toml")
+}
+
+fn open(ui: &Ui) -> Result<(Installed, Arc<Rights>), Failure> {
+    let (root, data_dir, home) = (Path::new("."), storage::data_dir(), ui.home()?);
+    let settings = settings()?;
+    let installed = Installed::open(root, &data_dir, home, &settings)?;
+    let [keys, caches @ ..] = home.directories();
+    let rights = Rights::new(root, settings, keys);
+    caches.into_iter().chain([&*data_dir]).for_each(|dir| rights.protect(dir));
+    Ok((installed, Arc::new(rights)))
+}
+
+/// A `provider` block can send credentials elsewhere, so an installed module needs a grant for one.
+fn check_provider_blocks(config: &Config, rights: &Rights) -> Result<(), Diagnostic> {
+    for Config { module, files, .. } in config.walk() {
+        if let Some(block) = module.providers.iter().find(|block| !block.is_empty) {
+            rights.may_configure_providers(&files.origin).map_err(|refusal| {
+                Diagnostic::error("Missing grant", refusal.to_string()).at(block.span)
+            })?;
+        }
+    }
+    Ok(())
+}
+
+pub fn collect(ui: &Ui, root: &Module, flags: &[VarFlag]) -> (Inputs, Diagnostics) {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let environment = env::vars_os().map(|(name, value)| (text(name), text(value)));
+    inputs::collect(root, ui.sources(), Path::new("."), environment, flags)
+}
+
+/// Puts the engine's requests on a module's behalf to the project's grants.
+struct Gate(Arc<Rights>);
+
+impl Guard for Gate {
+    fn may_read(&self, origin: &Origin, path: &Path) -> Result<(), String> {
+        self.0.may_read(origin, path).map_err(|refusal| refusal.to_string())
+    }
+
+    fn may_execute(&self, origin: &Origin) -> Result<(), String> {
+        self.0.may_execute(Actor::Module(origin)).map_err(|refusal| refusal.to_string())
+    }
+}
+
+impl RemoteStates for Gate {
+    fn outputs(
+        &self,
+        origin: &Origin,
+        backend: &str,
+        config: &Value,
+        workspace: &str,
+    ) -> Result<BTreeMap<Str, Value>, String> {
+        self.0.may_read_remote_state(origin).map_err(|refusal| refusal.to_string())?;
+        storage::remote_outputs(backend, config, workspace)
+    }
+}
