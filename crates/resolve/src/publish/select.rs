@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use ignore::{DirEntry, WalkBuilder};
-use wardian_package::{FilePath, TreeError, limits};
+use wardian_package::{FilePath, SigningKey, TreeError, limits};
 
 use super::unpublishable;
 use crate::files::cannot;
@@ -90,11 +90,12 @@ fn by_contents(path: &Path) -> Option<&'static str> {
     const ZIP_NAME: usize = 30;
     let mut start = Vec::new();
     File::open(path).ok()?.take(64).read_to_end(&mut start).ok()?;
-    let is_stock_plan = start.starts_with(b"PK\x03\x04")
-        && start.get(ZIP_NAME..).is_some_and(|name| name.starts_with(b"tfplan"));
-    if is_stock_plan {
-        Some("a saved plan")
+    // Terraform's plans are zip files, but a module may well ship other zip files.
+    let is_plan = if start.starts_with(b"PK") {
+        start.get(ZIP_NAME..).is_some_and(|name| name.starts_with(b"tfplan"))
     } else {
-        start.starts_with(wardian_package::SigningKey::PREFIX.as_bytes()).then_some("a signing key")
-    }
+        wardian_plan::is_plan_file(path)
+    };
+    let is_key = start.starts_with(SigningKey::PREFIX.as_bytes());
+    is_plan.then_some("a saved plan").or(is_key.then_some("a signing key"))
 }
