@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wardian_addr::{Mode, ModulePath};
 use wardian_lang::{Config, ModuleCall, ProviderBlock, ProviderRef, Repetition, ResourceBlock};
 use wardian_syntax::{Diagnostics, Traversal};
-use wardian_value::Str;
+use wardian_value::{Str, Type};
 
 use super::expression::{self, Expression};
 use super::writer::Json;
@@ -124,8 +124,12 @@ impl Writer<'_> {
         });
         json.some_map("variables", &module.variables, |json, variable| {
             json.object(|json| {
-                if let Some(default) = &variable.default {
-                    json.key("default").value(default);
+                if variable.typed && variable.constraint.ty() != Type::Dynamic {
+                    json.key("type").ty(&variable.constraint.ty());
+                }
+                match &variable.default {
+                    Some(default) => json.key("default").value(default),
+                    None => json.key("required").bool(true),
                 }
                 json.some_string(
                     "description",

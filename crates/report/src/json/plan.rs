@@ -34,10 +34,7 @@ pub fn plan(
             })?;
         }
         json.some_map("output_changes", &plan.outputs, output_change);
-        if !state::is_empty(&plan.prior_state) {
-            json.key("prior_state")
-                .object(|json| state::members(json, out, &plan.prior_state, schemas))?;
-        }
+        prior_state(json, out, plan, schemas)?;
         configuration::write(json.key("configuration"), config, schemas);
         relevant_attributes(json, out, plan, &Relevance::of(plan, config, schemas))?;
         checks::write(json, &plan.checks);
@@ -50,6 +47,24 @@ pub fn plan(
     })
 }
 
+/// In this format, the prior state already has each new output value that is known.
+fn prior_state(
+    json: &mut Json,
+    out: &mut dyn Write,
+    plan: &Plan,
+    schemas: &Schemas,
+) -> io::Result<()> {
+    let mut outputs = plan.prior_state.outputs.clone();
+    let known =
+        plan.outputs.iter().filter(|(_, o)| o.after.is_wholly_known() && !o.after.is_null());
+    outputs.extend(known.map(|(name, output)| (name.clone(), output.after.clone())));
+    if plan.prior_state.objects.is_empty() && outputs.is_empty() {
+        return Ok(());
+    }
+    json.key("prior_state")
+        .object(|json| state::members(json, out, &plan.prior_state, &outputs, schemas))
+}
+
 fn planned_values(
     json: &mut Json,
     out: &mut dyn Write,
@@ -58,7 +73,8 @@ fn planned_values(
 ) -> io::Result<()> {
     let outputs = plan.outputs.iter().filter(|(_, output)| output.action != Action::Delete);
     json.some_map("outputs", outputs, |json, output| state::output(json, &output.after));
-    let remaining = plan.changes.iter().filter(|c| c.addr.deposed.is_none() && !c.after.is_null());
+    let remaining =
+        plan.changes.iter().filter(|c| c.addr.deposed.is_none() && c.action != Action::Delete);
     let tree = Modules::of(remaining.map(|change| (&change.addr.instance, change)));
     tree.write(json, out, &|json, change: &Change| {
         let (addr, provider) = (&change.addr.instance, &change.provider.provider);

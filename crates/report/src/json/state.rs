@@ -14,7 +14,7 @@ use crate::{Schemas, TERRAFORM_VERSION, objects};
 /// `show -json` of a state.
 pub fn state(out: &mut dyn Write, state: &State, schemas: &Schemas) -> io::Result<()> {
     document(out, |json, out| {
-        members(json, out, state, schemas)?;
+        members(json, out, state, &state.outputs, schemas)?;
         checks::write(json, &state.checks);
         Ok(())
     })
@@ -33,23 +33,20 @@ pub fn value(out: &mut dyn Write, value: &Value) -> io::Result<()> {
     json.finish(out)
 }
 
-pub(super) fn is_empty(state: &State) -> bool {
-    state.objects.is_empty() && state.outputs.is_empty()
-}
-
 pub(super) fn members(
     json: &mut Json,
     out: &mut dyn Write,
     state: &State,
+    outputs: &BTreeMap<Str, Value>,
     schemas: &Schemas,
 ) -> io::Result<()> {
     json.key("format_version").string("1.0");
-    if is_empty(state) {
+    if state.objects.is_empty() && outputs.is_empty() {
         return Ok(());
     }
     json.key("terraform_version").string(TERRAFORM_VERSION);
     json.key("values").object(|json| {
-        json.some_map("outputs", &state.outputs, output);
+        json.some_map("outputs", outputs, output);
         let tree = Modules::of(state.objects.iter().map(|entry| (&entry.0.instance, entry)));
         tree.write(json, out, &|json, (addr, stored)| object(json, addr, stored, schemas))
     })

@@ -121,6 +121,15 @@ impl Diff<'_> {
     /// Writes a value, and returns whether its last line has yet to say that it forces replacement.
     fn unfinished(&mut self, pair: Pair<'_>, edit: Edit, spot: &Spot<'_>) -> bool {
         let forced = spot.forcing.here_or_below() && edit != Edit::Keep;
+        // An unknown has nothing to conceal, and that it is unknown is worth knowing.
+        if pair.becomes_unknown() && pair.marks() == Marks::CONCEALED {
+            if pair.before.is_some() {
+                self.page.push("(sensitive value)");
+                self.arrow();
+            }
+            self.page.push("(known after apply)");
+            return forced;
+        }
         if pair.is_secret() {
             let ephemeral = pair.marks().contains(Marks::EPHEMERAL);
             self.page.push(if ephemeral { "(ephemeral value)" } else { "(sensitive value)" });
