@@ -34,7 +34,8 @@ pub(crate) type Applied = (Value, Result);
 pub(crate) struct Managed<P> {
     pub version: u64,
     pub traits: ResourceTraits,
-    pub plan: fn(Option<&P>, Value, Value, Planned) -> Result<Planned>,
+    /// Takes the prior object, the configuration and the planned object, and the private bytes.
+    pub plan: fn(Option<&P>, [Value; 3], Vec<u8>) -> Result<Planned>,
     /// Takes the prior object, which is null for a create, and the planned one.
     pub apply: fn(&Value, &Value, &mut Context<'_, P>) -> Result<Applied>,
     pub read: Operation<P>,
@@ -172,14 +173,16 @@ fn fill<T: Data>(value: &Value, change: impl FnOnce(&mut T) -> Result) -> Result
 
 fn plan<R: Resource>(
     provider: Option<&R::Provider>,
-    prior: Value,
-    config: Value,
-    (planned, private, replaced): Planned,
+    objects: [Value; 3],
+    private: Vec<u8>,
 ) -> Result<Planned> {
-    let prior = (!prior.is_null()).then(|| Draft::new(prior));
-    let (config, planned) = (Draft::new(config), Draft::new(planned));
-    let mut plan = Plan { provider, config, prior, private, planned, replaced };
+    let [prior, config, planned] = objects.map(Draft::new);
+    let prior = Some(prior).filter(|prior| !prior.value.is_null());
+    let mut plan = Plan { provider, config, prior, private, planned, replaced: Vec::new() };
     R::plan(&mut plan)?;
+    if let Some(prior) = &plan.prior {
+        plan.replaced.extend(R::BLOCK.replacements(&mut plan.planned.value, &prior.value));
+    }
     Ok((plan.planned.value, plan.private, plan.replaced))
 }
 

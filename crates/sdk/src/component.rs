@@ -246,10 +246,10 @@ impl<P: Provider> Guest for Component<P> {
             let Entry { block, calls, .. } = Self::resource(&name)?;
             let [before, config, mut planned] =
                 [&prior.value, &config, &proposed].map(Value::from_wire);
-            let replaced = block.plan(&mut planned, &config, &before);
+            block.plan(&mut planned, &config, &before);
             let provider = Self::instance().provider.get();
             let (planned, private, requires_replace) =
-                (calls.plan)(provider, before, config, (planned, prior.private, replaced))?;
+                (calls.plan)(provider, [before, config, planned], prior.private)?;
             Ok(wire::Planned { object: object(block, &planned, private), requires_replace })
         })
     }

@@ -70,6 +70,10 @@ impl<S: Schema> Draft<S> {
         self.value.attribute(attribute.index)
     }
 
+    pub fn is_wholly_known(&self) -> bool {
+        self.value.is_wholly_known()
+    }
+
     /// The whole struct, in which attributes that are unknown are empty.
     pub fn to_struct(&self) -> Result<S> {
         S::from_value(&self.value)

@@ -1,5 +1,7 @@
 //! The validating and planning that a schema implies.
 
+use std::collections::BinaryHeap;
+
 use crate::bindings::wardian::provider::schema::Nesting;
 use crate::schema::{Block, Field};
 use crate::{Problem, Step, Value};
@@ -91,6 +93,16 @@ fn counterpart<'a>(collection: &'a Value, element: Element<'_>) -> &'a Value {
     found.unwrap_or(&Value::Null)
 }
 
+fn loses_objects(prior: &Value, planned: &Value) -> bool {
+    match (prior, planned) {
+        (Value::Items(prior), Value::Items(planned)) => planned.len() < prior.len(),
+        (Value::Entries(prior), Value::Entries(planned)) => {
+            prior.keys().any(|key| !planned.contains_key(key))
+        }
+        _ => matches!(planned, Value::Null | Value::Unknown(_)),
+    }
+}
+
 const NOTHING: [&Value; 2] = [&Value::Null, &Value::Null];
 
 impl Block {
@@ -128,13 +140,8 @@ impl Block {
         });
     }
 
-    /// Turns a proposed object into a planned one, and returns the paths that force replacement.
-    pub(crate) fn plan(
-        &self,
-        planned: &mut Value,
-        config: &Value,
-        prior: &Value,
-    ) -> Vec<Vec<Step>> {
+    /// Turns a proposed object into a planned one.
+    pub(crate) fn plan(&self, planned: &mut Value, config: &Value, prior: &Value) {
         walk(self, None, planned, [config, prior], &mut |place, value, [config, _]| match place
             .field
             .default
@@ -143,9 +150,8 @@ impl Block {
             _ if place.field.write_only => *value = Value::Null,
             _ => {}
         });
-        let mut replaced = Vec::new();
         if planned == prior {
-            return replaced;
+            return;
         }
         let exists = !prior.is_null();
         walk(self, None, planned, [config, prior], &mut |place, value, [config, prior]| {
@@ -156,18 +162,44 @@ impl Block {
                 *value = if keeps { prior.clone() } else { Value::UNKNOWN };
             }
         });
-        if exists {
-            walk(self, None, planned, [config, prior], &mut |place, value, [_, prior]| {
-                let Field { replace, replace_if, .. } = *place.field;
-                if (replace || replace_if.is_some())
-                    && value != prior
-                    && replace_if.is_none_or(|replaces| replaces(prior, value))
-                {
-                    replaced.push(place.path());
-                }
-            });
+    }
+
+    /// The changed attributes that force replacement.
+    pub(crate) fn replacements(&self, planned: &mut Value, prior: &Value) -> Vec<Vec<Step>> {
+        let mut replaced = Vec::new();
+        if planned == prior {
+            return replaced;
         }
+        walk(self, None, planned, [prior, prior], &mut |place, value, [prior, _]| {
+            let Field { replace, replace_if, nested, .. } = *place.field;
+            // The walk sees no change in a set's members, nor in objects that have gone.
+            let regroups = nested.is_some_and(|nested| {
+                nested.block.fixed_parts(prior) != nested.block.fixed_parts(value)
+                    && (nested.nesting == Nesting::Set || loses_objects(prior, value))
+            });
+            if (replace || regroups || replace_if.is_some())
+                && value != prior
+                && replace_if.is_none_or(|replaces| replaces(prior, value))
+            {
+                replaced.push(place.path());
+            }
+        });
         replaced
+    }
+
+    /// The values of the `replace` attributes in some objects of this block, in a fixed order.
+    fn fixed_parts<'a>(&self, objects: &'a Value) -> Vec<(usize, &'a Value)> {
+        let objects = match objects {
+            Value::Items(items) => items.iter().collect(),
+            Value::Entries(entries) => entries.values().collect(),
+            object => vec![object],
+        };
+        let mut parts = BinaryHeap::new();
+        for (index, _) in self.fields.iter().enumerate().filter(|(_, field)| field.replace) {
+            let values = objects.iter().map(|object| (index, object.attribute(index)));
+            values.filter(|(_, value)| !value.is_null()).for_each(|part| parts.push(part));
+        }
+        parts.into_sorted_vec()
     }
 
     /// Sets the write-only attributes to what they are in `source`, which may be null.

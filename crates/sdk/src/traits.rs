@@ -118,6 +118,7 @@ pub trait Resource: Schema {
     }
 
     /// Adjusts the plan that the schema implies. It also runs when nothing has changed.
+    /// Attributes marked `replace` are compared with the prior object afterwards.
     fn plan(_plan: &mut Plan<'_, Self>) -> Result {
         Ok(())
     }

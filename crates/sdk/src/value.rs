@@ -1,11 +1,12 @@
 //! Values before they have Rust types, and their flat form on the wire.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use crate::bindings::wardian::provider::values::{Node, Value as Wire};
 
 /// A value of the Terraform language. Most providers see only their own structs.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
     #[default]
     Null,
@@ -30,11 +31,26 @@ pub enum Value {
 #[derive(Clone, Debug, Default)]
 pub struct Refinements(Option<Box<Wire>>);
 
+/// Refinements play no part in comparing values.
+impl Ord for Refinements {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
+
+impl PartialOrd for Refinements {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl PartialEq for Refinements {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
+
+impl Eq for Refinements {}
 
 impl Value {
     pub const UNKNOWN: Self = Self::Unknown(Refinements(None));

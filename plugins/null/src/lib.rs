@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use plugin_common::{Triggers, triggered};
 use wardian_sdk::{Catalog, Context, DataSource, Provider, Resource, Result, Schema, random};
 
 type Strings = BTreeMap<String, Option<String>>;
@@ -21,8 +22,8 @@ wardian_sdk::export!(Null);
 #[derive(Schema)]
 struct NullResource {
     /// Any change to these replaces the resource, which runs its provisioners again.
-    #[wardian(replace)]
-    triggers: Option<Strings>,
+    #[wardian(replace_if = triggered)]
+    triggers: Triggers,
     /// A random number, chosen on creation.
     #[wardian(computed, stable)]
     id: String,
