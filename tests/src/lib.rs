@@ -12,11 +12,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod binaries;
+mod paused;
 mod project;
 mod registry;
 mod run;
+pub mod scenario;
 
 pub use binaries::{binary, repository};
+pub use paused::Paused;
 pub use project::{Project, files_under};
 pub use registry::Registry;
 pub use run::Run;
