@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use wardian_addr::{InstanceKey, ResourceInstance};
 use wardian_lang::Config;
-use wardian_plan::{Action, Change, OutputChange, Plan};
+use wardian_plan::{Action, Change, OutputChange, Plan, PlanMode};
 use wardian_value::Value;
 
 use super::state::{self, Modules};
@@ -34,7 +34,7 @@ pub fn plan(
             })?;
         }
         json.some_map("output_changes", &plan.outputs, output_change);
-        prior_state(json, out, plan, schemas)?;
+        prior_state(json, out, plan, config, schemas)?;
         configuration::write(json.key("configuration"), config, schemas);
         relevant_attributes(json, out, plan, &Relevance::of(plan, config, schemas))?;
         checks::write(json, &plan.checks);
@@ -52,12 +52,19 @@ fn prior_state(
     json: &mut Json,
     out: &mut dyn Write,
     plan: &Plan,
+    config: &Config,
     schemas: &Schemas,
 ) -> io::Result<()> {
     let mut outputs = plan.prior_state.outputs.clone();
-    let known =
-        plan.outputs.iter().filter(|(_, o)| o.after.is_wholly_known() && !o.after.is_null());
-    outputs.extend(known.map(|(name, output)| (name.clone(), output.after.clone())));
+    let is_evaluated =
+        |name| plan.mode != PlanMode::Destroy && config.module.outputs.contains_key(name);
+    for (name, OutputChange { after, .. }) in plan.outputs.iter().filter(|o| is_evaluated(o.0)) {
+        if after.is_null() {
+            outputs.remove(name);
+        } else if after.is_wholly_known() {
+            outputs.insert(name.clone(), after.clone());
+        }
+    }
     if plan.prior_state.objects.is_empty() && outputs.is_empty() {
         return Ok(());
     }
@@ -75,7 +82,9 @@ fn planned_values(
     json.some_map("outputs", outputs, |json, output| state::output(json, &output.after));
     let remaining =
         plan.changes.iter().filter(|c| c.addr.deposed.is_none() && c.action != Action::Delete);
-    let tree = Modules::of(remaining.map(|change| (&change.addr.instance, change)));
+    let mut remaining: Vec<_> = remaining.collect();
+    remaining.sort_by_cached_key(|change| change.addr.instance.to_string());
+    let tree = Modules::of(remaining.into_iter().map(|change| (&change.addr.instance, change)));
     tree.write(json, out, &|json, change: &Change| {
         let (addr, provider) = (&change.addr.instance, &change.provider.provider);
         json.key("address").display(addr);

@@ -1,6 +1,6 @@
 //! A state, and the tree of modules that it shares with a plan's values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use wardian_addr::{ModuleInstance, ProviderAddr, ResourceInstance};
@@ -101,7 +101,8 @@ pub(super) struct Modules<T>(BTreeMap<ModuleInstance, Module<T>>);
 
 struct Module<T> {
     items: Vec<T>,
-    children: BTreeSet<ModuleInstance>,
+    /// By address, since the format sorts them as text.
+    children: BTreeMap<String, ModuleInstance>,
 }
 
 type Members<'a, T> = &'a dyn Fn(&mut Json, T) -> io::Result<()>;
@@ -119,9 +120,11 @@ impl<T: Copy> Modules<T> {
         if !self.0.contains_key(addr)
             && let Some((_, outer)) = addr.steps().split_last()
         {
-            self.entry(&outer.iter().cloned().collect()).children.insert(addr.clone());
+            self.entry(&outer.iter().cloned().collect())
+                .children
+                .insert(addr.to_string(), addr.clone());
         }
-        let empty = || Module { items: Vec::new(), children: BTreeSet::new() };
+        let empty = || Module { items: Vec::new(), children: BTreeMap::new() };
         self.0.entry(addr.clone()).or_insert_with(empty)
     }
 
@@ -146,7 +149,7 @@ impl<T: Copy> Modules<T> {
                 return Ok(());
             }
             json.key("child_modules").array(|json| {
-                module.children.iter().try_for_each(|child| self.module(json, out, child, item))
+                module.children.values().try_for_each(|child| self.module(json, out, child, item))
             })
         })
     }
