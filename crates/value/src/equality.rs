@@ -72,8 +72,7 @@ impl Value {
 }
 
 fn could_become(unknown: &Unknown, known: &Value) -> Option<bool> {
-    let type_fits =
-        known.is_null() || unknown.ty().has_dynamic() || unknown.ty() == known.type_ref();
+    let type_fits = known.is_null() || known.type_ref().conforms_to(unknown.ty());
     if type_fits && unknown.refinements().admit(known) { None } else { Some(false) }
 }
 

@@ -96,6 +96,9 @@ impl Evaluator<'_> {
             return Value::dynamic();
         };
         let found = match key.kind() {
+            _ if shape == Shape::Object && !collection.is_known() => {
+                Some(any_element(collection, shape))
+            }
             Kind::String(name) => entry(collection, name),
             Kind::Number(position) => {
                 element(collection, position.to_i64().and_then(|at| at.try_into().ok()))
@@ -158,7 +161,10 @@ impl Evaluator<'_> {
             Some(ty) if results.iter().all(|result| result.type_ref() == ty) => {
                 Value::list(ty.clone(), results)
             }
-            Some(_) => Value::tuple(results),
+            Some(_) => self.fail("Invalid nested splat expressions", span, || {
+                "The results differ in type, so they cannot form a list. Use a for expression."
+                    .into()
+            }),
         }
     }
 

@@ -93,13 +93,14 @@ impl Evaluator<'_> {
         let Some(collection) = self.iterable(&each.head, &mut progress) else {
             return progress.finish(Value::dynamic);
         };
-        if let Some(filter) = &each.filter {
+        if let Some(filter) =
+            each.filter.as_ref().filter(|_| Shape::of(&collection) != Shape::Dynamic)
+        {
             // A filter that can never work is an error even when there is nothing to filter.
             let probe = |evaluator: &mut Self| evaluator.filter(filter);
-            if self
-                .checked(|it| it.bound(&each.head, Value::dynamic, Value::dynamic(), probe))
-                .is_none()
-            {
+            let outcome =
+                self.checked(|it| it.bound(&each.head, Value::dynamic, Value::dynamic(), probe));
+            if outcome.is_none() {
                 return Value::dynamic();
             }
         }
@@ -137,7 +138,7 @@ impl Evaluator<'_> {
         self.require(&keep, &Type::Bool, "Invalid 'for' condition", "The condition", filter.span())
     }
 
-    /// The collection of a loop, if it is one and is known.
+    /// The collection of a loop, if it is one. An unknown one has no elements yet.
     pub(super) fn iterable(&mut self, head: &Loop, progress: &mut Progress) -> Option<Value> {
         let collection = self.value(&head.collection);
         let span = head.collection.span();
@@ -153,7 +154,7 @@ impl Evaluator<'_> {
                 evaluator.fail("Iteration over non-iterable value", span, detail);
             }
         });
-        progress.note(usable.map(|()| collection)).filter(Value::is_known)
+        progress.note(usable.map(|()| collection))
     }
 
     /// Runs `body` for each element, with the loop's names bound.

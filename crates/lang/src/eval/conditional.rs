@@ -30,22 +30,19 @@ struct Arm {
 
 impl Evaluator<'_> {
     pub(super) fn decide(&mut self, condition: &Expr) -> (Decision, Marks) {
-        let before = self.errors.len();
         let value = self.value(condition);
-        let decision = match value.is_known() {
-            _ if self.errors.len() > before => Decision::Failed,
-            false => Decision::Unknown,
-            true => self
-                .require(
-                    &value,
-                    &Type::Bool,
-                    "Invalid condition",
-                    "The condition",
-                    condition.span(),
-                )
-                .and_then(|truth| truth.as_bool())
-                .map_or(Decision::Failed, Decision::Known),
-        };
+        if !value.is_known() {
+            return (Decision::Unknown, value.marks());
+        }
+        let truth = self.require(
+            &value,
+            &Type::Bool,
+            "Invalid condition",
+            "The condition",
+            condition.span(),
+        );
+        let decision =
+            truth.and_then(|truth| truth.as_bool()).map_or(Decision::Failed, Decision::Known);
         (decision, value.marks())
     }
 
@@ -69,14 +66,23 @@ impl Evaluator<'_> {
             let span = branch.result.span().to(otherwise.span());
             let choose =
                 |evaluator: &mut Self| evaluator.choose(arm.decision, &arm.result, &rest, span);
-            let chosen = self.branch(arm.reached, |evaluator| match arm.decision {
-                // Unifying large results is costly, and comes out the same even if the condition varies.
-                Decision::Known(side) if steady => {
-                    evaluator.remembered(Key::Choice(&branch.condition, side), choose)
+            rest = self.branch(arm.reached, |evaluator| {
+                let errors_before = evaluator.errors.len();
+                let chosen = match arm.decision {
+                    // Unifying large results is costly, and comes out the same even if the condition varies.
+                    Decision::Known(side) if steady => {
+                        evaluator.remembered(Key::Choice(&branch.condition, side), choose)
+                    }
+                    _ => choose(evaluator),
+                };
+                let failed =
+                    arm.decision == Decision::Failed || evaluator.errors.len() > errors_before;
+                if failed {
+                    chosen
+                } else {
+                    chosen.marked(arm.marks | arm.result.marks() | rest.marks())
                 }
-                _ => choose(evaluator),
             });
-            rest = chosen.marked(arm.marks | arm.result.marks() | rest.marks());
             steady &= arm.steady_condition;
         }
         rest
@@ -131,6 +137,9 @@ fn one_of(ty: Type, a: &Value, b: &Value) -> Value {
     let mut refinements =
         Refinements { not_null: a.is_never_null() && b.is_never_null(), ..Refinements::default() };
     if a.type_ref() == b.type_ref() {
+        let lengths = |value: &Value| {
+            value.length_bounds().filter(|_| !value.is_known() || value.known_length().is_some())
+        };
         let ((a_min, a_max), (b_min, b_max)) = (range(a), range(b));
         refinements.min = a_min
             .zip(b_min)
@@ -138,7 +147,7 @@ fn one_of(ty: Type, a: &Value, b: &Value) -> Value {
         refinements.max = a_max
             .zip(b_max)
             .map(|(a, b)| max_by_key(a, b, |max| (max.value.clone(), max.inclusive)));
-        if let Some(((a_min, a_max), (b_min, b_max))) = a.length_bounds().zip(b.length_bounds()) {
+        if let Some(((a_min, a_max), (b_min, b_max))) = lengths(a).zip(lengths(b)) {
             refinements.min_length = a_min.min(b_min);
             refinements.max_length = a_max.zip(b_max).map(|(a, b)| a.max(b));
         }

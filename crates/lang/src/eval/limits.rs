@@ -1,5 +1,6 @@
 //! Bounds on what one expression may cost, so that a mistake is an error and not an exhausted machine.
 
+use wardian_functions::MAX_STRING_BYTES;
 use wardian_syntax::{Diagnostic, Span};
 use wardian_value::{MAX_DEPTH, MAX_WEIGHT, Value};
 
@@ -11,7 +12,6 @@ const MAX_STEPS: usize = 10_000_000;
 pub(super) const TEMPLATE_STEPS: usize = 20;
 /// No further template starts inside this many unfinished subexpressions.
 const MAX_TEMPLATE_DEPTH: usize = 1024;
-const MAX_STRING_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub(super) struct Budget {

@@ -1,6 +1,6 @@
 //! Strings with interpolations and directives.
 
-use unicode_segmentation::UnicodeSegmentation;
+use wardian_functions::stable_prefix;
 use wardian_syntax::{Expr, Loop, Part, Span};
 use wardian_value::{Refinements, Str, Type, Value, normalize};
 
@@ -23,10 +23,10 @@ impl Evaluator<'_> {
         let mut output =
             Output { text: String::with_capacity(64), progress: Progress::START, span };
         let succeeded = self.checked(|evaluator| evaluator.parts(parts, &mut output)).is_some();
-        let result = if output.progress.known {
+        let result = if output.progress.known && !self.budget.is_spent() {
             Value::string(output.text)
         } else {
-            let prefix = if succeeded { stable_prefix(&output.text) } else { Str::default() };
+            let prefix = if succeeded { known_prefix(&output.text) } else { Str::default() };
             Value::refined(Type::String, Refinements { prefix, ..Refinements::not_null() })
         };
         result.marked(output.progress.marks)
@@ -61,7 +61,9 @@ impl Evaluator<'_> {
 
     fn interpolate(&mut self, expr: &Expr, output: &mut Output) {
         let value = self.value(expr);
-        output.progress.marks |= value.marks();
+        if !value.is_null() {
+            output.progress.marks |= value.marks();
+        }
         output.progress.known &= value.is_known();
         if value.is_known() {
             let summary = "Invalid template interpolation value";
@@ -99,13 +101,7 @@ impl Evaluator<'_> {
     }
 }
 
-/// The start of `text` that stays as it is whatever follows. The last character may yet combine
-/// with an accent, unless it is a delimiter.
-fn stable_prefix(text: &str) -> Str {
-    const DELIMITERS: &str = "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'";
-    let text = normalize(text[..text.floor_char_boundary(MAX_PREFIX_BYTES)].into());
-    match text.grapheme_indices(true).next_back() {
-        Some((start, last)) if last.len() > 1 || !DELIMITERS.contains(last) => text[..start].into(),
-        _ => text,
-    }
+/// What the string that begins with `text` is certain to begin with once it is normalized.
+fn known_prefix(text: &str) -> Str {
+    stable_prefix(&normalize(text[..text.floor_char_boundary(MAX_PREFIX_BYTES)].into())).into()
 }

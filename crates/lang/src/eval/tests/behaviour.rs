@@ -128,7 +128,10 @@ fn runaway_expansion_is_refused() {
             )
         };
         assert_fails(&grown(40, "[v, v]"), "Written out");
-        assert_fails(&grown(40, r#""${v}${v}""#), "This string would be over");
+        assert_fails(
+            &grown(4, &format!("\"{}\"", "${v}".repeat(1000))),
+            "This string would be over",
+        );
         assert_fails(&grown(100, "[[[v]]]"), "levels deep");
         assert_fails(&format!("try({}, 1)", grown(40, "[v, v]")), "Written out");
     });
