@@ -1,6 +1,6 @@
 //! `time_static`
 
-use wardian_sdk::{Context, Plan, Resource, Result, Schema};
+use wardian_sdk::{Context, Plan, Resource, Result, Schema, Value};
 
 use crate::moment::{given_or_now, is_timestamp};
 use crate::{IMPORTED_TRIGGERS, Time, Triggers};
@@ -56,8 +56,9 @@ impl Resource for Static {
 
     fn plan(plan: &mut Plan<Self>) -> Result {
         if plan.prior.is_none() && plan.get(Self::RFC3339).is_some() {
+            // Triggers may be partly unknown, which the struct cannot hold.
             let triggers = plan.value(Self::TRIGGERS).clone();
-            plan.set_value(Self::TRIGGERS, wardian_sdk::Value::Null);
+            plan.set_value(Self::TRIGGERS, Value::Null);
             let mut planned = plan.to_struct()?;
             planned.work_out()?;
             plan.set_all(planned);
@@ -71,8 +72,11 @@ impl Resource for Static {
     }
 
     fn import(id: &str, _: &mut Context<Time>) -> Result<Self> {
-        let mut imported =
-            Self { rfc3339: Some(id.into()), triggers: IMPORTED_TRIGGERS, ..Self::with_defaults()? };
+        let mut imported = Self {
+            rfc3339: Some(id.into()),
+            triggers: IMPORTED_TRIGGERS,
+            ..Self::with_defaults()?
+        };
         imported.work_out().map(|()| imported)
     }
 }

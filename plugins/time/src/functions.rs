@@ -6,8 +6,18 @@ use crate::duration::{self, HOUR, MICROSECOND, MILLISECOND, MINUTE, SECOND};
 use crate::moment::Moment;
 
 const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September",
-    "October", "November", "December",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 ];
 
 const WEEKDAYS: [&str; 7] =
@@ -118,7 +128,8 @@ impl Function for DurationParse {
     const FUNCTION_NAME: &str = "duration_parse";
 
     fn call(self) -> Result<Lengths> {
-        let total = duration::nanoseconds(&self.duration).map_err(|error| error.at(Self::DURATION))?;
+        let total =
+            duration::nanoseconds(&self.duration).map_err(|error| error.at(Self::DURATION))?;
         // Converting the whole part on its own keeps long durations exact.
         let in_unit = |unit: i64| (total / unit) as f64 + (total % unit) as f64 / unit as f64;
         Ok(Lengths {

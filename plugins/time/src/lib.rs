@@ -18,7 +18,7 @@ type Triggers = Option<BTreeMap<String, Option<String>>>;
 const IMPORTED_TRIGGERS: Triggers = Some(BTreeMap::new());
 
 #[derive(Schema)]
-struct Time;
+pub struct Time;
 
 impl Provider for Time {
     fn describe(catalog: &mut Catalog<Self>) {

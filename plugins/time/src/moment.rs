@@ -60,9 +60,9 @@ impl Moment {
     pub fn plus_months(self, count: i64) -> Result<Self> {
         let [year, month, day, ..] = self.parts();
         let months = (year * 12 + month - 1).saturating_add(count);
-        let first = i16::try_from(months.div_euclid(12)).ok().and_then(|year| {
-            civil::Date::new(year, months.rem_euclid(12) as i8 + 1, 1).ok()
-        });
+        let first = i16::try_from(months.div_euclid(12))
+            .ok()
+            .and_then(|year| civil::Date::new(year, months.rem_euclid(12) as i8 + 1, 1).ok());
         let local = first.ok_or_else(out_of_range)?.to_datetime(self.local.time());
         Self { local, ..self }.plus(day - 1, DAY)
     }
@@ -107,7 +107,9 @@ fn out_of_range() -> Problem {
 
 /// Stricter than jiff's parser, which also takes other forms of ISO 8601 and leap seconds.
 fn parse(text: &str) -> Option<Moment> {
-    let digits = |text: &str, width| (text.len() == width && is_digits(text)).then(|| text.parse::<i16>().ok())?;
+    let digits = |text: &str, width| {
+        (text.len() == width && is_digits(text)).then(|| text.parse::<i16>().ok())?
+    };
     let two = |text: &str| digits(text, 2).map(|number| number as i8);
     let (date, time) = text.split_once('T')?;
     let (time, zone) = time.split_at(time.find(['Z', '+', '-'])?);
@@ -116,7 +118,15 @@ fn parse(text: &str) -> Option<Moment> {
     let [hour, minute, second] = time.split(':').collect::<Vec<_>>()[..] else { return None };
     // The stock provider takes an hour of one digit, so states may hold one.
     let hour = two(hour).or_else(|| two(&format!("0{hour}")))?;
-    let local = DateTime::new(digits(year, 4)?, two(month)?, two(day)?, hour, two(minute)?, two(second)?, 0);
+    let local = DateTime::new(
+        digits(year, 4)?,
+        two(month)?,
+        two(day)?,
+        hour,
+        two(minute)?,
+        two(second)?,
+        0,
+    );
     let offset_seconds = match zone.split_at(1) {
         ("Z", "") => 0,
         ("Z", _) => return None,
@@ -124,7 +134,8 @@ fn parse(text: &str) -> Option<Moment> {
             let (hours, minutes) = offset.split_once(':')?;
             let hours = two(hours).filter(|hours| *hours < 24)?;
             let minutes = two(minutes).filter(|minutes| *minutes < 60)?;
-            (i64::from(hours) * HOUR + i64::from(minutes) * MINUTE) * if sign == "-" { -1 } else { 1 }
+            (i64::from(hours) * HOUR + i64::from(minutes) * MINUTE)
+                * if sign == "-" { -1 } else { 1 }
         }
     };
     is_digits(fraction).then_some(Moment { local: local.ok()?, offset_seconds })

@@ -109,12 +109,24 @@ impl Resource for Offset {
     }
 
     fn import(id: &str, _: &mut Context<Time>) -> Result<Self> {
-        let parts = id.split_once(',').and_then(|(base, rest)| Some((base, imported_numbers(rest)?)));
+        let parts =
+            id.split_once(',').and_then(|(base, rest)| Some((base, imported_numbers(rest)?)));
         let (base, offsets) = parts.ok_or_else(|| {
             bad_import_id("BASE,YEARS,MONTHS,DAYS,HOURS,MINUTES,SECONDS, with at least one offset")
         })?;
-        let mut it = Self { base_rfc3339: Some(base.into()), triggers: IMPORTED_TRIGGERS, ..Self::with_defaults()? };
-        [it.offset_years, it.offset_months, it.offset_days, it.offset_hours, it.offset_minutes, it.offset_seconds] = offsets;
+        let mut it = Self {
+            base_rfc3339: Some(base.into()),
+            triggers: IMPORTED_TRIGGERS,
+            ..Self::with_defaults()?
+        };
+        [
+            it.offset_years,
+            it.offset_months,
+            it.offset_days,
+            it.offset_hours,
+            it.offset_minutes,
+            it.offset_seconds,
+        ] = offsets;
         it.work_out().map(|()| it)
     }
 }

@@ -138,10 +138,19 @@ impl Resource for Rotating {
     fn import(id: &str, _: &mut Context<Time>) -> Result<Self> {
         let invalid = || bad_import_id("BASE,DEADLINE or BASE,YEARS,MONTHS,DAYS,HOURS,MINUTES");
         let (base, rest) = id.split_once(',').ok_or_else(invalid)?;
-        let mut it = Self { rfc3339: Some(base.into()), triggers: IMPORTED_TRIGGERS, ..Self::with_defaults()? };
+        let mut it = Self {
+            rfc3339: Some(base.into()),
+            triggers: IMPORTED_TRIGGERS,
+            ..Self::with_defaults()?
+        };
         if rest.contains(',') {
-            [it.rotation_years, it.rotation_months, it.rotation_days, it.rotation_hours, it.rotation_minutes] =
-                imported_numbers(rest).ok_or_else(invalid)?;
+            [
+                it.rotation_years,
+                it.rotation_months,
+                it.rotation_days,
+                it.rotation_hours,
+                it.rotation_minutes,
+            ] = imported_numbers(rest).ok_or_else(invalid)?;
         } else {
             it.rotation_rfc3339 = Some(rest.into());
         }
