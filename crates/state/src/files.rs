@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+const DRAFT: &str = ".draft-";
+
 /// Replaces `path` in one step with a file that only its owner can read. This survives the
 /// process being killed, but not a power cut.
 pub fn write_private(
@@ -21,8 +23,21 @@ pub fn write_private(
 /// The name starts like the target's, so that ignore patterns and grants cover it too.
 fn draft(path: &Path) -> io::Result<NamedTempFile> {
     let mut prefix = path.file_name().unwrap_or_default().to_owned();
-    prefix.push(".draft-");
+    prefix.push(DRAFT);
     tempfile::Builder::new().prefix(&prefix).tempfile_in(directory(path))
+}
+
+/// Removes what a killed process had half written for `path`, its backup or its journal.
+pub(crate) fn remove_drafts(path: &Path) -> io::Result<()> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let prefixes = ["", ".backup", ".journal"].map(|suffix| format!("{name}{suffix}{DRAFT}"));
+    for entry in fs::read_dir(directory(path))? {
+        let entry = entry?;
+        if prefixes.iter().any(|prefix| entry.file_name().to_string_lossy().starts_with(prefix)) {
+            remove(&entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes the creation or renaming of `path` survive a power cut.

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use wardian_addr::{
     AbsResource, ConfigResource, InstanceKey, Mode, ModuleInstance, ProviderConfigAddr, Resource,
 };
-use wardian_value::{Marks, Path, Str, Type, Value, json};
+use wardian_value::{Marks, Path, Str, Value, json};
 
 use super::layout::Compactor;
 use super::{FormatError, VERSION, null_as_empty, paths};
@@ -160,7 +160,7 @@ struct Output<'a> {
 
 impl Output<'_> {
     fn value(&self) -> Result<Value, String> {
-        let ty: Type = serde_json::from_str(self.ty.get()).or(Err("the type is not valid"))?;
+        let ty = json::read_type(self.ty.get()).or(Err("the type is not valid"))?;
         let value = json::read(self.value.get(), &ty).or(Err("the value does not fit the type"))?;
         let value = value.mark_paths(&self.wardian_concealed, Marks::CONCEALED);
         Ok(if self.sensitive { value.marked(Marks::SENSITIVE) } else { value })

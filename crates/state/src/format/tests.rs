@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use wardian_value::Value;
 
 use super::layout::Compactor;
 use super::*;
@@ -52,6 +53,13 @@ fn what_cannot_be_kept_is_refused_with_its_place() {
 fn an_address_may_appear_only_once() {
     let twice = text(&state_of(&["x_a.r[0]", "x_a.r[1]"])).replace("key\": 1", "key\": 0");
     assert!(refusal(&twice).contains("x_a.r[0] is in it twice"));
+}
+
+#[test]
+fn a_deeply_nested_output_can_be_read_back() {
+    let nested = (0..200).fold(Value::bool(true), |inner, _| Value::tuple(vec![inner]));
+    let state = State { outputs: [("o".into(), nested)].into(), ..State::default() };
+    assert!(State::parse(text(&state).as_bytes()).unwrap().same_content(&state));
 }
 
 #[test]

@@ -97,7 +97,8 @@ impl Encoder {
         let ty = value.ty();
         self.raw(r#":{"value":"#);
         write_value(&value.plain(), &ty, &mut self.out);
-        self.field(r#","type":"#, &ty);
+        self.raw(r#","type":"#);
+        json::write_type(&ty, &mut self.out);
         if value.deep_marks().contains(Marks::SENSITIVE) {
             self.raw(r#","sensitive":true"#);
         }

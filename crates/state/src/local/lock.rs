@@ -51,10 +51,14 @@ impl Lock {
 
     /// Releases a file that has been removed or replaced.
     pub fn retire(self) -> io::Result<()> {
+        let metadata = self.file.metadata()?;
         // A hard link elsewhere is somebody's copy.
-        if self.file.metadata()?.nlink() == 0 {
-            self.file.set_len(RETIRED.len() as u64)?;
-            self.file.write_all_at(RETIRED, 0)?;
+        if metadata.nlink() == 0 {
+            // Padding a small file is quicker than shrinking it, which waits for the disk.
+            let mut text = RETIRED.to_vec();
+            text.resize(text.len().max(metadata.len().min(64 << 10) as usize), b' ');
+            self.file.set_len(text.len() as u64)?;
+            self.file.write_all_at(&text, 0)?;
         }
         Ok(())
     }

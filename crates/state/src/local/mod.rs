@@ -108,6 +108,16 @@ mod tests {
     }
 
     #[test]
+    fn what_a_killed_run_left_is_tidied_up() {
+        let dir = tempfile::tempdir().unwrap();
+        for name in ["s.tfstate", ".s.tfstate.lock.info", "s.tfstate.draft-a1b2c3"] {
+            fs::write(dir.path().join(name), "").unwrap();
+        }
+        drop(open(dir.path()));
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
+    }
+
+    #[test]
     fn the_lock_outlasts_a_write_and_another_close_of_the_file() {
         let dir = tempfile::tempdir().unwrap();
         let mut holder = open(dir.path());

@@ -121,6 +121,9 @@ impl Store for LocalStore {
         self.lock = Some(self.acquire()?);
         let path = self.lock_info_path();
         self.found_lock_info = path.exists();
+        if self.found_lock_info {
+            files::remove_drafts(&self.path).map_err(Error::io("tidy up beside", &self.path))?;
+        }
         let mut text = Vec::new();
         let info = LockInfo { path: self.path.display().to_string(), ..info.clone() };
         format::serialize(&info, &mut text);
