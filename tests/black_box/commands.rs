@@ -33,6 +33,14 @@ fn every_help_has_an_example() {
 }
 
 #[test]
+fn commands_that_need_no_variables_still_take_them() {
+    let project = applied();
+    for command in [&["output"][..], &["state", "list"], &["workspace", "list"]] {
+        Run::of(project.command(command).env("TF_CLI_ARGS", "-var a=1 -var-file=x")).exits(0);
+    }
+}
+
+#[test]
 fn misuse_exits_with_one() {
     let project = Project::with_main(PAIR);
     project.refuses(["plann"]).says("plan");

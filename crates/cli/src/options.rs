@@ -1,4 +1,6 @@
 //! Groups of options that several commands take.
+//!
+//! The groups have no doc comments, since clap would print one as the command's description.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -39,7 +41,7 @@ pub struct StateFile {
     pub state: Option<PathBuf>,
 }
 
-/// For commands that write the state.
+// For commands that write the state.
 #[derive(clap::Args)]
 pub struct WriteOptions {
     #[command(flatten)]
@@ -63,6 +65,15 @@ pub fn backup(option: Option<&Path>, default: Backup) -> Backup {
         Some(path) if path == Path::new("-") => Backup::Off,
         Some(path) => Backup::At(path.to_owned()),
     }
+}
+
+// OpenTofu takes these with every command, so scripts and `TF_CLI_ARGS` pass them to all.
+#[derive(clap::Args)]
+pub struct UnusedVariables {
+    #[arg(long = "var", hide = true, global = true)]
+    _values: Vec<String>,
+    #[arg(long = "var-file", hide = true, global = true)]
+    _files: Vec<PathBuf>,
 }
 
 /// `-var` and `-var-file`, in the order given, since the last to set a variable wins.

@@ -96,7 +96,7 @@ impl Storage {
         if session.recovered() {
             ui.warn(
                 "Recovered an apply that did not finish",
-                "The state now holds every result that the apply had recorded in its journal.",
+                "Every result that it had recorded in its journal is taken into account.",
             );
         }
         if let Some((path, objects)) = session.stranded() {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use wardian_state::Backend;
 
 use crate::failure::Failure;
-use crate::options::StateFile;
+use crate::options::{StateFile, UnusedVariables};
 use crate::storage::Storage;
 use crate::ui::Ui;
 
@@ -25,6 +25,8 @@ pub struct Args {
     force: bool,
     #[command(flatten)]
     file: StateFile,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {

@@ -8,7 +8,7 @@ use wardian_syntax::suggest;
 use wardian_value::{Str, Type, Value, convert};
 
 use crate::failure::Failure;
-use crate::options::StateFile;
+use crate::options::{StateFile, UnusedVariables};
 use crate::storage::Storage;
 use crate::ui::Ui;
 
@@ -28,6 +28,8 @@ pub struct Args {
     show_sensitive: bool,
     #[command(flatten)]
     file: StateFile,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {

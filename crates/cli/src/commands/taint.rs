@@ -6,7 +6,7 @@ use wardian_addr::ResourceInstance;
 use wardian_state::{Backup, edit};
 
 use crate::failure::Failure;
-use crate::options::WriteOptions;
+use crate::options::{UnusedVariables, WriteOptions};
 use crate::storage::Storage;
 use crate::ui::Ui;
 
@@ -21,6 +21,8 @@ pub struct Args {
     allow_missing: bool,
     #[command(flatten)]
     write: WriteOptions,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 pub fn run(args: Args, tainted: bool, ui: &Ui) -> Result<ExitCode, Failure> {

@@ -8,7 +8,7 @@ use wardian_state::{Backend, Error, Workspace};
 
 use super::state::read_state;
 use crate::failure::Failure;
-use crate::options::LockOptions;
+use crate::options::{LockOptions, UnusedVariables};
 use crate::storage::{self, Storage, bullets};
 use crate::ui::Ui;
 
@@ -17,6 +17,8 @@ use crate::ui::Ui;
 pub struct Args {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 #[derive(clap::Subcommand)]

@@ -12,7 +12,7 @@ use wardian_plan::PlanMode;
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
 
-/// How to run, whatever the plan.
+// How to run, whatever the plan.
 #[derive(clap::Args)]
 pub struct RunOptions {
     #[command(flatten)]
@@ -28,7 +28,7 @@ pub struct RunOptions {
     pub concise: bool,
 }
 
-/// What to plan.
+// What to plan.
 #[derive(clap::Args)]
 pub struct Goal {
     /// Plan to delete every object

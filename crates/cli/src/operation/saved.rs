@@ -57,7 +57,9 @@ pub fn check(
         return Err(Failure::new("Saved plan is stale", format_args!("{reason}. Plan again.")));
     }
     let Project { config, providers, .. } = &operation.project;
-    Ok(config.walk().try_for_each(|module| providers.installed.verify_module(&module.path))?)
+    config.walk().try_for_each(|module| providers.installed.verify_module(&module.path))?;
+    // Loading a provider verifies it, which must come before the state is touched.
+    providers.all_schemas(&plan.prior_state).map(drop)
 }
 
 fn staleness(saved: &SavedPlan, operation: &Operation<'_>) -> Option<String> {

@@ -6,7 +6,7 @@ use wardian_addr::{ProviderAddr, ResourceInstance, Target};
 use wardian_state::{Backup, Session, edit};
 
 use crate::failure::Failure;
-use crate::options::{self, WriteOptions};
+use crate::options::{self, UnusedVariables, WriteOptions};
 use crate::storage::{Storage, bullets};
 use crate::ui::Ui;
 
@@ -30,6 +30,8 @@ pub struct Move {
     /// Like -backup, for the state that -state-out moves things into
     #[arg(long, value_name = "PATH")]
     backup_out: Option<PathBuf>,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 impl Move {
@@ -76,6 +78,8 @@ pub struct Remove {
     dry_run: bool,
     #[command(flatten)]
     write: WriteOptions,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 impl Remove {
@@ -106,6 +110,8 @@ pub struct ReplaceProvider {
     auto_approve: bool,
     #[command(flatten)]
     write: WriteOptions,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 impl ReplaceProvider {
@@ -139,6 +145,8 @@ pub struct Dismiss {
     instances: Vec<ResourceInstance>,
     #[command(flatten)]
     write: WriteOptions,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 impl Dismiss {

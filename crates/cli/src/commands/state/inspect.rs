@@ -5,7 +5,7 @@ use wardian_report::text;
 use wardian_state::{ObjectAddr, edit};
 
 use crate::failure::Failure;
-use crate::options::{StateFile, Variables};
+use crate::options::{StateFile, UnusedVariables, Variables};
 use crate::project::Project;
 use crate::storage::Storage;
 use crate::ui::Ui;
@@ -21,6 +21,8 @@ pub struct List {
     id: Option<String>,
     #[command(flatten)]
     file: StateFile,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 impl List {

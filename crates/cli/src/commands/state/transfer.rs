@@ -7,7 +7,7 @@ use std::{fs, io};
 use wardian_state::{Backup, Error, State, edit};
 
 use crate::failure::Failure;
-use crate::options::{StateFile, WriteOptions};
+use crate::options::{StateFile, UnusedVariables, WriteOptions};
 use crate::storage::Storage;
 use crate::ui::Ui;
 
@@ -18,6 +18,8 @@ use crate::ui::Ui;
 pub struct Pull {
     #[command(flatten)]
     file: StateFile,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 impl Pull {
@@ -39,6 +41,8 @@ pub struct Push {
     force: bool,
     #[command(flatten)]
     write: WriteOptions,
+    #[command(flatten)]
+    _variables: UnusedVariables,
 }
 
 impl Push {
