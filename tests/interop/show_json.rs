@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use wardian_tests::{Project, Run, files_under, repository};
 
+use crate::state::peer;
+
 /// Members that name the writer or the moment, and those that only Terraform writes.
 const UNSHARED: [&str; 4] = ["terraform_version", "timestamp", "applyable", "complete"];
 
 fn tofu(project: &Project, args: &[&str]) -> Run {
-    let mut command = project.program("tofu");
-    command.envs(std::env::var_os("TF_CLI_CONFIG_FILE").map(|file| ("TF_CLI_CONFIG_FILE", file)));
-    Run::of(command.args(args)).exits(0)
+    let (command, rest) = args.split_at(1);
+    Run::of(peer(project, "tofu", command).args(rest)).exits(0)
 }
 
 fn use_stage(project: &Project, stage: &str) {
@@ -56,7 +57,8 @@ fn differences(ours: &Value, theirs: &Value, path: &str, found: &mut Vec<String>
 
 #[track_caller]
 fn assert_same(ours: &Project, theirs: &Project, args: &[&str]) {
-    let expected = tofu(theirs, args).stdout.replace("registry.opentofu.org", "registry.terraform.io");
+    let expected =
+        tofu(theirs, args).stdout.replace("registry.opentofu.org", "registry.terraform.io");
     let mut found = Vec::new();
     differences(&ours.ok(args).json(), &serde_json::from_str(&expected).unwrap(), "", &mut found);
     assert!(found.is_empty(), "{args:?} differs:\n{}", found.join("\n"));

@@ -49,7 +49,7 @@ resource "null_resource" "part" {
 "#;
 
 /// `TF_CLI_CONFIG_FILE` says where the peer finds the stock providers.
-fn peer(project: &Project, name: &str, args: &[&str]) -> Command {
+pub fn peer(project: &Project, name: &str, args: &[&str]) -> Command {
     let mut command = project.program(name);
     command.args(args).arg("-no-color").env("CHECKPOINT_DISABLE", "1");
     command.envs(std::env::var_os("TF_CLI_CONFIG_FILE").map(|path| ("TF_CLI_CONFIG_FILE", path)));
