@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Source this file. It puts tofu and terraform on PATH, with the stock providers in a local mirror.
+
+wardian_tools="${XDG_CACHE_HOME:-$HOME/.cache}/wardian/tools"
+
+# conda_tools NAME PACKAGE...: installs conda-forge packages once, and puts their programs on PATH.
+conda_tools() {
+  local prefix="$wardian_tools/$1"
+  shift
+  if [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ]; then
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >&2 || return
+    echo "$*" >"$prefix/.packages"
+  fi
+  export PATH="$PATH:$prefix/bin"
+}
+
+conda_tools peers opentofu=1.11.5 terraform=1.15.5 \
+  terraform-provider-random=3.9.0 terraform-provider-null=3.3.0 terraform-provider-local=2.9.0 \
+  terraform-provider-time=0.14.0 terraform-provider-tls=4.3.0 terraform-provider-http=3.6.0 || return
+
+wardian_mirror="$wardian_tools/peers/plugins"
+if [ ! -d "$wardian_mirror/registry.opentofu.org" ]; then
+  cp -al "$wardian_mirror/registry.terraform.io" "$wardian_mirror/registry.opentofu.org" || return
+fi
+printf 'provider_installation {\n  filesystem_mirror {\n    path = "%s"\n  }\n}\n' "$wardian_mirror" \
+  >"$wardian_tools/peers/cli.tfrc"
+export TF_CLI_CONFIG_FILE="$wardian_tools/peers/cli.tfrc" CHECKPOINT_DISABLE=1 AWS_EC2_METADATA_DISABLED=true
