@@ -6,7 +6,7 @@ use wardian_value::{Marks, Type, Value};
 
 use super::access::Shape;
 use super::render::Origin;
-use super::{Evaluator, Reach, Scope, terraform};
+use super::{Evaluator, Reads, Scope, terraform};
 use crate::type_constraint;
 
 const BAD_ARGUMENT: &str = "Invalid function argument";
@@ -84,7 +84,7 @@ impl Evaluator<'_> {
         span: Span,
     ) -> Value {
         if !function.is_pure() {
-            self.reach.extend(Reach::INSTANCE);
+            self.reads.add(Reads::UNREPEATABLE);
         }
         self.apply(call, span, &|arguments| function.call(arguments, scope.host()))
     }

@@ -196,12 +196,13 @@ impl Evaluator<'_> {
         value: Value,
         body: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let outer = self.bindings.len();
-        self.bindings.extend(head.key.clone().map(|name| Binding::Loop(name, key())));
-        self.bindings.push(Binding::Loop(head.value.clone(), value));
-        let result = body(self);
-        self.bindings.truncate(outer);
-        result
+        let with_value = |evaluator: &mut Self| {
+            evaluator.binding(Binding::Loop(head.value.clone(), value), body)
+        };
+        match &head.key {
+            Some(name) => self.binding(Binding::Loop(name.clone(), key()), with_value),
+            None => with_value(self),
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! `condition ? a : b`. Both results are evaluated, since the type and marks come from both.
 
 use std::cmp::{max_by_key, min_by_key};
+use std::sync::Arc;
 
 use wardian_syntax::{Branch, Expr, Span};
 use wardian_value::{Marks, Refinements, Type, Value, convert, unify};
 
 use super::access::Shape;
 use super::operator::range;
-use super::{Evaluator, Key};
+use super::{Evaluator, Key, Reads};
 
 /// The outcome of a condition.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,8 +25,8 @@ struct Arm {
     decision: Decision,
     marks: Marks,
     result: Value,
-    steady_condition: bool,
-    steady_result: bool,
+    condition_reads: Reads,
+    result_reads: Reads,
 }
 
 impl Evaluator<'_> {
@@ -50,27 +51,27 @@ impl Evaluator<'_> {
         let mut reached = true;
         let mut arms = Vec::with_capacity(branches.len());
         for Branch { condition, result } in branches {
-            let ((decision, marks), steady_condition) =
+            let ((decision, marks), condition_reads) =
                 self.tracked(|it| it.branch(reached, |it| it.decide(condition)));
             let taken = reached && decision == Decision::Known(true);
-            let (result, steady_result) =
-                self.tracked(|it| it.branch(taken, |it| it.value(result)));
-            arms.push(Arm { reached, decision, marks, result, steady_condition, steady_result });
+            let (result, result_reads) = self.tracked(|it| it.branch(taken, |it| it.value(result)));
+            arms.push(Arm { reached, decision, marks, result, condition_reads, result_reads });
             reached &= decision == Decision::Known(false);
         }
 
-        let (mut rest, mut steady) =
-            self.tracked(|it| it.branch(reached, |it| it.value(otherwise)));
+        let (mut rest, mut reads) = self.tracked(|it| it.branch(reached, |it| it.value(otherwise)));
         for (arm, branch) in arms.iter().zip(branches).rev() {
-            steady &= arm.steady_result;
+            reads.add(arm.result_reads);
             let span = branch.result.span().to(otherwise.span());
-            let choose =
-                |evaluator: &mut Self| evaluator.choose(arm.decision, &arm.result, &rest, span);
+            let choose = |evaluator: &mut Self| {
+                evaluator.reads.add(reads);
+                evaluator.choose(arm.decision, &arm.result, &rest, span)
+            };
             rest = self.branch(arm.reached, |evaluator| {
                 let errors_before = evaluator.errors.len();
                 let chosen = match arm.decision {
                     // Unifying large results is costly, and comes out the same even if the condition varies.
-                    Decision::Known(side) if steady => {
+                    Decision::Known(side) => {
                         evaluator.remembered(Key::Choice(&branch.condition, side), choose)
                     }
                     _ => choose(evaluator),
@@ -83,7 +84,7 @@ impl Evaluator<'_> {
                     chosen.marked(arm.marks | arm.result.marks() | rest.marks())
                 }
             });
-            steady &= arm.steady_condition;
+            reads.add(arm.condition_reads);
         }
         rest
     }
@@ -104,7 +105,7 @@ impl Evaluator<'_> {
             Decision::Known(true) => then,
             Decision::Known(false) => otherwise,
         };
-        if *chosen.type_ref() == ty {
+        if same_type(chosen.type_ref(), &ty) {
             return chosen.clone();
         }
         convert(chosen, &ty).unwrap_or_else(|error| {
@@ -117,6 +118,11 @@ impl Evaluator<'_> {
     }
 }
 
+/// Takes constant time for the type of one large tuple.
+fn same_type(a: &Type, b: &Type) -> bool {
+    matches!((a, b), (Type::Tuple(a), Type::Tuple(b)) if Arc::ptr_eq(a, b)) || a == b
+}
+
 fn result_type(then: &Value, otherwise: &Value) -> Option<Type> {
     let untyped = |value| Shape::of(value) == Shape::Dynamic;
     let bare_null = |value: &Value| value.is_null() && value.marks().is_empty();
@@ -124,7 +130,7 @@ fn result_type(then: &Value, otherwise: &Value) -> Option<Type> {
         (true, _) if bare_null(then) => Some(otherwise.ty()),
         (_, true) if bare_null(otherwise) => Some(then.ty()),
         (true, _) | (_, true) => Some(Type::Dynamic),
-        _ if then.type_ref() == otherwise.type_ref() => Some(then.ty()),
+        _ if same_type(then.type_ref(), otherwise.type_ref()) => Some(then.ty()),
         _ => unify(&[then.ty(), otherwise.ty()]),
     }
 }

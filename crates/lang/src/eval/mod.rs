@@ -23,7 +23,7 @@ use wardian_value::{Marks, Str, Type, Value, convert};
 
 pub(crate) use call::Callee;
 pub use memo::Memo;
-use memo::{Key, Reach};
+use memo::{Key, LoopMemo, Reads};
 
 /// What gives meaning to the names in an expression.
 pub trait Scope {
@@ -82,9 +82,8 @@ struct Evaluator<'a> {
     /// Errors that nothing catches: bad references and exceeded limits.
     fatal: Vec<Diagnostic>,
     context: Context,
-    reach: Reach,
-    /// Serves loops when the scope has no memo.
-    own_memo: Memo,
+    reads: Reads,
+    loops: LoopMemo,
     budget: limits::Budget,
 }
 
@@ -177,11 +176,11 @@ impl Evaluator<'_> {
                     variables.get(root).cloned().ok_or_else(|| variables.clone())
                 }
             };
-            self.reach.extend(Reach::binding(position));
+            self.reads.add(Reads::binding(position));
             return (found.unwrap_or_else(|variables| self.not_passed(root, &variables, *span)), 0);
         }
         if let Some((_, value)) = self.iterators.iter().rfind(|(name, _)| name == root) {
-            self.reach.extend(Reach::INSTANCE);
+            self.reads.add(Reads::INSTANCE);
             return (value.clone(), 0);
         }
         let Some(scope) = self.scope else {
@@ -192,7 +191,7 @@ impl Evaluator<'_> {
             return (self.fail("Variables not allowed", *span, detail), 0);
         };
         if matches!(root.as_str(), "count" | "each" | "self") {
-            self.reach.extend(Reach::INSTANCE);
+            self.reads.add(Reads::INSTANCE);
         }
         scope.resolve(traversal).unwrap_or_else(|error| (self.abort(error), 0))
     }

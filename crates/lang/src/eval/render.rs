@@ -5,7 +5,7 @@ use wardian_syntax::{Call, Sources, Span, is_identifier, parse_template};
 use wardian_value::{Type, Value, convert};
 
 use super::limits::TEMPLATE_STEPS;
-use super::{Binding, Evaluator, Reach, Scope};
+use super::{Binding, Evaluator, Reads, Scope};
 
 /// What the first argument is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Evaluator<'_> {
         if self.context.discarded
             && self.bindings.iter().any(|binding| matches!(binding, Binding::Template(_)))
         {
-            self.reach.extend(Reach::INSTANCE);
+            self.reads.add(Reads::UNREPEATABLE);
             return Value::dynamic().marked(marks);
         }
         if !self.may_start_template(span) || !self.may_step(TEMPLATE_STEPS, span) {
@@ -129,11 +129,9 @@ impl Evaluator<'_> {
                 }
             });
         })?;
-        self.bindings.push(Binding::Template(variables.unmarked()));
-        let value =
-            self.inside(variables.marks(), |evaluator| evaluator.checked(|it| it.value(&expr)));
-        self.bindings.pop();
-        value
+        self.binding(Binding::Template(variables.unmarked()), |evaluator| {
+            evaluator.inside(variables.marks(), |it| it.checked(|it| it.value(&expr)))
+        })
     }
 }
 

@@ -143,6 +143,10 @@ fn a_template_may_call_itself_until_a_condition_stops_it() {
         r#""$${n}%%{ if n > 0 }$${templatestring(t, { t = t, n = n - 1 })}%%{ endif }""#;
     let text = format!("[for t in [{countdown}] : templatestring(t, {{ t = t, n = 3 }})][0]");
     assert_eq!(value(&text), Value::string("3210"));
+
+    let branching =
+        r#""%%{ for i in range(n) }$${n + 0}$${templatestring(t, { t = t, n = i })}%%{ endfor }""#;
+    assert_eq!(value(&text.replace(countdown, branching)), Value::string("3313221"));
 }
 
 #[test]
@@ -176,7 +180,14 @@ fn loops_work_out_what_does_not_vary_once() {
     let result = scope
         .run("[for a in [0, 1] : [for b in [0, 1] : provider::test::echo([5, 6])[a] + [a, b][b]]]");
     assert_eq!(result.unwrap(), value("[[5, 6], [7, 7]]"));
-    assert_eq!(scope.provider_calls.get(), 1);
+    assert_eq!(scope.provider_calls.take(), 1);
+
+    let result =
+        scope.run("[for a in [10, 20] : [for b in [1, 2] : [provider::test::echo(a)][0] + b]]");
+    assert_eq!(result.unwrap(), value("[[11, 12], [21, 22]]"));
+    assert_eq!(scope.provider_calls.take(), 2);
+
+    assert_eq!(value("length(toset([for a in [1, 2] : upper(uuid())]))"), Value::number(2));
 }
 
 #[test]
