@@ -72,6 +72,15 @@ impl Id {
     }
 }
 
+/// On one line, so that an id cannot pass for another event.
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines = self.value.split('\n');
+        write!(f, "{}={}", self.key, lines.next().unwrap_or_default())?;
+        lines.try_for_each(|line| write!(f, "\\n{line}"))
+    }
+}
+
 /// An [`Event`] with its values reduced to what may be shown, or a reminder.
 #[derive(Clone, Copy)]
 pub(crate) enum Line<'a> {
@@ -91,7 +100,7 @@ impl fmt::Display for Line<'_> {
             Self::Started(activity, id) => write!(f, "{}...", words(activity).0).map(|()| id),
             Self::Continuing(activity, id, elapsed) => {
                 write!(f, "Still {}... [", words(activity).0.to_lowercase())?;
-                id.iter().try_for_each(|id| write!(f, "{}={}, ", id.key, id.value))?;
+                id.iter().try_for_each(|id| write!(f, "{id}, "))?;
                 return write!(f, "{} elapsed]", seconds(elapsed));
             }
             Self::Finished(Activity::Refresh, id, _) => {
@@ -110,7 +119,7 @@ impl fmt::Display for Line<'_> {
                 return write!(f, "({kind}) Provisioning {outcome}");
             }
         }?;
-        id.iter().try_for_each(|id| write!(f, " [{}={}]", id.key, id.value))
+        id.iter().try_for_each(|id| write!(f, " [{id}]"))
     }
 }
 

@@ -60,10 +60,30 @@ pub fn log(out: &mut dyn Write, message: &str) -> io::Result<()> {
     info(out, "log", message, |_| {})
 }
 
+/// An event with these members, which must hold no secret.
+pub fn custom(
+    out: &mut dyn Write,
+    kind: &str,
+    message: impl Display,
+    members: &[(&str, Value)],
+) -> io::Result<()> {
+    info(out, kind, message, |json| members.iter().for_each(|(key, it)| json.key(key).value(it)))
+}
+
 pub fn diagnostics(
     out: &mut dyn Write,
     diagnostics: &Diagnostics,
     sources: &Sources,
+) -> io::Result<()> {
+    diagnostics_with(out, diagnostics, sources, &[])
+}
+
+/// Adds `members` to each event.
+pub fn diagnostics_with(
+    out: &mut dyn Write,
+    diagnostics: &Diagnostics,
+    sources: &Sources,
+    members: &[(&str, Value)],
 ) -> io::Result<()> {
     let (mut json, mut excerpts) = (Json::default(), Excerpts::new(sources));
     for item in diagnostics.iter() {
@@ -72,6 +92,7 @@ pub fn diagnostics(
             Severity::Warning => ("warn", "Warning"),
         };
         event(&mut json, level, "diagnostic", format_args!("{label}: {}", item.summary), |json| {
+            members.iter().for_each(|(key, it)| json.key(key).value(it));
             diagnostic::write(json.key("diagnostic"), item, &mut excerpts);
         });
         json.spill(out)?;
