@@ -27,6 +27,15 @@ fn decimal(digits: &str, max: u32) -> Option<u32> {
     digits.parse().ok().filter(|&value| value <= max && !digits.starts_with('+'))
 }
 
+fn without_leading_zeros(mut group: &str) -> &str {
+    while let Some(rest) =
+        group.strip_prefix('0').filter(|rest| rest.starts_with(|c: char| c.is_ascii_hexdigit()))
+    {
+        group = rest;
+    }
+    group
+}
+
 fn low_bits(count: u32) -> u128 {
     u128::MAX.checked_shr(128 - count).unwrap_or(0)
 }
@@ -34,12 +43,22 @@ fn low_bits(count: u32) -> u128 {
 impl Address {
     fn parse(text: &str) -> Option<Address> {
         if text.contains(':') {
-            return Some(Address { value: text.parse::<Ipv6Addr>().ok()?.into(), bits: 128 });
+            let groups: Vec<_> =
+                text.split_inclusive([':', '.']).map(without_leading_zeros).collect();
+            return Some(Address {
+                value: groups.concat().parse::<Ipv6Addr>().ok()?.into(),
+                bits: 128,
+            });
         }
         let octets = Some(text.split('.')).filter(|octets| octets.clone().count() == 4);
         let value = octets?
             .try_fold(0, |value, octet| Some(value << 8 | u128::from(decimal(octet, 255)?)))?;
         Some(Address { value, bits: 32 })
+    }
+
+    /// Whether this is an IPv4 address in IPv6 form, which is shown as IPv4.
+    fn is_mapped(self) -> bool {
+        self.value >> 32 == 0xffff
     }
 }
 
@@ -93,7 +112,9 @@ impl Network {
     }
 
     fn to_value(self) -> Value {
-        Value::string(format!("{}/{}", self.first, self.prefix))
+        let prefix =
+            if self.first.is_mapped() { self.prefix.saturating_sub(96) } else { self.prefix };
+        Value::string(format!("{}/{prefix}", self.first))
     }
 }
 
@@ -131,6 +152,12 @@ pub fn cidrnetmask(call: &Call) -> Outcome {
 
 pub fn cidrsubnet(call: &Call) -> Outcome {
     let network = Network::argument(call, 0)?;
+    // Negative bits shorten the prefix, and leave the address as it is.
+    if let (shorter @ ..0, true) = (call.integer(1)?, call.number(2)?.is_zero()) {
+        let prefix = u32::try_from(i64::from(network.prefix) + shorter);
+        let prefix = prefix.map_err(|_| Fault::at(1, "the prefix cannot be shortened that far"))?;
+        return Ok(Network { prefix, ..network }.to_value());
+    }
     let subnet = network.extended(call, 1)?;
     let last = low_bits(subnet.prefix - network.prefix);
     let number = u128::try_from(big_integer(call, 2)?)
@@ -170,7 +197,7 @@ pub fn cidrcontains(call: &Call) -> Outcome {
         Some(first) => Network { first, prefix: first.bits },
         None => Network::argument(call, 1)?,
     };
-    if inner.first.bits != outer.first.bits {
+    if inner.first.bits != outer.first.bits || inner.first.is_mapped() != outer.first.is_mapped() {
         return Err(Fault::at(1, "both must be IPv4, or both IPv6"));
     }
     Ok(Value::bool(inner.prefix >= outer.prefix && outer.contains(inner.first.value)))

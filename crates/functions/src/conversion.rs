@@ -1,12 +1,16 @@
 //! Explicit conversions, and the functions that add, test and remove marks.
 
-use wardian_value::{Marks, Type, Value, convert};
+use wardian_value::{Marks, Type, Value, convert, convertible};
 
 use crate::call::{Call, Fault, Outcome};
 use crate::function::Shape;
 
 pub fn to(call: &Call, shape: Shape) -> Outcome {
     let (value, ty) = (&call.args[0], shape.ty());
+    if !value.is_known() && convertible(value.type_ref(), ty) {
+        // Terraform forgets the element type here, and so accepts more until apply.
+        return Ok(Value::unknown(ty.clone()).marked(value.marks()));
+    }
     convert(value, ty).map_err(|error| match value.as_str() {
         Some(text) if ty.is_primitive() => {
             Fault::at(0, format!("cannot convert the string: {error}")).quoting(text)

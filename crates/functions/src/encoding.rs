@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD, STANDARD};
-use encoding_rs::Encoding;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use wardian_value::{Kind, Number, Refinements, Type, Value, json};
 
@@ -101,99 +101,4 @@ pub fn jsondecode_type(args: &[Value]) -> Outcome<Type> {
         Some('-' | '.' | '0'..='9') => Ok(Type::Number),
         Some(_) => Err(Fault::at(0, "the string does not begin as JSON does")),
     }
-}
-
-/// Where IANA's names, which the language uses, mean something else than the web's do.
-enum Charset {
-    /// The first so many code points, one byte each.
-    Direct {
-        last: u8,
-    },
-    Utf16 {
-        big_endian: bool,
-        marked: bool,
-    },
-    Web(&'static Encoding),
-}
-
-impl Charset {
-    fn named(name: &str) -> Outcome<Charset> {
-        let label = name.trim().to_ascii_lowercase();
-        let charset = match label.as_str() {
-            "utf-16" | "csutf16" => Some(Charset::Utf16 { big_endian: true, marked: true }),
-            "utf-16be" | "csutf16be" => Some(Charset::Utf16 { big_endian: true, marked: false }),
-            "utf-16le" | "csutf16le" => Some(Charset::Utf16 { big_endian: false, marked: false }),
-            "us-ascii" | "us" | "iso646-us" | "ansi_x3.4-1968" | "csascii" => {
-                Some(Charset::Direct { last: 0x7f })
-            }
-            "iso-8859-1" | "iso_8859-1" | "iso_8859-1:1987" | "latin1" | "l1" | "iso-ir-100"
-            | "ibm819" | "cp819" | "csisolatin1" => Some(Charset::Direct { last: 0xff }),
-            _ => Encoding::for_label(label.as_bytes())
-                .filter(|&encoding| encoding.output_encoding() == encoding)
-                // The web takes many other names to mean these supersets.
-                .filter(|encoding| {
-                    let name = encoding.name();
-                    !(name.starts_with("windows-") || name == "UTF-8")
-                        || name.eq_ignore_ascii_case(&label)
-                })
-                .map(Charset::Web),
-        };
-        charset.ok_or_else(|| {
-            Fault::at(1, "this is not the IANA name of a supported encoding").quoting(name)
-        })
-    }
-
-    fn encode(&self, text: &str) -> Option<Vec<u8>> {
-        match *self {
-            Charset::Direct { last } => {
-                text.chars().map(|c| u8::try_from(c).ok().filter(|&byte| byte <= last)).collect()
-            }
-            Charset::Utf16 { big_endian, marked } => {
-                let units = (marked && !text.is_empty())
-                    .then_some(0xfeff)
-                    .into_iter()
-                    .chain(text.encode_utf16());
-                Some(
-                    units
-                        .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
-                        .collect(),
-                )
-            }
-            Charset::Web(encoding) => {
-                let (bytes, _, lossy) = encoding.encode(text);
-                (!lossy).then(|| bytes.into_owned())
-            }
-        }
-    }
-
-    fn decode(&self, bytes: &[u8]) -> Option<String> {
-        let (encoding, bytes) = match *self {
-            Charset::Direct { last } => {
-                return bytes.iter().map(|&byte| (byte <= last).then(|| char::from(byte))).collect();
-            }
-            Charset::Utf16 { marked: true, .. } if bytes.starts_with(b"\xff\xfe") => {
-                (encoding_rs::UTF_16LE, &bytes[2..])
-            }
-            Charset::Utf16 { marked: true, .. } if bytes.starts_with(b"\xfe\xff") => {
-                (encoding_rs::UTF_16BE, &bytes[2..])
-            }
-            Charset::Utf16 { big_endian: true, .. } => (encoding_rs::UTF_16BE, bytes),
-            Charset::Utf16 { big_endian: false, .. } => (encoding_rs::UTF_16LE, bytes),
-            Charset::Web(encoding) => (encoding, bytes),
-        };
-        encoding.decode_without_bom_handling_and_without_replacement(bytes).map(String::from)
-    }
-}
-
-pub fn textencodebase64(call: &Call) -> Outcome {
-    let bytes = Charset::named(call.str(1)?)?.encode(call.str(0)?);
-    to_base64(
-        bytes.ok_or_else(|| Fault::at(0, "the string has characters that this encoding lacks"))?,
-    )
-}
-
-pub fn textdecodebase64(call: &Call) -> Outcome {
-    let text = Charset::named(call.str(1)?)?.decode(&from_base64(0, call.str(0)?)?);
-    text.map(Value::string)
-        .ok_or_else(|| Fault::at(0, "the decoded bytes are not text in this encoding"))
 }

@@ -4,6 +4,7 @@
 //! and marks as declared there, so a function's body sees only what it asked for.
 
 mod call;
+mod charset;
 mod cidr;
 mod conversion;
 mod crypto;
@@ -24,6 +25,8 @@ mod regex;
 mod sets;
 mod strings;
 mod table;
+#[cfg(test)]
+mod tests;
 mod time;
 mod yaml;
 

@@ -9,7 +9,7 @@ use crate::function::{Shape, convert_argument};
 /// The language's own limit on `range`.
 const MAX_RANGE: usize = 1024;
 /// No longer numeral is in range, even in base 2.
-const MAX_NUMERAL: usize = 1 << 15;
+pub const MAX_NUMERAL: usize = 1 << 15;
 
 impl From<NumberError> for Fault {
     fn from(error: NumberError) -> Fault {
@@ -30,7 +30,7 @@ pub fn floor(call: &Call) -> Outcome {
 }
 
 pub fn signum(call: &Call) -> Outcome {
-    Ok(Value::number(call.integer(0)?.signum()))
+    Ok(Value::number(Number::word(call.integer(0)?.signum())))
 }
 
 pub fn max(call: &Call) -> Outcome {
@@ -55,7 +55,7 @@ pub fn sum(call: &Call) -> Outcome {
 }
 
 pub fn range(call: &Call) -> Outcome {
-    let zero = Number::from(0);
+    let zero = Number::word(0);
     let (start, end) = if call.args.len() == 1 {
         (&zero, call.number(0)?)
     } else {
@@ -64,7 +64,7 @@ pub fn range(call: &Call) -> Outcome {
     let step = if call.args.len() == 3 {
         call.number(2)?.clone()
     } else {
-        Number::from(if end < start { -1 } else { 1 })
+        Number::word(if end < start { -1 } else { 1 })
     };
     let onward = if step < zero { std::cmp::Ordering::Greater } else { std::cmp::Ordering::Less };
     if start.cmp(end) == onward.reverse() {

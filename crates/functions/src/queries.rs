@@ -22,12 +22,16 @@ pub fn length(call: &Call) -> Outcome {
         }
         _ => return Err(Fault::wrong_type(0, "a string or a collection", value.type_ref())),
     };
-    let bound = |count| Bound { value: Number::counted(count), inclusive: true };
+    let bound = |count: usize| Bound { value: count.into(), inclusive: true };
     let length = match max {
-        Some(max) if max == min => Value::number(Number::counted(min)),
+        Some(max) if max == min => Value::number(min),
         _ => Value::refined(
             Type::Number,
-            Refinements { min: Some(bound(min)), max: max.map(bound), ..Refinements::not_null() },
+            Refinements {
+                min: Some(bound(min)),
+                max: max.or(value.type_ref().element().map(|_| isize::MAX as usize)).map(bound),
+                ..Refinements::not_null()
+            },
         ),
     };
     Ok(length.marked(value.marks()))
@@ -96,7 +100,7 @@ pub fn alltrue(call: &Call) -> Outcome {
 pub fn index(call: &Call) -> Outcome {
     for (position, element) in call.ordered(0)?.iter().enumerate() {
         match element.known_equal(&call.args[1]) {
-            Some(true) => return Ok(Value::number(Number::counted(position))),
+            Some(true) => return Ok(Value::number(position)),
             Some(false) => {}
             None => return Ok(Value::unknown(Type::Number)),
         }

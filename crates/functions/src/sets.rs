@@ -1,7 +1,7 @@
 //! Operations on sets.
 
 use foldhash::HashSet;
-use wardian_value::{Refinements, Type, Value, unify};
+use wardian_value::{Type, Value, unify};
 
 use crate::call::{Call, Fault, Outcome};
 use crate::function::{Shape, convert_argument};
@@ -64,7 +64,7 @@ pub fn setproduct(call: &Call) -> Outcome {
     let has_set = call.args.iter().any(|argument| matches!(argument.type_ref(), Type::Set(_)));
     let ty = if has_set { Type::set(row) } else { Type::list(row) };
     if columns.iter().any(|column| !column.is_known() || column.known_length().is_none()) {
-        return Ok(unknown_product(call.args, ty).marked(call.marks()));
+        return Ok(Value::unknown(ty).marked(call.marks()));
     }
 
     let count =
@@ -95,11 +95,4 @@ fn column((position, argument): (usize, &Value)) -> Outcome {
         ty if is_sequence(ty) => Ok(argument.clone()),
         other => Err(Fault::wrong_type(position, "a list or set", other)),
     }
-}
-
-fn unknown_product(args: &[Value], ty: Type) -> Value {
-    let bounds = || args.iter().filter_map(Value::length_bounds);
-    let max_length = bounds().try_fold(1usize, |product, (_, max)| product.checked_mul(max?));
-    let min_length = usize::from(max_length.is_some() && bounds().all(|(min, _)| min > 0));
-    Value::refined(ty, Refinements { min_length, max_length, ..Refinements::not_null() })
 }

@@ -7,8 +7,8 @@ use sha2::{Sha256, Sha512};
 use crate::function::Returns::{Computed, Fixed};
 use crate::function::{Function, Param, Returns, Shape};
 use crate::{
-    cidr, conversion, crypto, csv, encoding, files, format, gzip, lists, maps, numbers, paths,
-    queries, regex, sets, strings, time, yaml,
+    charset, cidr, conversion, crypto, csv, encoding, files, format, gzip, lists, maps, numbers,
+    paths, queries, regex, sets, strings, time, yaml,
 };
 
 const ANY: Param = Param::new(Shape::Any);
@@ -125,8 +125,8 @@ pub(crate) static FUNCTIONS: &[Function] = &[
     F::new("strrev", &[STR], TO_STR, strings::strrev),
     F::new("substr", &[STR, NUM, NUM], TO_STR, strings::substr),
     F::new("sum", &[ANY.wholly_known()], TO_NUM, numbers::sum),
-    F::new("textdecodebase64", &[STR, STR], TO_STR, encoding::textdecodebase64),
-    F::new("textencodebase64", &[STR, STR], TO_STR, encoding::textencodebase64),
+    F::new("textdecodebase64", &[STR, STR], TO_STR, charset::textdecodebase64),
+    F::new("textencodebase64", &[STR, STR], TO_STR, charset::textencodebase64),
     F::new("timeadd", &[STR, STR], TO_STR, time::timeadd),
     F::new("timecmp", &[STR, STR], TO_NUM, time::timecmp),
     F::new("timestamp", &[], TO_STR, time::timestamp).impure(),

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use wardian_value::{Type, Value};
+use wardian_value::{Number, Type, Value};
 
 use crate::Clock;
 use crate::call::{Call, Fault, Outcome};
@@ -17,16 +17,29 @@ pub struct Moment {
     pub offset: i32,
 }
 
-/// A number of exactly `digits.len()` decimal digits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Strict,
+    /// Also allows an hour of one digit, a decimal comma, and zones up to +24:60.
+    Lenient,
+}
+
+/// Decimal digits, without a sign.
 pub fn numeral<T: std::str::FromStr>(digits: &str) -> Option<T> {
     digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 impl Moment {
-    fn parse(text: &str) -> Option<Moment> {
+    fn parse(text: &str, syntax: Syntax) -> Option<Moment> {
         let (date, rest) = text.split_once('T')?;
         let (time, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
-        let (clock, fraction) = time.split_once('.').unwrap_or((time, "0"));
+        let is_point = |c| c == '.' || (c == ',' && syntax == Syntax::Lenient);
+        let (clock, fraction) = time.split_once(is_point).unwrap_or((time, "0"));
+        let clock = if syntax == Syntax::Lenient && clock.len() == 7 {
+            &format!("0{clock}")
+        } else {
+            clock
+        };
         if !matches!(date.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _])
             || !matches!(clock.as_bytes(), [_, _, b':', _, _, b':', _, _])
             || fraction.is_empty()
@@ -40,16 +53,16 @@ impl Moment {
         let (hour, minute, second) =
             (numeral(&clock[..2])?, numeral(&clock[3..5])?, numeral(&clock[6..])?);
         let local = DateTime::new(year, month, day, hour, minute, second, nanoseconds).ok()?;
-        Some(Moment { local, offset: parse_offset(zone)? })
+        Some(Moment { local, offset: parse_offset(zone, syntax)? })
     }
 
-    fn argument(call: &Call, position: usize) -> Outcome<Moment> {
+    fn argument(call: &Call, position: usize, syntax: Syntax) -> Outcome<Moment> {
         let text = call.str(position)?;
         let invalid = || {
             Fault::at(position, "an RFC 3339 timestamp such as 2030-01-31T12:00:00Z is required")
                 .quoting(text)
         };
-        Moment::parse(text).ok_or_else(invalid)
+        Moment::parse(text, syntax).ok_or_else(invalid)
     }
 
     fn zone(self, separator: &str) -> String {
@@ -95,12 +108,13 @@ impl fmt::Display for Moment {
 }
 
 /// `Z` or `+01:30`, in minutes.
-pub fn parse_offset(zone: &str) -> Option<i32> {
+pub fn parse_offset(zone: &str, syntax: Syntax) -> Option<i32> {
     match zone.as_bytes() {
         b"Z" => Some(0),
         [sign @ (b'+' | b'-'), _, _, b':', _, _] => {
             let (hours, minutes): (i32, i32) = (numeral(&zone[1..3])?, numeral(&zone[4..])?);
-            (hours < 24 && minutes < 60)
+            let slack = i32::from(syntax == Syntax::Lenient);
+            (hours < 24 + slack && minutes < 60 + slack)
                 .then_some((hours * 60 + minutes) * if *sign == b'-' { -1 } else { 1 })
         }
         _ => None,
@@ -121,16 +135,17 @@ pub fn plantimestamp(call: &Call) -> Outcome {
 }
 
 pub fn timecmp(call: &Call) -> Outcome {
-    let (a, b) = (Moment::argument(call, 0)?, Moment::argument(call, 1)?);
+    let (a, b) =
+        (Moment::argument(call, 0, Syntax::Lenient)?, Moment::argument(call, 1, Syntax::Lenient)?);
     let order = a
         .local
         .duration_since(b.local)
         .cmp(&SignedDuration::from_mins((a.offset - b.offset).into()));
-    Ok(Value::number(order as i32))
+    Ok(Value::number(Number::word(order as i64)))
 }
 
 pub fn timeadd(call: &Call) -> Outcome {
-    let (moment, text) = (Moment::argument(call, 0)?, call.str(1)?);
+    let (moment, text) = (Moment::argument(call, 0, Syntax::Strict)?, call.str(1)?);
     let nanoseconds = parse_duration(text).ok_or_else(|| {
         Fault::at(
             1,
@@ -176,7 +191,7 @@ fn parse_duration(text: &str) -> Option<i64> {
 }
 
 pub fn formatdate(call: &Call) -> Outcome {
-    let (format, moment) = (call.str(0)?, Moment::argument(call, 1)?);
+    let (format, moment) = (call.str(0)?, Moment::argument(call, 1, Syntax::Strict)?);
     let mut out = String::new();
     let mut chars = format.chars().peekable();
     let mut quoted = false;

@@ -12,6 +12,8 @@ mod marks;
 mod number;
 mod path;
 mod set_order;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unify;
 mod unknown;

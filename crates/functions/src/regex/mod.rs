@@ -4,19 +4,26 @@ mod syntax;
 
 use std::sync::{Arc, LazyLock};
 
-use ::regex::{Captures, Regex};
+use ::regex::{Captures, Regex, RegexBuilder};
 use foldhash::HashMap;
 use parking_lot::RwLock;
 use wardian_value::{Str, Type, Value};
 
+use self::syntax::Alphabet;
 use crate::call::{Call, Fault, Outcome, check_string_size};
 use crate::lists::check_element_count;
 
 /// Beyond this many patterns the cache starts afresh.
 const CACHE_CAPACITY: usize = 512;
 
+/// Room for a Unicode class repeated a thousand times.
+const MAX_COMPILED_BYTES: usize = 128 << 20;
+
+type Cache = RwLock<HashMap<String, Arc<Pattern>>>;
+
 /// Every instance of a module uses the same few patterns, and compiling one costs far more than a match.
-static CACHE: LazyLock<RwLock<HashMap<String, Arc<Pattern>>>> = LazyLock::new(RwLock::default);
+/// There is one cache for each [`Alphabet`].
+static CACHES: LazyLock<[Cache; 2]> = LazyLock::new(Default::default);
 
 struct Pattern {
     regex: Regex,
@@ -24,23 +31,34 @@ struct Pattern {
     names: Vec<Str>,
 }
 
-fn compile(position: usize, source: &str) -> Outcome<Arc<Pattern>> {
-    if let Some(pattern) = CACHE.read().get(source) {
+/// The pattern `source`, fit for searching `text`.
+fn compile(position: usize, source: &str, text: &str) -> Outcome<Arc<Pattern>> {
+    let alphabet = if text.is_ascii() { Alphabet::Ascii } else { Alphabet::Unicode };
+    let cache = &CACHES[alphabet as usize];
+    if let Some(pattern) = cache.read().get(source) {
         return Ok(pattern.clone());
     }
     let invalid = |reason: &str| {
         Fault::at(position, format!("invalid regular expression ({reason})")).quoting(source)
     };
-    let (translated, names) = syntax::translate(source).map_err(invalid)?;
-    let regex = Regex::new(&translated).map_err(|error| match error {
-        ::regex::Error::CompiledTooBig(_) => invalid("it is too large"),
-        // The last line says what is wrong. Those before it show the translation, which the user never wrote.
-        error => invalid(
-            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: "),
-        ),
-    })?;
+    let (translated, names) = syntax::translate(source, alphabet).map_err(invalid)?;
+    let regex =
+        RegexBuilder::new(&translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| {
+            match error {
+                ::regex::Error::CompiledTooBig(_) => invalid("it is too large"),
+                // The last line says what is wrong. Those before it show the translation, which the user never wrote.
+                error => invalid(
+                    error
+                        .to_string()
+                        .lines()
+                        .last()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: "),
+                ),
+            }
+        })?;
     let pattern = Arc::new(Pattern { regex, names });
-    let mut cache = CACHE.write();
+    let mut cache = cache.write();
     if cache.len() == CACHE_CAPACITY {
         cache.clear();
     }
@@ -60,7 +78,7 @@ impl Pattern {
     }
 
     fn value(&self, captures: &Captures) -> Value {
-        let groups = captures.iter().skip(1);
+        let groups = (1..=self.names.len()).map(|number| captures.get(number));
         let groups = groups.map(|group| {
             group.map_or(Value::null(Type::String), |group| Value::string(group.as_str()))
         });
@@ -115,7 +133,7 @@ fn group_reference(text: &str) -> Option<(&str, &str)> {
 }
 
 pub fn regex(call: &Call) -> Outcome {
-    let pattern = compile(0, call.str(0)?)?;
+    let pattern = compile(0, call.str(0)?, call.str(1)?)?;
     pattern.ty()?;
     let captures = pattern.regex.captures(call.str(1)?);
     Ok(pattern.value(
@@ -124,11 +142,11 @@ pub fn regex(call: &Call) -> Outcome {
 }
 
 pub fn regex_type(args: &[Value]) -> Outcome<Type> {
-    args[0].as_str().map_or(Ok(Type::Dynamic), |source| compile(0, source)?.ty())
+    args[0].as_str().map_or(Ok(Type::Dynamic), |source| compile(0, source, "")?.ty())
 }
 
 pub fn regexall(call: &Call) -> Outcome {
-    let pattern = compile(0, call.str(0)?)?;
+    let pattern = compile(0, call.str(0)?, call.str(1)?)?;
     let (ty, mut matches) = (pattern.ty()?, Vec::new());
     for captures in pattern.regex.captures_iter(call.str(1)?) {
         matches.push(pattern.value(&captures));
@@ -142,7 +160,7 @@ pub fn regexall_type(args: &[Value]) -> Outcome<Type> {
 }
 
 pub fn replace(text: &str, source: &str, template: &str) -> Outcome {
-    let pattern = compile(1, source)?;
+    let pattern = compile(1, source, text)?;
     let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
     for captures in pattern.regex.captures_iter(text) {
         let whole = captures.get_match();

@@ -11,12 +11,21 @@ const POSIX_CLASSES: [&str; 14] = [
     "space", "upper", "word", "xdigit",
 ];
 
+/// The characters of the text that will be searched.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Alphabet {
+    /// Unicode classes shrink to their ASCII members, and compile hundreds of times faster.
+    Ascii,
+    Unicode,
+}
+
 type Parsed<T = ()> = Result<T, &'static str>;
 
 /// The pattern with all its groups unnamed, and their names. RE2 allows names that the crate does not.
-pub fn translate(source: &str) -> Parsed<(String, Vec<Str>)> {
+pub fn translate(source: &str, alphabet: Alphabet) -> Parsed<(String, Vec<Str>)> {
     let mut translator = Translator {
         rest: source,
+        alphabet,
         out: String::with_capacity(source.len() * 2),
         names: Vec::new(),
     };
@@ -26,6 +35,7 @@ pub fn translate(source: &str) -> Parsed<(String, Vec<Str>)> {
 
 struct Translator<'a> {
     rest: &'a str,
+    alphabet: Alphabet,
     out: String,
     names: Vec<Str>,
 }
@@ -202,7 +212,8 @@ impl<'a> Translator<'a> {
         };
         let name = name.filter(|name| !name.contains(['=', ':'])).ok_or("invalid Unicode class")?;
         let escape = if negated == name.starts_with('^') { r"\p{" } else { r"\P{" };
-        self.out.extend([escape, name.strip_prefix('^').unwrap_or(&name), "}"]);
+        let only = if self.alphabet == Alphabet::Ascii { "&&[:ascii:]" } else { "" };
+        self.out.extend(["[", escape, name.strip_prefix('^').unwrap_or(&name), "}", only, "]"]);
         Ok(true)
     }
 

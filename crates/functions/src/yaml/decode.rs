@@ -1,33 +1,32 @@
 //! Builds a value from the events of one YAML document.
 
 use foldhash::HashMap;
-use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 use wardian_value::{Kind, MAX_DEPTH, Str, Type, Value, convert};
 
+use super::events::{Event, Parser, Properties};
 use super::scalar;
 use crate::call::{Call, Fault, Outcome};
 
 /// How much larger than its text aliases may make a document, by [`Value::weight`].
-const MAX_ALIAS_GROWTH: u64 = 64 << 20;
+const MAX_ALIAS_GROWTH: u64 = 16 << 20;
 
 pub fn yamldecode(call: &Call) -> Outcome {
-    let text = call.str(0)?;
+    let mut parser = Parser::new(call.str(0)?);
+    let document = build(&mut parser).map_err(|problem| {
+        Fault::at(0, format!("invalid YAML on line {}: {problem}", parser.line))
+    })?;
+    document.ok_or_else(|| Fault::at(0, "the string holds no YAML document"))
+}
+
+fn build(parser: &mut Parser) -> Built<Option<Value>> {
     let mut builder = Builder::default();
-    for event in Parser::new_from_str(text.strip_prefix('\u{feff}').unwrap_or(text)) {
-        let (event, span) =
-            event.map_err(|error| invalid(error.marker().line()).because(error.info()))?;
-        builder.accept(event).map_err(|problem| {
-            Fault::at(0, format!("invalid YAML on line {}: {problem}", span.start.line()))
-        })?;
+    while let Some(event) = parser.next_event()? {
+        builder.accept(event)?;
     }
-    builder.document.ok_or_else(|| Fault::at(0, "the string holds no YAML document"))
+    Ok(builder.document)
 }
 
-fn invalid(line: usize) -> Fault {
-    Fault::at(0, format!("invalid YAML on line {line}"))
-}
-
-type Built<T = ()> = Result<T, &'static str>;
+type Built<T = ()> = Result<T, String>;
 
 /// A collection whose end has not come yet.
 enum Open {
@@ -43,41 +42,33 @@ enum Key {
 
 #[derive(Default)]
 struct Builder {
-    /// With the anchor of each, or zero.
-    open: Vec<(Open, usize)>,
-    anchors: HashMap<usize, Value>,
+    /// With the anchor of each.
+    open: Vec<(Open, Option<String>)>,
+    anchors: HashMap<String, Value>,
     alias_growth: u64,
     document: Option<Value>,
 }
 
 /// The name in one of YAML's own tags, such as `str` in `!!str`.
-fn tag_name(tag: Option<&Tag>) -> Built<Option<String>> {
-    let Some(tag) = tag else { return Ok(None) };
-    match [tag.handle.as_str(), &tag.suffix].concat().as_str() {
-        "!" => Ok(None),
-        full => full
-            .strip_prefix("tag:yaml.org,2002:")
-            .map(|name| Some(name.to_owned()))
-            .ok_or("unsupported tag"),
-    }
+fn tag_name(properties: &Properties) -> Result<Option<&str>, &'static str> {
+    let name = |tag| str::strip_prefix(tag, "tag:yaml.org,2002:").ok_or("unsupported tag");
+    properties.tag.as_deref().map(name).transpose()
 }
 
 impl Builder {
     fn accept(&mut self, event: Event) -> Built {
         match event {
-            Event::DocumentStart(_) if self.document.is_some() => {
-                Err("only one document is allowed")
+            Event::DocumentStart if self.document.is_some() => {
+                Err("only one document is allowed".into())
             }
-            Event::SequenceStart(anchor, tag) => {
-                self.start(Open::Sequence(Vec::new()), anchor, tag.as_deref(), "seq")
+            Event::DocumentStart | Event::DocumentEnd => Ok(()),
+            Event::SequenceStart(properties) => {
+                self.start(Open::Sequence(Vec::new()), properties, "seq")
             }
-            Event::MappingStart(anchor, tag) => self.start(
-                Open::Mapping { entries: Vec::new(), key: None },
-                anchor,
-                tag.as_deref(),
-                "map",
-            ),
-            Event::SequenceEnd | Event::MappingEnd => match self.open.pop() {
+            Event::MappingStart(properties) => {
+                self.start(Open::Mapping { entries: Vec::new(), key: None }, properties, "map")
+            }
+            Event::CollectionEnd => match self.open.pop() {
                 Some((Open::Sequence(elements), anchor)) => {
                     self.add(Value::tuple(elements), anchor)
                 }
@@ -86,54 +77,56 @@ impl Builder {
                 }
                 None => Ok(()),
             },
-            Event::Scalar(text, style, anchor, tag) => match self.open.last_mut() {
+            Event::Scalar(text, style, properties) => match self.open.last_mut() {
                 Some((Open::Mapping { key: key @ None, .. }, _))
-                    if text == "<<" && style == ScalarStyle::Plain =>
+                    if text == "<<" && properties.tag.is_none() =>
                 {
                     *key = Some(Key::Merge);
                     Ok(())
                 }
-                _ => self.add(
-                    scalar::resolve(&text, style, tag_name(tag.as_deref())?.as_deref())?,
-                    anchor,
-                ),
+                _ => self
+                    .add(scalar::resolve(&text, style, tag_name(&properties)?)?, properties.anchor),
             },
             Event::Alias(anchor) => {
                 let value = self
                     .anchors
                     .get(&anchor)
-                    .ok_or("an alias cannot be inside its own anchor")?
+                    .ok_or("the alias refers to no finished anchor")?
                     .clone();
                 self.alias_growth += value.weight();
                 if self.alias_growth > MAX_ALIAS_GROWTH {
-                    return Err("aliases expand the document by more than the limit of 64 MiB");
+                    return Err(format!(
+                        "aliases add more than the limit of {} MiB",
+                        MAX_ALIAS_GROWTH >> 20
+                    ));
                 }
                 self.check_depth(value.depth())?;
-                self.add(value, 0)
+                self.add(value, None)
             }
-            _ => Ok(()),
         }
     }
 
     fn check_depth(&self, added: usize) -> Built {
         if self.open.len() + added > MAX_DEPTH {
-            Err("the document is nested too deeply")
-        } else {
-            Ok(())
+            return Err(format!("the document is nested more than {MAX_DEPTH} levels deep"));
         }
-    }
-
-    fn start(&mut self, collection: Open, anchor: usize, tag: Option<&Tag>, kind: &str) -> Built {
-        if tag_name(tag)?.is_some_and(|name| name != kind) {
-            return Err("the tag does not suit this collection");
-        }
-        self.check_depth(1)?;
-        self.open.push((collection, anchor));
         Ok(())
     }
 
-    fn add(&mut self, value: Value, anchor: usize) -> Built {
-        if anchor != 0 {
+    fn start(&mut self, collection: Open, properties: Properties, kind: &str) -> Built {
+        if tag_name(&properties)?.is_some_and(|name| name != kind) {
+            return Err("the tag does not suit this collection".into());
+        }
+        self.check_depth(1)?;
+        if let Some(anchor) = &properties.anchor {
+            self.anchors.remove(anchor);
+        }
+        self.open.push((collection, properties.anchor));
+        Ok(())
+    }
+
+    fn add(&mut self, value: Value, anchor: Option<String>) -> Built {
+        if let Some(anchor) = anchor {
             self.anchors.insert(anchor, value.clone());
         }
         match self.open.last_mut() {
@@ -148,7 +141,7 @@ impl Builder {
                 }
                 None => match convert(&value, &Type::String).as_ref().map(Value::kind) {
                     Ok(Kind::String(name)) => *key = Some(Key::Name(name.clone())),
-                    _ => return Err("a key must be a string, number or bool"),
+                    _ => return Err("a key must be a string, number or bool".into()),
                 },
             },
         }

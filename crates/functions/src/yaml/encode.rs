@@ -13,12 +13,11 @@ const MAX_SIMPLE_KEY: usize = 128;
 pub fn yamlencode(call: &Call) -> Outcome {
     let value = &call.args[0];
     check_string_size(value.weight() as usize)?;
-    let mut emitter =
-        Emitter { out: String::new(), column: 0, only_indentation: true, open_ended: false };
+    let mut emitter = Emitter { out: String::new(), column: 0, only_indentation: true };
     emitter.node(value, None, false)?;
     emitter.start_line(0);
     let is_bare_word = matches!(value.kind(), Kind::Null(_) | Kind::Bool(_) | Kind::Number(_));
-    if emitter.open_ended || is_bare_word {
+    if is_bare_word {
         emitter.out.push_str("...\n");
     }
     Ok(Value::string(emitter.out))
@@ -29,8 +28,6 @@ struct Emitter {
     column: usize,
     /// Whether the line holds nothing yet but spaces and `-`, `?` or `:` indicators.
     only_indentation: bool,
-    /// Whether the last thing written keeps its trailing blank lines, so that the document's end needs marking.
-    open_ended: bool,
 }
 
 fn is_break(c: char) -> bool {
@@ -60,7 +57,6 @@ impl Emitter {
             self.write(" ");
         }
         self.write(text);
-        self.open_ended = false;
     }
 
     fn indicator(&mut self, indent: usize, text: &str) {
@@ -126,10 +122,7 @@ impl Emitter {
         self.token(if text.starts_with(|c| c == ' ' || is_break(c)) { "|2" } else { "|" });
         match text.strip_suffix(is_break) {
             None => self.write("-"),
-            Some(rest) if rest.is_empty() || rest.ends_with(is_break) => {
-                self.write("+");
-                self.open_ended = true;
-            }
+            Some(rest) if rest.is_empty() || rest.ends_with(is_break) => self.write("+"),
             Some(_) => {}
         }
         self.start_line(0);

@@ -2,33 +2,40 @@
 
 use dashu_int::UBig;
 use jiff::civil::DateTime;
-use saphyr_parser::ScalarStyle;
-use wardian_value::{Number, Type, Value};
 
+use wardian_value::{Number, Type, Value, convert};
+
+use super::events::Style;
 use crate::encoding::from_base64;
-use crate::time::{Moment, numeral, parse_offset};
+use crate::numbers::MAX_NUMERAL;
+use crate::time::{Moment, Syntax, numeral, parse_offset};
 
-pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, &'static str> {
-    let tagged = match tag {
-        None if style == ScalarStyle::Plain => {
-            if matches!(text, ".nan" | ".NaN" | ".NAN") {
-                return Err("NaN is not supported");
-            }
-            let special = null(text)
-                .or_else(|| boolean(text))
-                .or_else(|| timestamp(text))
-                .or_else(|| number(text));
-            return Ok(special.unwrap_or_else(|| Value::string(text)));
+pub fn resolve(text: &str, style: Style, tag: Option<&str>) -> Result<Value, &'static str> {
+    let resolved = match (tag, style) {
+        (Some("binary"), _) => from_base64(0, text).ok().map(|_| Value::string(text)),
+        (Some(tag), _) if !["str", "null", "bool", "int", "float", "timestamp"].contains(&tag) => {
+            return Err("unsupported tag");
         }
-        None | Some("str") => Some(Value::string(text)),
-        Some("null") => Some(Value::null(Type::Dynamic)),
-        Some("bool") => boolean(text),
-        Some("int" | "float") => number(&text.replace('_', "")),
-        Some("timestamp") => timestamp(text),
-        Some("binary") => from_base64(0, text).ok().map(|_| Value::string(text)),
-        Some(_) => return Err("unsupported tag"),
+        (Some("str"), _) | (_, Style::Quoted) => Some(Value::string(text)),
+        // A block is always a string, but is respelled as what it looks like: `yes` becomes `true`.
+        (_, Style::Block) => {
+            convert(&implied(text, tag).unwrap_or_else(|| Value::string(text)), &Type::String).ok()
+        }
+        _ if matches!(text, ".nan" | ".NaN" | ".NAN") => return Err("NaN is not supported"),
+        // What the text looks like counts for more than its tag.
+        _ => implied(text, tag).or_else(|| match tag {
+            None => Some(Value::string(text)),
+            Some("null") => Some(Value::null(Type::Dynamic)),
+            Some("int" | "float") => number(&text.replace('_', "")),
+            Some(_) => None,
+        }),
     };
-    tagged.ok_or("the value does not suit its tag")
+    resolved.ok_or("the value does not suit its tag")
+}
+
+fn implied(text: &str, tag: Option<&str>) -> Option<Value> {
+    let time = || timestamp(text).filter(|_| matches!(tag, None | Some("timestamp")));
+    null(text).or_else(|| boolean(text)).or_else(time).or_else(|| number(text))
 }
 
 fn null(text: &str) -> Option<Value> {
@@ -52,7 +59,12 @@ fn number(text: &str) -> Option<Value> {
     let radix = |prefix: &str, radix: u32| {
         let digits =
             text.strip_prefix(prefix).filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
-        Number::from_integer(UBig::from_str_radix(digits, radix).ok()?.into()).ok()
+        Number::from_integer(
+            UBig::from_str_radix(Some(digits).filter(|digits| digits.len() <= MAX_NUMERAL)?, radix)
+                .ok()?
+                .into(),
+        )
+        .ok()
     };
     let number = match unsigned {
         ".inf" | ".Inf" | ".INF" => Some(Number::infinity(text.starts_with('-'))),
@@ -73,13 +85,13 @@ fn timestamp(text: &str) -> Option<Value> {
     let (date, time, offset) = match (rest.split_once(['T', 't']), rest.split_once(' ')) {
         (Some((date, time)), _) => {
             let (time, zone) = time.split_at(time.find(['Z', '+', '-'])?);
-            (date, time, parse_offset(zone)?)
+            (date, time, parse_offset(zone, Syntax::Lenient)?)
         }
         (_, Some((date, time))) => (date, time.trim_start_matches(' '), 0),
         _ => (rest, "0:0:0", 0),
     };
     let (clock, fraction) = time.split_once(['.', ',']).unwrap_or((time, "0"));
-    numeral::<UBig>(fraction)?;
+    numeral::<u128>(fraction)?;
     let (month, day) = date.split_once('-')?;
     let parts = [month, day]
         .into_iter()

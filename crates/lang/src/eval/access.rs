@@ -133,7 +133,7 @@ impl Evaluator<'_> {
             _ if is_sequence => evaluator.splat_elements(source, each, span),
             _ => {
                 let result =
-                    evaluator.splat_elements(&Value::tuple(vec![source.unmarked()]), each, span);
+                    evaluator.splat_elements(&Value::tuple(vec![source.clone()]), each, span);
                 // A value that turns out null will give no element at all.
                 if source.is_never_null() { result } else { Value::dynamic() }
             }

@@ -1,7 +1,7 @@
 //! Reading values straight from JSON text.
 
 use super::scanner::Scanner;
-use crate::{Fields, Number, PathError, Step, Type, Value, convert, normalize};
+use crate::{Fields, Number, PathError, Step, Str, Type, Value, convert, normalize};
 
 type Read<T> = Result<T, PathError>;
 
@@ -29,9 +29,22 @@ fn whole<T>(text: &str, read: impl FnOnce(&mut Scanner) -> Read<T>) -> Read<T> {
 fn plain(scanner: &mut Scanner) -> Read<Value> {
     match scanner.peek() {
         Some(b'[') => elements(scanner, |scanner, _| plain(scanner)).map(Value::tuple),
-        Some(b'{') => entries(scanner, plain).map(Value::object),
+        Some(b'{') => plain_object(scanner),
         _ => primitive(scanner),
     }
+}
+
+/// A key may be repeated, and the last one wins, but only with values of one type.
+fn plain_object(scanner: &mut Scanner) -> Read<Value> {
+    let entries = entries(scanner, plain)?;
+    let fields: Fields<_> = entries.iter().cloned().collect();
+    let clashes = |(key, value): &(Str, Value)| {
+        fields.get(key).is_some_and(|last| last.type_ref() != value.type_ref())
+    };
+    if fields.len() < entries.len() && entries.iter().any(clashes) {
+        return Err(scanner.expected("an object that does not repeat a key"));
+    }
+    Ok(Value::object(fields))
 }
 
 fn primitive(scanner: &mut Scanner) -> Read<Value> {
@@ -65,7 +78,10 @@ fn elements<T>(
     Ok(elements)
 }
 
-fn entries<T>(scanner: &mut Scanner, read: impl Fn(&mut Scanner) -> Read<T>) -> Read<Fields<T>> {
+fn entries<T>(
+    scanner: &mut Scanner,
+    read: impl Fn(&mut Scanner) -> Read<T>,
+) -> Read<Vec<(Str, T)>> {
     let mut entries = Vec::new();
     scanner.nested(|scanner| {
         scanner.object(|scanner, key| {
@@ -74,7 +90,7 @@ fn entries<T>(scanner: &mut Scanner, read: impl Fn(&mut Scanner) -> Read<T>) -> 
             Ok(())
         })
     })?;
-    Ok(entries.into_iter().collect())
+    Ok(entries)
 }
 
 /// Keeps only the outermost steps of a long path, so that the message stays readable.
@@ -91,7 +107,7 @@ fn typed(scanner: &mut Scanner, ty: &Type) -> Read<Value> {
             scanner.nested(|scanner| object(scanner, attributes))
         }
         (Some(b'{'), Type::Map(element)) => {
-            let fields = entries(scanner, |scanner| typed(scanner, element))?;
+            let fields = entries(scanner, |scanner| typed(scanner, element))?.into_iter().collect();
             if element.has_dynamic() {
                 convert(&Value::object(fields), ty)
             } else {
@@ -187,7 +203,7 @@ fn type_description(scanner: &mut Scanner) -> Read<Type> {
         "set" => Type::set(scanner.nested(type_description)?),
         "map" => Type::map(scanner.nested(type_description)?),
         "tuple" => Type::tuple(elements(scanner, |scanner, _| type_description(scanner))?),
-        "object" => Type::Object(entries(scanner, type_description)?.into()),
+        "object" => Type::object(entries(scanner, type_description)?),
         _ => return Err(scanner.expected("a type")),
     };
     // An object type may go on to list its optional attributes, which only constraints have.

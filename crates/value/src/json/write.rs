@@ -18,9 +18,8 @@ pub fn write(value: &Value, ty: &Type, out: &mut Vec<u8>) -> Result<(), PathErro
             write_type(value.type_ref(), out);
             out.push(b'}');
         }
-        (Kind::Null(_), _) | (Kind::Bool(_), Type::Bool) | (Kind::Number(_), Type::Number) => {
-            write_plain(value, out)
-        }
+        (Kind::Null(_), _) | (Kind::Bool(_), Type::Bool) => write_plain(value, out),
+        (Kind::Number(number), Type::Number) => write_number(&number.stored(), out),
         (Kind::String(text), Type::String) => write_string(text, out),
         _ if has_shape(value, ty) => write_children(value, out, |position, child, out| {
             write(child, ty.element().unwrap_or_else(|| &ty.children()[position]), out)

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 
-use super::{Float, Number, NumberError, PRECISION, Repr};
+use super::{Float, Number, NumberError, PRECISION, Repr, WORD_PRECISION};
 
 /// More digits than this cannot change how a number in range is rounded.
 const MAX_DIGITS: usize = 40_000;
@@ -168,7 +168,7 @@ impl Number {
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Repr::Small { value, precision } if *precision >= 64 => {
+            Repr::Small { value, precision } if *precision >= WORD_PRECISION => {
                 f.write_str(itoa::Buffer::new().format(*value))
             }
             _ => match (self.is_sign_negative(), self.shortest_decimal()) {

@@ -40,7 +40,7 @@ impl Float {
     /// Exact, however long the integer is.
     pub fn from_integer(negative: bool, magnitude: UBig) -> Float {
         let precision =
-            u32::try_from(magnitude.bit_len()).unwrap_or(u32::MAX).max(super::PRECISION);
+            u32::try_from(magnitude.bit_len()).unwrap_or(u32::MAX).max(super::WORD_PRECISION);
         Float::rounded(negative, magnitude, 0, precision)
     }
 

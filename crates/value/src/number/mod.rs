@@ -17,6 +17,7 @@ use float::Float;
 
 /// Bits in the mantissa of a number that was parsed.
 const PRECISION: u32 = 512;
+const WORD_PRECISION: u32 = 64;
 
 #[derive(Clone)]
 pub struct Number(Repr);
@@ -55,9 +56,10 @@ impl Number {
         Number(Repr::Infinite { negative })
     }
 
-    /// A length or index. Terraform gives these 64 bits, which shows when one is divided by another.
-    pub fn counted(count: usize) -> Number {
-        Number::small(i64::try_from(count).unwrap_or(i64::MAX), 64)
+    /// A length, index or other machine integer. These have 64 bits of precision, which shows when
+    /// one is divided by another.
+    pub fn word(value: i64) -> Number {
+        Number::small(value, WORD_PRECISION)
     }
 
     fn from_float(float: Float) -> Number {
@@ -82,6 +84,13 @@ impl Number {
 
     pub fn from_integer(value: IBig) -> Outcome {
         Number::in_range(Float::from_integer(value < IBig::ZERO, value.unsigned_abs()))
+    }
+
+    /// The number as a plan or state keeps it: a fraction that an `f64` holds exactly becomes one.
+    pub(crate) fn stored(&self) -> Number {
+        let fraction = Some(self).filter(|number| !number.is_integer());
+        let narrow = fraction.and_then(|number| Number::from_f64(number.to_f64()));
+        narrow.filter(|narrow| narrow.cmp(self).is_eq()).unwrap_or_else(|| self.clone())
     }
 
     /// `None` for the infinities.
@@ -157,7 +166,9 @@ impl Number {
             return None;
         };
         let precision = *p.max(q);
-        operation(*a, *b).filter(|_| precision >= 64).map(|value| Number::small(value, precision))
+        operation(*a, *b)
+            .filter(|_| precision >= WORD_PRECISION)
+            .map(|value| Number::small(value, precision))
     }
 
     pub fn checked_add(&self, other: &Number) -> Outcome {
@@ -282,10 +293,11 @@ impl From<u32> for Number {
     }
 }
 
+/// As [`Number::word`], since these are lengths and indexes.
 impl From<u64> for Number {
     fn from(value: u64) -> Number {
         let large = |_| Number::from_float(Float::from_integer(false, value.into()));
-        i64::try_from(value).map_or_else(large, Number::from)
+        i64::try_from(value).map_or_else(large, Number::word)
     }
 }
 
@@ -295,17 +307,16 @@ impl From<usize> for Number {
     }
 }
 
-/// Fractions that print alike are equal, whatever their precision: `pow(0.1, 1) == 0.1`.
+/// Fractions that are stored alike are equal, whatever their precision: `pow(0.1, 1) == 0.1`.
 impl PartialEq for Number {
     fn eq(&self, other: &Number) -> bool {
-        match (&self.0, &other.0) {
-            (Repr::Large(a), Repr::Large(b))
-                if a.precision != b.precision && !a.is_integer() && !b.is_integer() =>
-            {
-                a.negative == b.negative && Decimal::shortest(a) == Decimal::shortest(b)
-            }
-            _ => self.cmp(other).is_eq(),
-        }
+        let stored_alike = || {
+            !self.is_integer()
+                && !other.is_integer()
+                && self.to_f64() == other.to_f64()
+                && self.stored().shortest_decimal() == other.stored().shortest_decimal()
+        };
+        self.cmp(other).is_eq() || stored_alike()
     }
 }
 
