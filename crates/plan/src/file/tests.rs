@@ -46,7 +46,7 @@ fn number() -> impl Strategy<Value = Number> {
     let spelled = select(vec!["0.1", "-0", "1e400", "-Inf", "123456789012345678901234567890.5"]);
     prop_oneof![
         any::<i64>().prop_map(Number::from),
-        any::<usize>().prop_map(Number::counted),
+        any::<u64>().prop_map(Number::from),
         any::<f64>().prop_filter_map("a number", Number::from_f64),
         spelled.prop_map(|text| text.parse().unwrap()),
     ]
