@@ -1,7 +1,12 @@
 //! Tests through the real binaries, with a module for each topic.
 
+// Clippy excuses only the #[test] functions themselves, not their helpers.
+#![allow(clippy::unwrap_used)]
+
 mod commands;
 mod configuration;
+mod fmt;
+mod reports;
 mod scenarios;
 mod state_safety;
 mod supply_chain;
