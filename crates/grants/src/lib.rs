@@ -11,7 +11,7 @@ mod paths;
 mod permit;
 mod rights;
 mod settings;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 
 pub use capabilities::Capabilities;

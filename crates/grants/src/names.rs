@@ -34,8 +34,9 @@ pub fn holds_secrets(name: &OsStr) -> bool {
         || [".envrc", ".netrc", ".terraformrc", ".tofurc", ".ssh", ".aws"].contains(&name.as_str())
 }
 
+/// The usual names for a saved plan, which holds the state and the variables.
 fn is_plan(name: &str) -> bool {
-    name == "tfplan" || name.ends_with(".tfplan")
+    name.contains("tfplan") || name.ends_with(".plan") || name == "plan.out"
 }
 
 fn lower(name: &OsStr) -> String {

@@ -14,7 +14,7 @@ mod provider;
 mod runtime;
 mod schema;
 mod session;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 mod text;
 mod wasi;

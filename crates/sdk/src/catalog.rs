@@ -1,10 +1,11 @@
 //! A provider's types, each reduced to functions over untyped values.
 
 use crate::bindings::wardian::provider::schema::{Capabilities, Mode, ResourceTraits};
+use crate::planning::deprecation;
 use crate::schema::Block;
 use crate::{
-    Context, Data, DataSource, Draft, Ephemeral, Function, Plan, Presence, Provider, Resource,
-    Result, Step, Stored, Value,
+    Context, Data, DataSource, Draft, Ephemeral, Function, Plan, Presence, Problem, Provider,
+    Resource, Result, Step, Stored, Value,
 };
 
 /// What a provider offers and what it asks for.
@@ -150,19 +151,22 @@ impl<P: Provider> Catalog<P> {
             Mode::Data => find(&self.data_sources, name).map(|e| (e.block, e.validate)),
             Mode::Ephemeral => find(&self.ephemerals, name).map(|e| (e.block, e.validate)),
         }?;
+        if block.deprecated {
+            deprecation("Deprecated type", name, block.description).report();
+        }
         validate(block, config, rules)
     }
 }
 
 /// Checks each attribute, and then the rules that span several.
 pub(crate) fn validate(block: &Block, mut config: Value, rules: fn(Value) -> Result) -> Result {
-    block.validate(&mut config).into_iter().for_each(crate::Problem::report);
+    block.validate(&mut config).into_iter().for_each(Problem::report);
     rules(config)
 }
 
 pub(crate) fn find<'a, T>(entries: &'a [Entry<T>], name: &str) -> Result<&'a Entry<T>> {
     entries.iter().find(|entry| entry.name == name).ok_or_else(|| {
-        crate::Problem::error("Unknown type", ["The provider has no \"", name, "\"."].concat())
+        Problem::error("Unknown type", ["The provider has no \"", name, "\"."].concat())
     })
 }
 

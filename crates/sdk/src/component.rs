@@ -210,11 +210,10 @@ impl<P: Provider> Guest for Component<P> {
                 ImportId::Id(id) => (calls.import)(&id, &mut context)?,
                 ImportId::Identity(identity) => {
                     let identity = Value::from_wire(&identity);
-                    let mut value = Value::Attributes(vec![Value::Null; block.fields.len()]);
+                    let mut value = block.blank();
                     for (part, (index, _)) in block.identity_fields().enumerate() {
                         value.attributes_mut()[index] = identity.attribute(part).clone();
                     }
-                    block.fill_defaults(&mut value);
                     (calls.conform)(&value)?
                 }
             };

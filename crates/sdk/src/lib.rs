@@ -55,7 +55,7 @@ pub use value::{Refinements, Value};
 /// | `block` | Written as nested blocks. Takes `min_items = N` and `max_items = N`. |
 /// | `nested` | An attribute whose objects have options of their own. |
 /// | `required`, `optional` | Overrides what the type implies. |
-/// | `deprecated` | Warns when used. It can also go on the struct. |
+/// | `deprecated` | Warns when set, quoting the description. It can also go on the struct. |
 /// | `rename = "NAME"` | The name in configuration. |
 /// | `variadic` | The last parameter of a [`Function`], a `Vec`, takes all further arguments. |
 /// | `skip` | Not in the schema. It starts as its `Default`. |

@@ -103,6 +103,11 @@ fn loses_objects(prior: &Value, planned: &Value) -> bool {
     }
 }
 
+/// A warning that quotes the description, which should say what to use instead.
+pub(crate) fn deprecation(summary: &str, name: &str, description: &str) -> Problem {
+    Problem::warning(summary, format!("\"{name}\" is deprecated. {description}"))
+}
+
 const NOTHING: [&Value; 2] = [&Value::Null, &Value::Null];
 
 impl Block {
@@ -123,7 +128,10 @@ impl Block {
                     _ => (field.check)(value),
                 },
             };
-            if let Err(mut problem) = checked {
+            let is_set = value.is_known() && !value.is_null() && !(field.block && value.is_empty());
+            let warning = (field.deprecated && is_set)
+                .then(|| deprecation("Deprecated argument", field.name, field.description));
+            for mut problem in checked.err().into_iter().chain(warning) {
                 problem.0.path.splice(..0, place.path());
                 problems.push(problem);
             }

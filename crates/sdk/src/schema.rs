@@ -18,8 +18,7 @@ pub trait Schema: Sized + 'static {
 
     /// An object with its defaults and nothing else, for an import to start from.
     fn with_defaults() -> Result<Self> {
-        let defaults = Self::BLOCK.fields.iter().map(|f| f.default.map_or(Value::Null, |d| d()));
-        Self::from_attributes(&Value::Attributes(defaults.collect()))
+        Self::from_attributes(&Self::BLOCK.blank())
     }
 }
 
@@ -36,6 +35,16 @@ impl Block {
             Value::Null | Value::Unknown(_) => T::empty(),
             value => T::from_value(value).map_err(|e| e.inside(self.fields[index].step())),
         }
+    }
+
+    /// An object as an empty block would make it, with its defaults.
+    pub(crate) fn blank(&self) -> Value {
+        let value = |field: &Field| match (field.default, field.nested) {
+            (Some(default), _) => default(),
+            (_, Some(Nested { nesting: Nesting::Group, block })) => block.blank(),
+            _ => Value::Null,
+        };
+        Value::Attributes(self.fields.iter().map(value).collect())
     }
 
     /// Picks this block's attributes from a map. Missing ones are null.

@@ -107,7 +107,7 @@ with_recipe! {
         /// Any change to these makes a new value.
         #[wardian(replace_if = triggered)]
         keepers: Triggers,
-        /// The old name of `numeric`.
+        /// Use `numeric`, which means the same.
         #[wardian(replace, default = true, deprecated)]
         number: bool,
         /// The string.
@@ -147,7 +147,7 @@ with_recipe! {
         /// Any change to these makes a new value.
         #[wardian(replace_if = triggered)]
         keepers: Triggers,
-        /// The old name of `numeric`.
+        /// Use `numeric`, which means the same.
         #[wardian(replace, default = true, deprecated)]
         number: bool,
         /// The password.
