@@ -12,7 +12,7 @@ use wardian_lang::{Module, ModuleFiles};
 use wardian_package::api::Role;
 use wardian_package::{
     Envelope, Kind, Manifest, PackageAddr, Packed, Packer, ReleaseStatement, SigningKey, Tree,
-    Version, limits, read_archive,
+    TreeError, Version, limits, read_archive,
 };
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
@@ -59,10 +59,12 @@ impl Draft {
             return Err(unpublishable(file, reason));
         }
         let mut component = Vec::new();
-        // Reading one byte too many lets the packer say that the file is past the limit.
         File::open(file)
             .and_then(|open| open.take(limits::UNPACKED_BYTES + 1).read_to_end(&mut component))
             .map_err(cannot("read", file))?;
+        if component.len() as u64 > limits::UNPACKED_BYTES {
+            return Err(unpublishable(file, TreeError::TooLarge(Manifest::COMPONENT_FILE.into())));
+        }
         let described = Manifest::check_component(&component).map_err(|error| error.to_string());
         let manifest =
             described.and_then(|()| components.describe(address, &component)).map_err(|why| {

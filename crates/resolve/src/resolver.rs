@@ -16,7 +16,7 @@ use crate::calls::{Calls, Wanted};
 use crate::fetch::{Fetched, Fetcher};
 use crate::install::{self, Placement};
 use crate::providers::{self, Components, Demands};
-use crate::{Lock, LockedProvider, Project, Resolution, Result};
+use crate::{Lock, LockedProvider, Pin, Project, Resolution, Result};
 
 const VERSIONS_SHOWN: usize = 12;
 
@@ -133,11 +133,9 @@ impl ModuleReader for Resolver<'_> {
 impl Chooser<'_> {
     fn module(&mut self, wanted: &Wanted<'_>) -> Result<Fetched> {
         let Wanted { path, key, package, constraint } = wanted;
-        let version = match wanted.locked(&self.project.lock) {
-            Ok(pin) if !self.options.upgrade => pin.version.clone(),
-            Err(reason) if self.options.locked => return Err(stale(reason)),
-            _ => self.highest(package, constraint, || providers::demand(constraint, path))?,
-        };
+        let locked = wanted.locked(&self.project.lock);
+        let version =
+            self.choose(package, locked, constraint, || providers::demand(constraint, path))?;
         let fetched = self.fetcher.fetch(package, &version)?;
         let previous = self.project.lock.modules.get(key);
         let dir = self.project.module_dir(key);
@@ -173,9 +171,27 @@ impl Chooser<'_> {
     fn provider_version(&mut self, package: &PackageAddr, demands: &Demands) -> Result<Version> {
         match demands.locked(&self.project.lock) {
             // Without the constraints that chose it, an upgrade could cross a major version.
-            Ok(pin) if !self.options.upgrade || demands.only_in_state() => Ok(pin.version.clone()),
+            Ok(pin) if demands.only_in_state() => Ok(pin.version.clone()),
+            locked => self.choose(package, locked, &demands.constraint, || demands.listing()),
+        }
+    }
+
+    /// `locked` is the lock's entry if it still fits, or else the reason why not.
+    fn choose(
+        &mut self,
+        package: &PackageAddr,
+        locked: Result<&Pin, String>,
+        constraint: &Constraint,
+        demands: impl FnOnce() -> String,
+    ) -> Result<Version> {
+        match locked {
+            // A registry that hides its newer releases cannot turn an upgrade into a rollback.
+            Ok(pin) if self.options.upgrade => {
+                Ok(self.highest(package, constraint, demands)?.max(pin.version.clone()))
+            }
+            Ok(pin) => Ok(pin.version.clone()),
             Err(reason) if self.options.locked => Err(stale(reason)),
-            _ => self.highest(package, &demands.constraint, || demands.listing()),
+            Err(_) => self.highest(package, constraint, demands),
         }
     }
 

@@ -29,11 +29,14 @@ impl<'a> Trust<'a> {
         let (trusted, authority) = match listed(self.project, &namespace)? {
             Some(keys) => (keys, self.project.settings.path().display().to_string()),
             None => {
-                let mut keys = pinned(&self.project.lock, &namespace);
-                if let (true, Some(first)) = (keys.is_empty(), signers.first()) {
-                    keys.insert(*self.first_seen.entry(namespace.clone()).or_insert(*first));
+                let keys = pinned(&self.project.lock, &namespace);
+                match signers.first() {
+                    Some(first) if keys.is_empty() => {
+                        let key = *self.first_seen.entry(namespace.clone()).or_insert(*first);
+                        ([key].into(), "this run, which met another key first,".to_owned())
+                    }
+                    _ => (keys, Lock::FILE_NAME.to_owned()),
                 }
-                (keys, Lock::FILE_NAME.to_owned())
             }
         };
         signers.iter().copied().find(|key| trusted.contains(key)).ok_or_else(|| {
