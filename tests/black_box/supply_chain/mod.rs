@@ -1,0 +1,9 @@
+//! From `publish` to verified code: the registry, the resolver and the lock.
+
+mod fixtures;
+mod providers;
+mod publishing;
+mod registry;
+mod resolving;
+mod story;
+mod tampering;
