@@ -4,11 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use wardian_addr::Origin;
 use wardian_provider::{
-    Answer, Applied, ApplyRequest, Attribute, Block, Field, ImportId, Lease, MoveRequest, Opened,
-    PlanRequest, Planned, Plugin, Problem, Provider, ProviderSchema, RemoteObject, ResourceSchema,
-    Subject, UpgradeRequest,
+    Answer, Applied, ApplyRequest, Attribute, Block, Field, FunctionSchema, IdentityAttribute,
+    IdentitySchema, ImportId, Lease, MoveRequest, Opened, Parameter, PlanRequest, Planned, Plugin,
+    Problem, Provider, ProviderSchema, RemoteObject, ResourceSchema, Subject, UpgradeRequest,
 };
-use wardian_value::{Fields, Marks, Path, Step, Type, Value, json};
+use wardian_value::{Fields, Marks, Path, Step, Str, Type, Value, json};
 
 use crate::RemoteStates;
 
@@ -46,8 +46,17 @@ static DATA: LazyLock<Block> = LazyLock::new(|| {
 });
 
 pub fn terraform_schema() -> Arc<ProviderSchema> {
+    let id = IdentityAttribute {
+        ty: Type::String,
+        required_for_import: true,
+        description: String::new(),
+    };
     let data = ResourceSchema {
         block: DATA.clone(),
+        identity: Some(IdentitySchema {
+            version: 0,
+            attributes: [("id".into(), id)].into_iter().collect(),
+        }),
         repeatable_create: true,
         state_only: true,
         ..Default::default()
@@ -63,8 +72,46 @@ pub fn terraform_schema() -> Arc<ProviderSchema> {
     Arc::new(ProviderSchema {
         resources: [("terraform_data".into(), Arc::new(data))].into(),
         data_sources: [("terraform_remote_state".into(), Arc::new(remote_state))].into(),
+        functions: [
+            function(
+                "decode_tfvars",
+                "src",
+                Type::String,
+                Type::Dynamic,
+                "Parses a .tfvars file's text",
+            ),
+            function(
+                "encode_expr",
+                "value",
+                Type::Dynamic,
+                Type::String,
+                "Writes a value as an expression",
+            ),
+            function(
+                "encode_tfvars",
+                "value",
+                Type::Dynamic,
+                Type::String,
+                "Writes an object as a .tfvars file",
+            ),
+        ]
+        .into(),
         ..Default::default()
     })
+}
+
+/// Only described here: the evaluator runs them.
+fn function(
+    name: &str,
+    parameter: &str,
+    ty: Type,
+    returns: Type,
+    summary: &str,
+) -> (Str, FunctionSchema) {
+    let parameters =
+        vec![Parameter { name: parameter.into(), ty, nullable: false, description: String::new() }];
+    let (summary, description) = (summary.into(), String::new());
+    (name.into(), FunctionSchema { parameters, variadic: None, returns, summary, description })
 }
 
 /// A `terraform_data` object.
@@ -169,7 +216,7 @@ impl Provider for Builtin {
     fn import(&self, _: Subject<'_>, id: &ImportId) -> Answer<RemoteObject> {
         match id {
             ImportId::Id(id) => Answer::ok(Data::with_id(Value::string(id.as_str())).into()),
-            ImportId::Identity(_) => unsupported("imports by id only"),
+            ImportId::Identity(identity) => Answer::ok(Data::with_id(Data::of(identity).id).into()),
         }
     }
 

@@ -31,6 +31,11 @@ pub struct Context<'a> {
 pub trait Plugins: Sync {
     /// Asked once per command for each provider that the configuration or the state uses.
     fn plugin(&self, provider: &ProviderAddr) -> Result<Arc<dyn Plugin>, Diagnostic>;
+
+    /// Only tests have any.
+    fn doubles(&self) -> Option<&dyn crate::Doubles> {
+        None
+    }
 }
 
 /// Serves `terraform_remote_state`.

@@ -164,7 +164,7 @@ fn import_object(
         },
         _ if site.addr.instance == *addr => {
             let known = site.import(&ImportId::Id(id.to_owned()))?;
-            let inherited = Inherited::of(program);
+            let inherited = Inherited::of(program, |_| true);
             imported.get_or_init(|| {
                 site.to_object(
                     &known,

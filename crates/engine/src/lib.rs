@@ -10,6 +10,7 @@
 mod apply;
 mod builtin;
 mod context;
+mod doubles;
 mod graph;
 mod inspect;
 mod plan;
@@ -23,6 +24,7 @@ mod walk;
 pub use apply::{Outcome, apply};
 pub use builtin::terraform_schema;
 pub use context::{Context, Inputs, Plugins, RemoteStates};
+pub use doubles::{Doubles, Setup, evaluate_block};
 pub use inspect::{dependencies, import, with_planned_scope, with_root_scope};
 pub use plan::{PlanOptions, plan};
 pub use validate::validate;

@@ -100,6 +100,18 @@ pub fn diagnostics_with(
     json.finish(out)
 }
 
+/// The planned changes alone, which is how the apply of a saved plan begins.
+pub fn changes(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
+    let mut json = Json::default();
+    for planned in plan.changes.iter().filter(|change| !change.is_idle()) {
+        let (addr, action) = (&planned.addr.instance, change_action(planned));
+        let message = format_args!("{addr}: Plan to {action}");
+        event(&mut json, "info", "planned_change", message, |json| change(json, planned));
+        json.spill(out)?;
+    }
+    json.finish(out)
+}
+
 /// Drift, planned changes, their summary and what happens to the outputs.
 pub fn plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
     let mut json = Json::default();
@@ -109,13 +121,8 @@ pub fn plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
         event(&mut json, "info", "resource_drift", message, |json| change(json, drift));
         json.spill(out)?;
     }
-    for planned in plan.changes.iter().filter(|change| !change.is_idle()) {
-        let (addr, action) = (&planned.addr.instance, change_action(planned));
-        let message = format_args!("{addr}: Plan to {action}");
-        event(&mut json, "info", "planned_change", message, |json| change(json, planned));
-        json.spill(out)?;
-    }
     json.finish(out)?;
+    changes(out, plan)?;
     let tally = Tally::planned(plan);
     summary(out, format_args!("Plan: {}", tally.proposal()), tally, "plan")?;
     if plan.outputs.is_empty() {

@@ -40,6 +40,9 @@ pub type Str = smol_str::SmolStr;
 /// [`Value::depth`] exceeds this, which keeps every operation within a 2 MB stack.
 pub const MAX_DEPTH: usize = 256;
 
+/// What readers accept, since a stored value sits inside blocks, an object and type wrappers.
+pub const MAX_STORED_DEPTH: usize = MAX_DEPTH + 64;
+
 /// The largest [`Value::weight`] that an expression may produce.
 ///
 /// Values share their parts, so a few lines can describe one that would take years to write out.

@@ -79,6 +79,7 @@ impl History {
     fn change(&mut self) -> String {
         self.model.refactoring = Default::default();
         self.model.blocks.iter_mut().for_each(|block| block.fails = false);
+        let module_before = self.model.module;
         let mut untouched: Vec<_> = self.model.blocks.iter().map(|block| block.id).collect();
         self.rng.shuffle(&mut untouched);
         for id in untouched.into_iter().take(self.rng.usize(1..4)) {
@@ -96,10 +97,14 @@ impl History {
             return String::new();
         };
         let address = module + &block.address();
-        match self.rng.usize(..12) {
+        // The stock clients also want the old address of whatever has moved to be targeted, and
+        // delete a targeted block's objects from every module instance that has gone.
+        let may_target = self.model.refactoring.iter().all(String::is_empty)
+            && self.model.module == module_before;
+        match self.rng.usize(..10) {
             0 => format!(" '-replace={address}{key}'"),
-            1 => format!(" '-target={address}'"),
-            2 => format!(" -destroy '-target={address}'"),
+            1 if may_target => format!(" '-target={address}'"),
+            2 if may_target => format!(" -destroy '-target={address}'"),
             _ => String::new(),
         }
     }

@@ -21,14 +21,18 @@ fn generated_histories_match_a_stock_client() {
     let mut differing = Vec::new();
     for seed in seeds() {
         let recorded = play(&history::generate(seed), &[Engine::Peer("tofu")]);
-        let Some(found) = difference(&recorded, &[Engine::Wardian]) else { continue };
-        // Where the two stock clients disagree, there is no one right answer.
-        match difference(&recorded, &[Engine::Peer("terraform")]) {
-            Some(between_peers) => println!("seed {seed}: the peers disagree\n{between_peers}"),
-            None => {
-                println!("seed {seed} differs\n{recorded}\n{found}");
-                differing.push(seed);
-            }
+        let ours = play(&recorded, &[Engine::Wardian]);
+        let agreement = |other: &str| {
+            recorded.split("\n$ ").zip(other.split("\n$ ")).take_while(|(a, b)| a == b).count()
+        };
+        // From the step where the two stock clients disagree, there is no one right answer.
+        let second_opinion = || play(&recorded, &[Engine::Peer("terraform")]);
+        if ours != recorded && agreement(&ours) < agreement(&second_opinion()) {
+            let steps: Vec<_> = recorded.split("\n$ ").take(agreement(&ours) + 1).collect();
+            let scenario = steps.join("\n$ ");
+            let found = difference(&scenario, &[Engine::Wardian]).unwrap_or_default();
+            println!("seed {seed} differs\n{scenario}\n{found}");
+            differing.push(seed);
         }
     }
     assert_eq!(differing, [0; 0]);

@@ -123,7 +123,10 @@ impl Model {
         };
         let beside = |kind| {
             let neighbours = linked(kind).filter(|other| other.in_module == block.in_module);
-            neighbours.map(Block::address).collect::<Vec<_>>().join(", ")
+            // The stock clients fail on a trigger with no instances, which Wardian accepts.
+            let usable =
+                neighbours.filter(|it| kind == Link::DependsOn || it.repeat.first_key().is_some());
+            usable.map(Block::address).collect::<Vec<_>>().join(", ")
         };
         let label = if block.is_sensitive {
             format!("sensitive({})", block.label)

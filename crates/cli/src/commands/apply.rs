@@ -71,7 +71,7 @@ pub fn run(
         plan = saved.plan;
         refuse_if_blocked(&mut operation, &plan)?;
         if run.json {
-            operation.show(&plan)?;
+            stream::changes(&mut ui.out(), &plan)?;
         }
     } else {
         operation = begin(Project::load(ui, &run.variables)?)?;

@@ -92,7 +92,9 @@ fn run(
             halfway: OnceLock::new(),
         });
     }
-    let order = order::order(&program, &operations).map_err(|cycle| {
+    let selection = Selection::for_changes(&program, &plan.targets, &plan.excludes);
+    let inherited = Inherited::of(&program, |node| selection.reaches(node));
+    let order = order::order(&program, &operations, &inherited).map_err(|cycle| {
         let names: Vec<_> = cycle
             .iter()
             .filter(|&&it| it < program.nodes.len())
@@ -119,9 +121,7 @@ fn run(
         inputs,
     );
     walk.included = match plan.mode {
-        PlanMode::Normal => {
-            Selection::for_changes(&program, &plan.targets, &plan.excludes).included
-        }
+        PlanMode::Normal => selection.included,
         // All that deleting needs from the configuration is its providers.
         PlanMode::Destroy | PlanMode::RefreshOnly => {
             let mut needed = vec![false; program.nodes.len()];
@@ -131,14 +131,8 @@ fn run(
             program.graph.with_dependencies(needed)
         }
     };
-    let applier = Applier {
-        walk: &walk,
-        plan,
-        recorder,
-        inherited: Inherited::of(&program),
-        operations: &operations,
-        order: &order,
-    };
+    let applier =
+        Applier { walk: &walk, plan, recorder, inherited, operations: &operations, order: &order };
     walk.run(|node| applier.start(node));
     outcome.diagnostics = walk.take_diagnostics();
     if plan.mode == PlanMode::Destroy && !outcome.diagnostics.has_errors() {
@@ -251,9 +245,7 @@ impl Applier<'_> {
                 (Action::CreateThenDelete, _) => {
                     addr.deposed.clone_from(operation.halfway.get().ok_or(Failed)?)
                 }
-                (_, Timing::Late) if walk.has_failed(owner) && addr.deposed.is_none() => {
-                    return Err(Failed);
-                }
+                (_, Timing::Late) if walk.has_failed(owner) => return Err(Failed),
                 _ => {}
             }
             self.remove(&Site::stored(walk, owner, resource, addr), operation)?;

@@ -14,7 +14,7 @@ use wardian_state::Object;
 
 use super::Operation;
 use crate::graph::{Graph, GraphBuilder, NodeId};
-use crate::program::Program;
+use crate::program::{Inherited, Program};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
@@ -51,6 +51,7 @@ pub struct Order {
 struct Orderer<'o> {
     program: &'o Program<'o>,
     operations: &'o [Vec<Operation<'o>>],
+    inherited: &'o Inherited,
     graph: GraphBuilder,
     removals: Vec<Option<(NodeId, Timing)>>,
     early: Vec<Option<NodeId>>,
@@ -62,10 +63,12 @@ struct Orderer<'o> {
 pub fn order(
     program: &Program<'_>,
     operations: &[Vec<Operation<'_>>],
+    inherited: &Inherited,
 ) -> Result<Order, Vec<NodeId>> {
     let mut orderer = Orderer {
         program,
         operations,
+        inherited,
         graph: program.graph.extend(),
         removals: Vec::new(),
         early: vec![None; operations.len()],
@@ -74,9 +77,10 @@ pub fn order(
     };
     // Stored dependencies can contradict the configuration, or each other. Each rule gives way to
     // the ones before it.
-    for rule in [Orderer::add_removals, Orderer::remove_users_first, Orderer::remove_around_writes]
-    {
-        (0..operations.len()).for_each(|node| rule(&mut orderer, node));
+    (0..operations.len()).for_each(|node| orderer.add_removals(node));
+    if !orderer.removals.is_empty() {
+        (0..operations.len()).for_each(|node| orderer.remove_users_first(node));
+        (0..operations.len()).for_each(|node| orderer.remove_around_writes(node));
     }
     orderer.check_last();
     let Orderer { graph, removals, early, .. } = orderer;
@@ -128,7 +132,11 @@ impl<'o> Orderer<'o> {
                 used.into_iter().filter(|&used| self.writes[used]).map(|used| (removal, used)),
             );
         }
-        for used in self.stored_dependencies(node, Operation::writes) {
+        // A new object has no stored dependencies yet, but is about to have these.
+        let blocks = self.inherited.dependencies[node].iter().filter(|_| self.writes[node]);
+        let configured = blocks.flat_map(|block| self.program.nodes_of(block));
+        for used in self.stored_dependencies(node, Operation::writes).into_iter().chain(configured)
+        {
             around.extend(self.removal_nodes(used).map(|removal| (removal, node)));
         }
         for ((timing, removal), writer) in around {
@@ -173,9 +181,6 @@ impl<'o> Orderer<'o> {
         node: NodeId,
         is_chosen: impl Fn(&Operation<'o>) -> bool,
     ) -> Vec<NodeId> {
-        if self.removals.is_empty() {
-            return Vec::new();
-        }
         let mut seen = HashSet::default();
         let lists = self.operations[node]
             .iter()

@@ -17,6 +17,7 @@ impl Applier<'_> {
         let value = match site.read_data(&known_config(site)?) {
             Ok(value) => value,
             Err(Failed) if site.block().is_some_and(|block| block.check.is_some()) => {
+                site.place(None).fail_enclosing_check();
                 return Ok(site.unknown());
             }
             Err(Failed) => return Err(Failed),

@@ -95,6 +95,7 @@ impl Planner<'_> {
                 let value = match site.read_data(&config) {
                     Ok(value) => value,
                     Err(_) if is_in_check => {
+                        site.place(None).fail_enclosing_check();
                         let retry = read_later(
                             Reason::ReadBecauseCheckNested,
                             site.schema().with_unknown_computed(&config),

@@ -36,12 +36,11 @@ impl Planner<'_> {
         let config = site.config()?;
         site.validate(&config)?;
         let mut change = match &prior {
-            None => self.change(
-                site,
-                Action::Create,
-                site.null(),
-                site.propose(None, &config)?.planned.value,
-            ),
+            None => {
+                let after = site.propose(None, &config)?.planned.value;
+                let reason = self.is_triggered(site)?.then_some(Reason::ReplaceByTriggers);
+                Change { reason, ..self.change(site, Action::Create, site.null(), after) }
+            }
             Some(prior) => self.change_existing(site, prior, &config)?,
         };
         change.import = request.map(|request| request.describe(None));
@@ -79,12 +78,13 @@ impl Planner<'_> {
                 ..self.change(site, replace, before.clone(), after)
             })
         };
+        let trigger = self.is_triggered(site)?.then_some(Reason::ReplaceByTriggers);
         if prior.stored.is_some_and(|object| object.tainted) {
-            return replacement(Reason::ReplaceBecauseTainted, Vec::new());
+            return replacement(trigger.unwrap_or(Reason::ReplaceBecauseTainted), Vec::new());
         }
         let update = site.propose(Some(&prior.known), config)?;
-        if self.is_triggered(site)? {
-            return replacement(Reason::ReplaceByTriggers, update.replace_paths);
+        if let Some(reason) = trigger {
+            return replacement(reason, update.replace_paths);
         }
         if self.options.replace.contains(&site.addr.instance) {
             return replacement(Reason::ReplaceByRequest, update.replace_paths);
@@ -177,7 +177,12 @@ impl Planner<'_> {
                 _ => Action::NoOp,
             };
             let is_bare_move = previous.is_some() && self.options.mode == PlanMode::RefreshOnly;
-            if (action != Action::NoOp || is_bare_move) && site.addr.deposed.is_none() {
+            let is_reported = match self.options.mode {
+                PlanMode::Normal => site.is_declared() || action != Action::Delete,
+                PlanMode::RefreshOnly => true,
+                PlanMode::Destroy => false,
+            } && site.addr.deposed.is_none();
+            if is_reported && (action != Action::NoOp || is_bare_move) {
                 self.drift.lock().push(self.change(
                     site,
                     action,

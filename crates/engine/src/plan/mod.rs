@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use wardian_addr::{Mode, ResourceInstance, Target};
 use wardian_functions::Clock;
 use wardian_plan::{Action, Change, Plan, PlanMode};
-use wardian_state::{Object, ObjectAddr, State};
+use wardian_state::{CheckStatus, Object, ObjectAddr, State};
 use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_value::Value;
 
@@ -123,7 +123,7 @@ fn walk(
         options,
         selection: &selection,
         moves,
-        inherited: Inherited::of(program),
+        inherited: Inherited::of(program, |node| selection.reaches(node)),
         objects: group_objects(program, state),
         imports: Mutex::default(),
         changes: program.nodes.iter().map(|_| OnceLock::new()).collect(),
@@ -139,7 +139,10 @@ fn walk(
         walk.report(Diagnostic::warning("Resource targeting is in effect", detail));
     }
     plan.outputs = planner.output_changes(&state.outputs);
-    plan.checks = if options.mode == PlanMode::Destroy { Vec::new() } else { walk.take_checks() };
+    plan.checks = walk.take_checks();
+    for check in plan.checks.iter_mut().filter(|_| options.mode == PlanMode::Destroy) {
+        (check.status, check.instances) = (CheckStatus::Unknown, Vec::new());
+    }
 
     let Planner { changes, drift, updates, .. } = planner;
     let changes: Vec<_> = changes.into_iter().filter_map(OnceLock::into_inner).collect();
@@ -199,7 +202,12 @@ impl<'p> Planner<'p> {
         let repetition = resource.block().map(|block| &block.repetition);
         let (expanded, instances) = match repetition {
             Some(repetition) => {
-                walk.expand(node, repetition, None).map(|(all, each)| (Some(all), each)).ok()?
+                let (mut expanded, mut instances) = walk.expand(node, repetition, None).ok()?;
+                if self.options.mode == PlanMode::RefreshOnly && resource.mode() == Mode::Managed {
+                    let stored = self.objects[node].iter().map(|(addr, _)| *addr);
+                    walk.follow_state(node, repetition, stored, &mut expanded, &mut instances);
+                }
+                (Some(expanded), instances)
             }
             None if walk.is_blocked(node, |_| false) => return None,
             None => (None, Vec::new()),

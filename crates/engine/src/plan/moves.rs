@@ -81,6 +81,13 @@ impl Pattern {
                 .all(|(a, b)| a.0 == b.0 && agree(a.1.as_ref(), b.1.as_ref()))
     }
 
+    /// Greater for a pattern that names less.
+    fn precision(&self) -> (usize, usize) {
+        let keys =
+            self.steps.iter().map(|(_, key)| key).chain(self.resource.iter().map(|(_, key)| key));
+        (keys.clone().count(), keys.flatten().count())
+    }
+
     /// The lowest address that can match, if the matches are all next to each other.
     fn first(&self) -> Option<ResourceInstance> {
         let step = |(call, key): &(Str, Option<InstanceKey>)| {
@@ -300,9 +307,9 @@ fn order(statements: &[Statement]) -> Result<Vec<usize>, Vec<Diagnostic>> {
     let everything: Vec<_> = (0..statements.len()).collect();
     for (i, first) in statements.iter().enumerate() {
         let group = |resource| by_resource.get(&resource).map_or(&[][..], Vec::as_slice);
-        let related = match &first.to.resource {
-            Some((resource, _)) => [group(Some(resource)), group(None)],
-            None => [&everything[..], &[]],
+        let related = match first.from.resource.as_ref().zip(first.to.resource.as_ref()) {
+            Some(((from, _), (to, _))) => [group(Some(from)), group(Some(to)), group(None)],
+            None => [&everything[..], &[], &[]],
         };
         for &j in related.into_iter().flatten().filter(|&&j| j != i) {
             let next = &statements[j].from;
@@ -310,7 +317,7 @@ fn order(statements: &[Statement]) -> Result<Vec<usize>, Vec<Diagnostic>> {
                 graph.require(j, i);
             } else if first.to.covers(next)
                 || next.covers(&first.to)
-                || next.covers(&first.from) && *next != first.from
+                || next.covers(&first.from) && next.precision() < first.from.precision()
             {
                 graph.prefer(j, i);
             }

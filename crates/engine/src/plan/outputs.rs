@@ -16,14 +16,9 @@ impl Planner<'_> {
         let (program, mode) = (self.walk.program, self.options.mode);
         let declared = &program.modules[ROOT].outputs;
         let null = || Value::null(Type::Dynamic);
-        let reached = (0..program.nodes.len())
-            .map(|node| program.resource(node).is_some() && self.selection.reaches(node));
-        let loses_source = program.graph.with_dependants(reached.collect());
-        let goes = |name: &Str| match (declared.get(name), self.selection.is_partial()) {
-            (None, is_partial) => !is_partial,
-            (Some(&node), is_partial) => {
-                mode == PlanMode::Destroy && (!is_partial || loses_source[node])
-            }
+        let goes = |name: &Str| {
+            !self.selection.is_partial()
+                && (mode == PlanMode::Destroy || !declared.contains_key(name))
         };
         let deletion = |before: &Value| OutputChange {
             action: Action::Delete,
@@ -38,9 +33,6 @@ impl Planner<'_> {
 
         for (&name, &node) in declared.iter().filter(|_| mode != PlanMode::Destroy) {
             let Some(after) = self.walk.value(node, 0).cloned() else { continue };
-            if mode == PlanMode::RefreshOnly && !after.is_wholly_known() {
-                continue;
-            }
             let is_sensitive = |value: &Value| value.marks().contains(Marks::SENSITIVE);
             let action = match stored.get(name) {
                 None if after.is_null() => Action::NoOp,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use wardian_addr::{ConfigResource, Mode};
 
 use super::Program;
+use crate::graph::NodeId;
 
 /// Indexed by node.
 pub struct Inherited {
@@ -16,11 +17,12 @@ pub struct Inherited {
 }
 
 impl Inherited {
-    pub fn of(program: &Program<'_>) -> Self {
+    /// A block that a walk does not include asks nothing of those that it depends on.
+    pub fn of(program: &Program<'_>, includes: impl Fn(NodeId) -> bool) -> Self {
         let mut asked = vec![false; program.nodes.len()];
         for (node, resource) in program.resources() {
             let setting = resource.block().and_then(|block| block.lifecycle.create_before_destroy);
-            asked[node] = setting == Some(true);
+            asked[node] = setting == Some(true) && includes(node);
         }
         Self {
             dependencies: dependencies(program),

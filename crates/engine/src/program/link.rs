@@ -70,7 +70,14 @@ impl Linker<'_, '_> {
             }
             (Kind::Provider(provider), _) => self.template(&provider.template),
             (Kind::Resource(resource), _) => self.resource(resource),
-            (Kind::Check(check), _) => self.conditions(&check.asserts),
+            (Kind::Check(check), _) => {
+                self.conditions(&check.asserts);
+                let blocks = module.config.module.resources.values();
+                for block in blocks.filter(|block| block.check.as_ref() == Some(&check.name)) {
+                    let data = self.all.declaring_in(node.module, &block.resource);
+                    data.into_iter().for_each(|data| self.graph.require(self.node, data));
+                }
+            }
             (Kind::Import(import), _) => self.import(import),
         }
     }

@@ -31,7 +31,7 @@ fn restore(config: &Value, prior: &Value, path: &[Step]) -> Value {
                 .map(|(name, it)| (name.clone(), it.clone()));
             let entries: wardian_value::Fields<_> =
                 others.chain(old.map(|old| (key.clone(), old))).collect();
-            if entries.is_empty() && (config.is_null() || prior.is_null()) {
+            if entries.is_empty() && config.is_null() {
                 Value::null(config.ty())
             } else {
                 Value::map((**element).clone(), entries)

@@ -14,7 +14,7 @@ use std::time::Instant;
 use wardian_addr::{ProviderConfigAddr, ResourceInstance};
 use wardian_lang::ResourceBlock;
 use wardian_plan::{Activity, Event};
-use wardian_provider::{Answer, Block, Problem, Provider, Subject};
+use wardian_provider::{Answer, Block, Problem, Subject};
 use wardian_state::ObjectAddr;
 use wardian_syntax::{Diagnostic, Diagnostics, Severity};
 use wardian_value::{PathError, Value, conforms};
@@ -24,9 +24,13 @@ pub use self::pairing::{Pair, group_objects, pair_up};
 pub use self::problems::{diagnose, redact};
 pub use self::propose::Proposal;
 pub use self::stored::Known;
+use crate::doubles::Responder;
 use crate::graph::NodeId;
 use crate::program::{ResourceNode, Template};
 use crate::walk::{Attempt, Failed, Instance, Member, Phase, Place, Rule, Walk};
+
+/// The frame of an object that no instance of a module declares. No value is found in it.
+const NO_FRAME: usize = usize::MAX;
 
 /// One object, or one instance that should have an object, with all that work on it needs.
 pub struct Site<'s> {
@@ -71,8 +75,12 @@ impl<'s> Site<'s> {
         addr: ObjectAddr,
     ) -> Self {
         let instance =
-            Instance { frame: usize::MAX, member: Member::of_key(&addr.instance.key), memo: None };
+            Instance { frame: NO_FRAME, member: Member::of_key(&addr.instance.key), memo: None };
         Self { walk, node, resource, addr, instance }
+    }
+
+    pub fn is_declared(&self) -> bool {
+        self.instance.frame != NO_FRAME
     }
 
     pub fn block(&self) -> Option<&'s ResourceBlock> {
@@ -111,11 +119,16 @@ impl<'s> Site<'s> {
     }
 
     /// Fails once the run is stopping, so that no more calls start.
-    pub fn provider(&self) -> Attempt<&'s dyn Provider> {
+    pub fn provider(&self) -> Attempt<Responder<'s>> {
         if self.walk.is_stopping() {
-            Err(Failed)
-        } else {
-            self.walk.provider(self.resource.provider)
+            return Err(Failed);
+        }
+        let double = self.walk.context.plugins.doubles().and_then(|doubles| {
+            doubles.provider(&self.addr.instance, self.provider_addr(), &self.resource.schema)
+        });
+        match double {
+            Some(double) => Ok(Responder::Double(double)),
+            None => self.walk.provider(self.resource.provider).map(Responder::Real),
         }
     }
 
@@ -152,7 +165,8 @@ impl<'s> Site<'s> {
         self.validate(config)?;
         let provider = self.provider()?;
         self.during(Activity::Read, &self.null(), || {
-            let answer = match self.provider_addr().provider.is_terraform() {
+            let is_real = matches!(provider, Responder::Real(_));
+            let answer = match is_real && self.provider_addr().provider.is_terraform() {
                 true => crate::builtin::remote_state(
                     self.walk.context.remote_states,
                     self.resource.origin,

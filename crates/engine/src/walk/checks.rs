@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use wardian_lang::{CheckBlock, Condition, Variable, eval};
 use wardian_state::{CheckInstance, CheckKind, CheckResult, CheckStatus};
-use wardian_syntax::{Diagnostic, Diagnostics, Severity};
+use wardian_syntax::{Diagnostic, Diagnostics, Expr, Severity, Span};
 use wardian_value::{Marks, Type, Value, convert};
 
 use super::{Attempt, Failed, Phase, Place, Walk};
 use crate::graph::NodeId;
-use crate::program::Kind;
+use crate::program::{Kind, ROOT};
 use crate::schedule::Batch;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -128,8 +128,7 @@ impl Place<'_> {
                 Ok(None) => CheckStatus::Unknown,
                 Ok(Some(false)) => {
                     let message = self.message(condition, &mut found);
-                    let failure =
-                        Diagnostic::error(rule.summary(), &message).at(condition.condition.span());
+                    let failure = self.failure(rule, condition, &message);
                     let severity = rule.severity(self.walk.phase);
                     found.extend(severity.map(|severity| Diagnostic { severity, ..failure }));
                     instance.failures.push(message);
@@ -151,6 +150,48 @@ impl Place<'_> {
             self.report(found);
         }
         if has_errors { Err(Failed) } else { Ok(()) }
+    }
+
+    /// A variable's rule is not at fault, so the message points at the value that broke it.
+    fn failure(&self, rule: Rule, condition: &Condition, message: &str) -> Diagnostic {
+        let span = condition.condition.span();
+        let Some(given) = self.given_at().filter(|_| rule == Rule::Validation) else {
+            return Diagnostic::error(rule.summary(), message).at(span);
+        };
+        let sources = self.walk.context.sources;
+        let (file, line) = (sources.name(span.file), sources.position(span.file, span.start).line);
+        Diagnostic::error(rule.summary(), format!("{message}\n\nThe rule is at {file}:{line}."))
+            .at(given)
+    }
+
+    /// Where the variable that is being validated got its value, unless an excerpt would leak it.
+    fn given_at(&self) -> Option<Span> {
+        let Kind::Variable(variable, argument) =
+            self.walk.program.nodes.get(self.node.checked_sub(1)?)?.kind
+        else {
+            return None;
+        };
+        let input = || self.walk.inputs.get(&variable.name).filter(|_| self.module == ROOT)?.span;
+        Some(
+            argument
+                .map(Expr::span)
+                .or_else(input)
+                .filter(|_| !variable.is_secret())
+                .unwrap_or(variable.span),
+        )
+    }
+
+    /// Fails the `check` block whose data source, at this place, could not be read.
+    pub fn fail_enclosing_check(&self) {
+        let is_check = |&node: &NodeId| {
+            matches!(self.walk.program.nodes.get(node).map(|it| &it.kind), Some(Kind::Check(_)))
+        };
+        for node in self.walk.graph.dependants(self.node).iter().copied().filter(is_check) {
+            let address = self.walk.place(node, self.frame).address();
+            let failures = vec![format!("{} could not be read.", self.address())];
+            let instance = CheckInstance { address, status: CheckStatus::Fail, failures };
+            self.walk.checks.lock().push(Verdict { node, instance });
+        }
     }
 
     fn holds(&self, condition: &Condition) -> Result<Option<bool>, Diagnostics> {

@@ -1,10 +1,12 @@
 //! `count`, `for_each` and `enabled`: from a block to its instances, and back to one value.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use wardian_addr::InstanceKey;
 use wardian_lang::{Memo, Repetition};
+use wardian_state::ObjectAddr;
 use wardian_syntax::{Diagnostic, Expr};
 use wardian_value::{Kind, Marks, Type, Value, convert};
 
@@ -94,6 +96,44 @@ impl Walk<'_> {
         Ok((Expanded(frames.collect()), instances))
     }
 
+    /// Replaces what `expand` found with the instances that the state has, wherever it has any.
+    pub fn follow_state<'s>(
+        &self,
+        node: NodeId,
+        repetition: &Repetition,
+        objects: impl Iterator<Item = &'s ObjectAddr>,
+        expanded: &mut Expanded,
+        instances: &mut Vec<Instance>,
+    ) {
+        let mut stored: BTreeMap<usize, Vec<InstanceKey>> = BTreeMap::new();
+        for ObjectAddr { instance, .. } in objects.filter(|addr| addr.deposed.is_none()) {
+            let frame = self.frame_of(self.program.nodes[node].module, &instance.module);
+            let Some(frame) = frame.filter(|&frame| expanded.0[frame].is_ok()) else { continue };
+            match (repetition, &instance.key) {
+                (Repetition::ForEach(_), key @ InstanceKey::Key(_)) => {
+                    stored.entry(frame).or_default().push(key.clone())
+                }
+                (Repetition::Count(_), &InstanceKey::Index(index))
+                    if index < MAX_INSTANCES as u64 =>
+                {
+                    let keys = stored.entry(frame).or_default();
+                    keys.extend((keys.len() as u64..=index).map(InstanceKey::Index));
+                }
+                _ => {}
+            }
+        }
+        instances.retain(|instance| !stored.contains_key(&instance.frame));
+        for (frame, keys) in stored {
+            instances.extend(keys.iter().map(|key| Instance {
+                frame,
+                member: Member::of_key(key),
+                memo: None,
+            }));
+            expanded.0[frame] = Ok(Some(keys));
+        }
+        instances.sort_by_key(|instance| instance.frame);
+    }
+
     /// Publishes a resource block, given the value of each of its instances.
     pub fn publish_block(
         &self,
@@ -144,6 +184,9 @@ impl From<&str> for Unfit {
 impl Place<'_> {
     /// The members in key order, or `None` if they are unknown and this walk can go on without.
     pub fn members(&self, repetition: &Repetition) -> Attempt<Option<Vec<Member>>> {
+        if self.doubled_outputs().is_some() {
+            return Ok(Some(Vec::new()));
+        }
         let (name, expr, stand_in) = match repetition {
             // It counts too, since its module may be repeated.
             Repetition::Single if self.reserve(1).is_ok() => {

@@ -1,6 +1,7 @@
 //! One pass over a program's graph: the values found so far, and every node but resources.
 
 mod checks;
+mod doubled;
 mod expand;
 mod files;
 mod modules;
@@ -147,7 +148,10 @@ impl<'w> Walk<'w> {
         evaluate: impl Fn(Place<'r>) -> Attempt<Value> + Send + Sync + 'r,
     ) -> Option<Batch<'r>> {
         let frames = (0..self.frames(self.program.nodes[node].module).len()).collect();
-        let each = move |frame| evaluate(self.place(node, frame)).ok();
+        let each = move |frame| {
+            let place = self.place(node, frame);
+            place.doubled_value().or_else(|| evaluate(place).ok())
+        };
         Batch::of(frames, each, move |values| self.publish(node, values))
     }
 

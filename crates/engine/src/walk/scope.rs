@@ -6,7 +6,7 @@ use wardian_lang::{Memo, Reference, Repetition, Scope, eval};
 use wardian_syntax::{Diagnostic, Diagnostics, Expr, Sources, Traversal};
 use wardian_value::{Marks, Step, Type, Value, convert};
 
-use super::expand::Repeat;
+use super::expand::{Repeat, assemble};
 use super::values::declared_marks;
 use super::{Attempt, Failed, Member, Phase, Walk};
 use crate::graph::NodeId;
@@ -94,23 +94,20 @@ impl<'p> Place<'p> {
         }
     }
 
-    fn output_value(
-        &self,
-        node: NodeId,
-        key: &InstanceKey,
-        traversal: &Traversal,
-    ) -> Result<Value, Diagnostic> {
-        let child = self.walk.program.nodes[node].module;
-        let is_known = self.walk.call_frames(child, self.frame).is_some()
-            && self.walk.phase != Phase::Validate;
-        match self.walk.called_frame(child, self.frame, key) {
-            Some(frame) => Ok(self.walk.value(node, frame).cloned().unwrap_or_else(Value::dynamic)),
-            None if is_known => {
-                let call = &self.walk.program.modules[child].config.path;
-                let detail = format!("There is no instance {call}{key}.");
-                Err(Diagnostic::error("Invalid index", detail).at(traversal.span))
+    /// With the steps that it took to get there.
+    fn output_value(&self, node: NodeId, key: &InstanceKey, steps: usize) -> (Value, usize) {
+        let (walk, child) = (self.walk, self.walk.program.nodes[node].module);
+        if let Some(frame) = walk.called_frame(child, self.frame, key) {
+            return (walk.value(node, frame).cloned().unwrap_or_else(Value::dynamic), steps);
+        }
+        match walk.call_frames(child, self.frame).filter(|_| walk.phase != Phase::Validate) {
+            // Indexing the call then fails in the ordinary way, which try() can catch.
+            Some(range) => {
+                let keys =
+                    walk.frames(child)[range].iter().map(|it| (&it.member.key, Value::dynamic()));
+                (assemble(walk.program.modules[child].repetition(), keys), 1)
             }
-            None => Ok(Value::dynamic()),
+            None => (Value::dynamic(), steps),
         }
     }
 
@@ -163,9 +160,7 @@ impl Scope for Place<'_> {
     fn resolve(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostic> {
         Ok(match self.walk.program.locate(self.module, traversal)? {
             Located::Node(node, steps) => (self.node_value(node), steps),
-            Located::Output { node, key, steps } => {
-                (self.output_value(node, &key, traversal)?, steps)
-            }
+            Located::Output { node, key, steps } => self.output_value(node, &key, steps),
             Located::Contextual(reference, steps) => {
                 let invalid =
                     |detail| Diagnostic::error("Invalid reference", detail).at(traversal.span);

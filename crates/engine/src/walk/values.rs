@@ -7,6 +7,7 @@ use wardian_syntax::{Diagnostic, Expr, Span};
 use wardian_value::{Marks, Value};
 
 use super::{Attempt, Failed, Phase, Place, Rule, Walk};
+use crate::Setup;
 use crate::graph::NodeId;
 use crate::program::{ProviderNode, ROOT};
 use crate::resource::diagnose;
@@ -157,10 +158,15 @@ impl Place<'_> {
 
     fn configure(&self, provider: &ProviderNode) -> Attempt<()> {
         let (template, plugin) = (&provider.template, &provider.loaded.plugin);
-        let config = self.eval_body(template, false)?;
+        let setup = self.walk.context.plugins.doubles().and_then(|it| it.setup(&provider.addr));
+        let config = match setup {
+            None => self.eval_body(template, false)?,
+            Some(Setup::Given(config)) => config.clone(),
+            Some(Setup::Unconfigured) => return Ok(()),
+        };
         let plain = config.plain();
         let is_validating = self.walk.phase == Phase::Validate;
-        if let Some(name) = template.missing.first() {
+        if let Some(name) = template.missing.first().filter(|_| setup.is_none()) {
             // An empty block in a reusable module stands for one that its caller will write.
             if is_validating && plain.children().iter().all(Value::is_null) {
                 return Ok(());

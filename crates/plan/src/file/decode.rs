@@ -6,14 +6,13 @@ use std::sync::Arc;
 use wardian_addr::{InstanceKey, ModuleInstance, ProviderConfigAddr, Resource, ResourceInstance};
 use wardian_state::{ObjectAddr, State};
 use wardian_value::{
-    Bound, Fields, Keys, MAX_DEPTH, MAX_WEIGHT, Number, Path, Refinements, Step, Str, Type, Value,
+    Bound, Fields, Keys, MAX_STORED_DEPTH, MAX_WEIGHT, Number, Path, Refinements, Step, Str, Type,
+    Value,
 };
 
 use super::{BackendSettings, ReadError, SavedPlan, tags};
 use crate::{Change, Import, OutputChange, Plan};
 
-/// An object adds a few levels of blocks above the deepest value that an expression can make.
-const DEEPEST: usize = MAX_DEPTH + 64;
 /// The most items that a stated length reserves room for.
 const RESERVE: usize = 1024;
 
@@ -134,7 +133,7 @@ impl<'a> Decoder<'a> {
 
     /// Each item takes at least a byte, so a false count soon runs out of input.
     fn several<T>(&mut self, count: usize, read: impl Fn(&mut Self) -> Read<T>) -> Read<Vec<T>> {
-        if self.depth > DEEPEST {
+        if self.depth > MAX_STORED_DEPTH {
             return Err("a value is nested too deeply");
         }
         self.depth += 1;
@@ -187,7 +186,7 @@ impl<'a> Decoder<'a> {
         let children = self.several(count, Self::ty)?;
         let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
         let size = children.iter().fold(1u64, |size, child| size.saturating_add(child.size));
-        if depth > DEEPEST || size > MAX_WEIGHT {
+        if depth > MAX_STORED_DEPTH || size > MAX_WEIGHT {
             return Err("a type is too large");
         }
         let mut children: Vec<Type> = children.into_iter().map(|child| child.ty).collect();

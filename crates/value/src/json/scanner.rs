@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{MAX_DEPTH, PathError};
+use crate::{MAX_DEPTH, MAX_STORED_DEPTH, PathError};
 
 #[derive(Clone)]
 pub(super) struct Scanner<'a> {
@@ -76,7 +76,7 @@ impl<'a> Scanner<'a> {
 
     /// Runs `read` one level deeper.
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Scanned<T>) -> Scanned<T> {
-        if self.depth == MAX_DEPTH {
+        if self.depth == MAX_STORED_DEPTH {
             return Err(PathError::new(format!(
                 "the value is nested more than {MAX_DEPTH} levels deep"
             )));

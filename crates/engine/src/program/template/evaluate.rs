@@ -1,7 +1,7 @@
 use wardian_lang::{Scope, eval_with};
 use wardian_provider::{Block as Schema, Nesting, map_elements};
 use wardian_syntax::{Diagnostic, Diagnostics, Expr, Span};
-use wardian_value::{Fields, Kind, Marks, Str, Type, Value, convert};
+use wardian_value::{Fields, Kind, MAX_DEPTH, Marks, Str, Type, Value, convert};
 
 use super::{Argument, Blocks, Dynamic, Slot, Template};
 
@@ -97,6 +97,11 @@ impl Evaluation<'_> {
                 return self.fail("Incorrect attribute value type", detail, span);
             }
         };
+        if value.depth() > MAX_DEPTH {
+            let detail =
+                format!("The value of {name:?} is nested more than {MAX_DEPTH} levels deep.");
+            return self.fail("Value too deep", detail, span);
+        }
         if argument.required && value.is_null() {
             let detail = format!("The argument {name:?} is required, so it cannot be null.");
             return self.fail("Missing required argument", detail, span);
