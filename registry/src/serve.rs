@@ -11,7 +11,7 @@ use futures::FutureExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::blobs::Blobs;
+use crate::blobs::Storage;
 use crate::db::Database;
 use crate::http::{self, Registry};
 use crate::token::Secret;
@@ -32,9 +32,11 @@ pub struct Args {
     /// The address to listen on; port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8420")]
     listen: String,
+    #[command(flatten)]
+    storage: Storage,
 }
 
-pub async fn run(Args { data, listen }: Args) -> Result<()> {
+pub async fn run(Args { data, listen, storage }: Args) -> Result<()> {
     let stop = stop_signal()?.shared();
     let listener = TcpListener::bind(&listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {listen}"))?;
@@ -44,7 +46,7 @@ pub async fn run(Args { data, listen }: Args) -> Result<()> {
     created.with_context(|| format!("cannot create {}", data.display()))?;
     let database = Database::open(&data).await?;
     database.create_first_token(|secret| save_admin_token(&data, secret)).await?;
-    let registry = Arc::new(Registry::new(database, Blobs::on_disk(&data)?, data));
+    let registry = Arc::new(Registry::new(database, storage.open(Some(&data))?, data));
 
     if !address.ip().is_loopback() {
         tracing::warn!("{address} serves plain HTTP; clients need a TLS proxy in front of it");
