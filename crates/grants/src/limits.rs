@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de};
+use wardian_addr::ProviderAddr;
 
 /// The `limits` table of a provider. Memory is per instance; the rest is per call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -33,6 +34,17 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// For a provider that the settings do not mention.
+    pub(crate) fn usual(provider: &ProviderAddr) -> Self {
+        // The search for a large RSA key takes seconds on average, and by chance far longer.
+        if provider.is_stock() && provider.type_name() == "tls" {
+            return Self { cpu: Duration::from_secs(20 * 60), ..Self::default() };
+        }
+        Self::default()
+    }
+}
+
 fn megabytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
     match usize::deserialize(deserializer)? {
         count @ 1..=4095 => Ok(count << 20),
@@ -44,5 +56,17 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
     match f64::deserialize(deserializer)? {
         count @ 0.001..=1e7 => Ok(Duration::from_secs_f64(count)),
         _ => Err(de::Error::custom("a time must be from 0.001 to 10000000 seconds")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_stock_tls_provider_may_compute_for_longer() {
+        let cpu = |address: &str| Limits::usual(&address.parse().unwrap()).cpu;
+        assert!(cpu("hashicorp/tls") > Limits::default().cpu);
+        assert_eq!(cpu("acme/tls"), Limits::default().cpu);
     }
 }

@@ -168,7 +168,7 @@ impl Settings {
     }
 
     pub fn limits(&self, address: &ProviderAddr) -> Limits {
-        self.providers.get(address).map(|(_, limits)| *limits).unwrap_or_default()
+        self.providers.get(address).map_or_else(|| Limits::usual(address), |(_, limits)| *limits)
     }
 
     /// Identifies the grants, for a saved plan. Comments, layout, signers and limits do not count.
