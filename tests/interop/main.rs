@@ -1,5 +1,6 @@
 //! Tests against `tofu` and `terraform`, which must be on the `PATH`.
 
+mod certificates;
 mod changes;
 mod show_json;
 mod state;

@@ -91,7 +91,6 @@ impl DataSource for Inspection {
         let summary = Summary::of(content).map_err(|error| error.at(Self::CONTENT))?;
         self.id = summary.id();
         self.certificates = vec![summary];
-        self.verify_chain = Some(true);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Issuing a certificate.
 
 use der::asn1::{BitString, ObjectIdentifier, OctetString, Uint};
-use der::{Any, Tag};
+use der::{Any, Encode, Tag};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use rsa::pkcs8::spki::SubjectPublicKeyInfoOwned;
@@ -84,10 +84,8 @@ impl Terms<'_> {
             return Err(Problem::error("Invalid certificate subject", detail));
         }
         let subject = holder.name.encode()?;
-        let key_id = Sha1::digest(holder.public_key.subject_public_key.raw_bytes()).to_vec();
-        let key_id = (self.is_ca || self.set_subject_key_id)
-            .then(|| OctetString::new(key_id))
-            .transpose()?;
+        let wants_key_id = self.is_ca || self.set_subject_key_id;
+        let key_id = wants_key_id.then(|| key_id(&holder.public_key)).transpose()?;
         let (issuer, authority_key_id) = match issuer {
             Issuer::Holder { set_authority_key_id: true } if key_id.is_none() => {
                 let detail = "set_authority_key_id needs set_subject_key_id as well.";
@@ -169,6 +167,16 @@ impl Terms<'_> {
         }
         Ok(extensions)
     }
+}
+
+/// A renewed authority must keep its identifier, so this follows the stock provider, which hashes
+/// an ED25519 key with a DER header and any other without.
+fn key_id(key: &SubjectPublicKeyInfoOwned) -> der::Result<OctetString> {
+    let mut bytes = key.subject_public_key.raw_bytes().to_vec();
+    if key.algorithm.oid == oid::ED25519 {
+        bytes = OctetString::new(bytes)?.to_der()?;
+    }
+    OctetString::new(Sha1::digest(bytes).to_vec())
 }
 
 pub fn now() -> Result<Timestamp> {

@@ -19,7 +19,7 @@ use ssh_key::private::{EcdsaKeypair, KeypairData};
 use wardian_sdk::{Problem, Result, random};
 
 use crate::x509::oid;
-use crate::{pem, sha1_hex};
+use crate::{object_id, pem};
 
 pub const ALGORITHMS: &[&str] = &["RSA", "ECDSA", "ED25519"];
 pub const CURVES: &[&str] = &["P224", "P256", "P384", "P521"];
@@ -214,7 +214,7 @@ impl Key {
             fingerprint_sha256 =
                 format!("SHA256:{}", BASE64_STANDARD_NO_PAD.encode(Sha256::digest(&wire)));
         }
-        let (id, pem) = (sha1_hex(&der), pem::encode("PUBLIC KEY", &der));
+        let (id, pem) = (object_id(&der), pem::encode("PUBLIC KEY", &der));
         Ok(PublicForms { id, pem, openssh, fingerprint_md5, fingerprint_sha256 })
     }
 

@@ -55,6 +55,16 @@ fn at_most_one<T>(blocks: &impl std::ops::Deref<Target = [T]>) -> Result {
     require(blocks.len() <= 1, || "must be given in one block at most")
 }
 
+/// The ID of a key or a request. The stock provider first trims the bytes as if they were text.
+fn object_id(mut der: &[u8]) -> String {
+    let is_space = |end: &[u8]| str::from_utf8(end).is_ok_and(|end| end.trim().is_empty());
+    while let Some(cut) = (der.len().saturating_sub(3)..der.len()).find(|at| is_space(&der[*at..]))
+    {
+        der = &der[..cut];
+    }
+    sha1_hex(der)
+}
+
 fn sha1_hex(bytes: &[u8]) -> String {
     hex::encode(<sha1::Sha1 as sha1::Digest>::digest(bytes))
 }

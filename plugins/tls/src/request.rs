@@ -6,7 +6,7 @@ use wardian_sdk::{Context, Resource, Result, Schema};
 use crate::key::Key;
 use crate::name::{AlternativeNames, Name, Subject};
 use crate::x509::{self, Attribute, Request, context_tag, oid, set};
-use crate::{Tls, at_most_one, pem, sha1_hex};
+use crate::{Tls, at_most_one, object_id, pem};
 
 /// A request for a certificate, to give to an authority.
 #[derive(Schema)]
@@ -60,7 +60,7 @@ impl Resource for CertRequest {
         let der = x509::sign(&request, &key)?;
         self.cert_request_pem = pem::encode(pem::REQUEST, &der);
         self.key_algorithm = key.algorithm();
-        self.id = sha1_hex(&der);
+        self.id = object_id(&der);
         Ok(())
     }
 }
