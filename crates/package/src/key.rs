@@ -12,6 +12,10 @@ use crate::digest::prefixed_hex;
 pub struct PublicKey([u8; 32]);
 
 impl PublicKey {
+    pub(crate) fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
         VerifyingKey::from_bytes(&self.0)
             .and_then(|key| key.verify_strict(message, &Signature::from_slice(signature)?))

@@ -28,6 +28,7 @@ mod envelope;
 mod key;
 pub mod limits;
 mod manifest;
+mod native;
 mod tree;
 
 pub use address::{Host, Kind, Namespace, PackageAddr, PackageName, ParseError, release_version};
@@ -36,6 +37,7 @@ pub use digest::{Digest, Hashing};
 pub use envelope::{Envelope, ReleaseStatement, SignatureError, Statement, Verified};
 pub use key::{PublicKey, SigningKey};
 pub use manifest::{Manifest, ManifestError};
+pub use native::{NativeError, NativeRelease, OpenPgp, PlatformZip};
 pub use semver::Version;
 pub use tree::{Entry, FilePath, Tree, TreeError, read_dir};
 

@@ -11,3 +11,6 @@ pub const ENTRIES: usize = 10_000;
 pub const PATH_BYTES: usize = 1024;
 pub const MANIFEST_BYTES: u64 = 32 * MIB;
 pub const VERSION_BYTES: usize = 128;
+/// One platform's zip of a native provider.
+pub const ZIP_BYTES: u64 = 512 * MIB;
+pub const PLATFORMS: usize = 64;
