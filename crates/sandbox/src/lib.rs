@@ -7,6 +7,7 @@ mod cache;
 mod decode;
 mod encode;
 mod exec;
+mod http;
 mod imports;
 mod plugin;
 mod pool;
@@ -38,11 +39,15 @@ mod wit {
     wasmtime::component::bindgen!({ path: "../../wit", imports: { default: trappable } });
 
     pub use self::exports::wardian::provider::lifecycle;
-    pub use self::wardian::provider::{exec, files, host, schema, values};
+    pub use self::wardian::provider::{exec, files, host, network, schema, values};
 }
 
-/// Names a directory for compiled components, in place of the one in the user's cache.
-const CACHE_VARIABLE: &str = "WARDIAN_COMPILE_CACHE";
+/// A directory for compiled components, in place of the one in the user's cache.
+fn shared_cache() -> Option<PathBuf> {
+    env::var_os("WARDIAN_COMPILE_CACHE")
+        .filter(|directory| !directory.is_empty())
+        .map(PathBuf::from)
+}
 
 /// An embedded component, which stands in for one release of a stock provider.
 struct Builtin {
@@ -61,11 +66,6 @@ fn find_builtin(address: &ProviderAddr) -> Option<&'static Builtin> {
 /// The version of the stock provider that an embedded component stands in for.
 pub fn builtin_version(address: &ProviderAddr) -> Option<&'static str> {
     find_builtin(address).map(|builtin| builtin.version)
-}
-
-/// Every embedded provider, with its version.
-pub fn builtins() -> impl Iterator<Item = (ProviderAddr, &'static str)> {
-    BUILTINS.iter().map(|builtin| (ProviderAddr::stock(builtin.name), builtin.version))
 }
 
 /// What a component says about itself.
@@ -89,7 +89,7 @@ impl std::error::Error for LoadError {}
 
 /// Reads a component's description, in a sandbox with no rights at all.
 pub fn describe(bytes: &[u8]) -> Result<Description, LoadError> {
-    let runtime = Arc::new(Runtime::new(env::var_os(CACHE_VARIABLE).map(PathBuf::from)));
+    let runtime = Arc::new(Runtime::new(shared_cache()));
     let plugin = ComponentPlugin::new(runtime, hashed(bytes.to_vec()), Principal::anonymous());
     plugin.description().cloned().map_err(LoadError)
 }
@@ -107,8 +107,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(cache_dir: impl Into<PathBuf>, rights: Arc<Rights>) -> Self {
-        let chosen = env::var_os(CACHE_VARIABLE).filter(|directory| !directory.is_empty());
-        let cache_dir = chosen.map_or_else(|| cache_dir.into(), PathBuf::from);
+        let cache_dir = shared_cache().unwrap_or_else(|| cache_dir.into());
         // The cache holds machine code, so writing to it would be a way out.
         rights.protect(&cache_dir);
         Self { runtime: Arc::new(Runtime::new(Some(cache_dir))), rights }

@@ -16,6 +16,7 @@ mod draft;
 pub mod exec;
 pub mod files;
 mod host;
+pub mod http;
 mod planning;
 mod problem;
 pub mod random;
