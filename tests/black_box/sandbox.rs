@@ -230,3 +230,22 @@ fn an_installed_module_runs_provisioners_only_with_a_grant() {
     project.ok(APPLY);
     assert!(project.has("copy"));
 }
+
+#[test]
+fn a_removed_block_runs_provisioners_with_the_rights_of_its_own_module() {
+    let registry = Registry::start();
+    let main = r#"resource "terraform_data" "d" {}
+                  removed {
+                    from = module.old.terraform_data.d
+                    lifecycle { destroy = true }
+                    provisioner "local-exec" {
+                      when    = destroy
+                      command = "cp .env copy"
+                    }
+                  }"#;
+    let (project, address) = with_module(&registry, "remover", main);
+    project.ok(APPLY);
+    project.ok(["state", "mv", "module.m.terraform_data.d", "module.m.module.old.terraform_data.d"]);
+    project.fails(APPLY).says(format!("wardian grant {address} --exec"));
+    assert!(!project.has("copy"));
+}

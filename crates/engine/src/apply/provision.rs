@@ -43,12 +43,10 @@ impl Site<'_> {
         {
             let error =
                 |detail| Diagnostic::error("local-exec provisioner error", detail).at(block.span);
-            self.walk
-                .context
-                .guard
-                .may_execute(self.resource.origin)
-                .map_err(|reason| self.report(error(reason)))?;
-            let config = self.place(Some(this)).eval_body(template, false)?;
+            let place = self.place(Some(this));
+            let permitted = self.walk.context.guard.may_execute(place.origin());
+            permitted.map_err(|reason| self.report(error(reason)))?;
+            let config = place.eval_body(template, false)?;
             self.observe(Event::ProvisionerStarted(KIND));
             let result = self.execute(&config);
             self.observe(Event::ProvisionerFinished { kind: KIND, succeeded: result.is_ok() });

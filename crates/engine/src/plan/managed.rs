@@ -122,7 +122,7 @@ impl Planner<'_> {
             }
             return Ok((before, None));
         }
-        let forgets = site.resource.removed.is_some_and(|removed| !removed.destroy);
+        let forgets = site.resource.removed.is_some_and(|(_, removed)| !removed.destroy);
         let mut change = self.change(
             site,
             if forgets { Action::Forget } else { Action::Delete },

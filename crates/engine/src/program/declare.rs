@@ -16,7 +16,7 @@ pub(super) struct Declarer<'a, 'd> {
     pub all: Declarations<'a>,
     pub found: &'d mut Diagnostics,
     /// `removed` blocks by the module path that they name.
-    removals: HashMap<ModulePath, Vec<&'a Removed>>,
+    removals: HashMap<ModulePath, Vec<(ModuleId, &'a Removed)>>,
     /// Something could not be given a node, so references to it cannot be followed.
     pub is_incomplete: bool,
 }
@@ -111,7 +111,7 @@ impl<'a> Declarer<'a, '_> {
         for removed in &source.removed {
             let inner = removed.from.module().path();
             let path = config.path.calls().iter().chain(inner.calls()).cloned().collect();
-            self.removals.entry(path).or_default().push(removed);
+            self.removals.entry(path).or_default().push((id, removed));
         }
         for (name, child) in &config.children {
             let child_id = self.all.modules.len();
@@ -135,7 +135,7 @@ impl<'a> Declarer<'a, '_> {
         let provider = self.stored_provider(&addr, provider)?;
         let mut node = self.undeclared(addr, provider, None)?;
         node.removed = self.removal(&node.addr);
-        node.provisioners = self.provisioners(node.removed.map_or(&[], |it| &it.provisioners));
+        node.provisioners = self.provisioners(node.removed.map_or(&[], |(_, it)| &it.provisioners));
         Some(self.add_undeclared(node))
     }
 
@@ -194,12 +194,12 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// The `removed` block that names this block or, failing that, the nearest module around it.
-    fn removal(&self, addr: &ConfigResource) -> Option<&'a Removed> {
+    fn removal(&self, addr: &ConfigResource) -> Option<(ModuleId, &'a Removed)> {
         let calls = addr.module.calls();
         let at = |depth: usize, resource| {
             let blocks =
                 self.removals.get(&calls[..depth].iter().cloned().collect::<ModulePath>())?;
-            blocks.iter().copied().find(|removed| removed.from.resource() == resource)
+            blocks.iter().copied().find(|(_, removed)| removed.from.resource() == resource)
         };
         at(calls.len(), Some(&addr.resource))
             .or_else(|| (1..=calls.len()).rev().find_map(|depth| at(depth, None)))

@@ -119,7 +119,8 @@ pub struct ResourceNode<'a> {
     pub provider: NodeId,
     pub schema: Arc<ResourceSchema>,
     pub declared: Option<(&'a ResourceBlock, Template)>,
-    pub removed: Option<&'a Removed>,
+    /// With the module that declares it, whose rights its provisioners have.
+    pub removed: Option<(ModuleId, &'a Removed)>,
     pub provisioners: Vec<(&'a Provisioner, Template)>,
 }
 

@@ -105,12 +105,9 @@ impl<'s> Site<'s> {
 
     pub fn place<'p>(&'p self, this: Option<&'p Value>) -> Place<'p> {
         let Instance { frame, member, memo } = &self.instance;
-        Place {
-            member: Some(member),
-            this,
-            memo: memo.as_deref(),
-            ..self.walk.place(self.node, *frame)
-        }
+        let place = self.walk.place(self.node, *frame);
+        let module = self.resource.removed.map_or(place.module, |(module, _)| module);
+        Place { module, member: Some(member), this, memo: memo.as_deref(), ..place }
     }
 
     pub fn subject(&self) -> Subject<'s> {

@@ -13,8 +13,7 @@ const MAX_LISTED_FILES: usize = 1_000_000;
 
 impl Place<'_> {
     fn permitted<'f>(&self, path: &'f Path) -> Result<&'f Path, String> {
-        let origin = self.walk.program.modules[self.module].origin();
-        self.walk.context.guard.may_read(origin, path).map(|()| path)
+        self.walk.context.guard.may_read(self.origin(), path).map(|()| path)
     }
 }
 

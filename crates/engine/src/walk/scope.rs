@@ -1,6 +1,6 @@
 //! What names mean where an expression is evaluated.
 
-use wardian_addr::InstanceKey;
+use wardian_addr::{InstanceKey, Origin};
 use wardian_functions::{CallError, Clock, Host};
 use wardian_lang::{Memo, Reference, Repetition, Scope, eval};
 use wardian_syntax::{Diagnostic, Diagnostics, Expr, Sources, Traversal};
@@ -35,6 +35,11 @@ impl Walk<'_> {
 impl<'p> Place<'p> {
     pub fn in_module(self, module: ModuleId, frame: usize) -> Self {
         Self { module, frame, ..self }
+    }
+
+    /// Whose rights apply here.
+    pub fn origin(&self) -> &'p Origin {
+        self.walk.program.modules[self.module].origin()
     }
 
     /// The address of what is being evaluated, with its keys.
@@ -209,8 +214,7 @@ impl Scope for Place<'_> {
         if !converted.iter().all(Value::is_wholly_known) {
             return Ok(Value::unknown(schema.returns.clone()).marked(marks));
         }
-        let answer =
-            plugin.call(self.walk.program.modules[self.module].origin(), function, &converted);
+        let answer = plugin.call(self.origin(), function, &converted);
         let Some(problem) = answer.problems.into_iter().find(|it| it.is_error()) else {
             let value =
                 answer.value.ok_or_else(|| error(None, "the provider gave no result".into()))?;
