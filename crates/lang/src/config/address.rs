@@ -122,7 +122,7 @@ impl Decoder<'_> {
         items.iter().filter_map(|expr| self.traversal(expr, EXPECTED)).collect()
     }
 
-    pub(super) fn provider_ref(&mut self, expr: &Expr) -> Option<ProviderRef> {
+    pub fn provider_ref(&mut self, expr: &Expr) -> Option<ProviderRef> {
         let span = expr.span();
         let (name, alias) = match keyed_names(&self.without_quotes(expr)).as_deref() {
             Some([(name, None)]) => (name.clone(), None),
@@ -153,7 +153,7 @@ impl Decoder<'_> {
     }
 
     /// An address whose keys are constants.
-    pub(super) fn target(&mut self, expr: &Expr) -> Option<Target> {
+    pub fn target(&mut self, expr: &Expr) -> Option<Target> {
         let address = self.object_address(expr)?;
         let steps = address.module.into_iter();
         let steps = steps.map(|(call, key)| Some(ModuleStep { call, key: self.key(key)? }));

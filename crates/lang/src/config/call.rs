@@ -33,7 +33,7 @@ pub(super) const PROVIDER_FOR_EACH: (&str, &str) =
     ("for_each on a provider", "Write one provider block, with its own alias, for each key.");
 
 impl Decoder<'_> {
-    pub(super) fn call(&mut self, name: &Str, declaration: &Declaration) -> Option<ModuleCall> {
+    pub fn call(&mut self, name: &Str, declaration: &Declaration) -> Option<ModuleCall> {
         let parts = self.open(declaration, &CALL);
         let lifecycle = self.single_block(&parts, "lifecycle");
         let lifecycle = lifecycle.map(|block| self.closed(&block, &CALL_LIFECYCLE));
@@ -64,7 +64,7 @@ impl Decoder<'_> {
         Some(call)
     }
 
-    fn passed_providers(&mut self, expr: &Expr) -> Vec<(ProviderRef, ProviderRef)> {
+    pub fn passed_providers(&mut self, expr: &Expr) -> Vec<(ProviderRef, ProviderRef)> {
         let Some(entries) = expr.as_map() else {
             let detail = "providers must be written out in braces, as in { aws = aws.east }.";
             self.error(expr.span(), "Invalid expression", detail);
@@ -85,7 +85,7 @@ impl Decoder<'_> {
     }
 
     /// The alias is part of a provider block's identity, so it is read before the rest.
-    pub(super) fn provider_alias(&mut self, block: &Block) -> Option<Str> {
+    pub fn provider_alias(&mut self, block: &Block) -> Option<Str> {
         let shape = |name: &str| (name == "alias").then_some(Item::Attribute);
         let content = block.body.split(&shape, &mut Diagnostics::default());
         let expr = &content.attributes.first()?.expr;
@@ -94,7 +94,7 @@ impl Decoder<'_> {
         Some(alias)
     }
 
-    pub(super) fn provider(
+    pub fn provider(
         &mut self,
         name: Str,
         alias: Option<Str>,

@@ -12,7 +12,7 @@ use crate::eval_constant;
 pub(super) const ESCAPE: (&str, usize) = ("_", 0);
 
 /// The arguments and nested blocks that the language itself defines for one kind of block.
-pub(super) struct Shape {
+pub struct Shape {
     pub attributes: &'static [&'static str],
     /// Each with its number of labels.
     pub blocks: &'static [(&'static str, usize)],
@@ -29,7 +29,7 @@ impl Shape {
 }
 
 /// A block, and the blocks in override files that change it.
-pub(super) struct Declaration {
+pub struct Declaration {
     pub block: Block,
     pub overrides: Vec<Block>,
 }
@@ -44,7 +44,7 @@ impl From<Block> for Declaration {
 type Layer = usize;
 
 /// A declaration taken apart by a [`Shape`].
-pub(super) struct Parts {
+pub struct Parts {
     pub span: Span,
     /// What the shape does not name.
     pub rest: Body,
@@ -85,7 +85,7 @@ impl Parts {
 }
 
 /// Gathers a module's errors. Its methods report a fault and carry on, so that one run shows all.
-pub(super) struct Decoder<'a> {
+pub struct Decoder<'a> {
     pub sources: &'a Sources,
     pub diagnostics: Diagnostics,
     pub unsupported: Vec<Diagnostic>,

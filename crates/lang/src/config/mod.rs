@@ -4,7 +4,7 @@
 
 mod address;
 mod call;
-mod decoder;
+pub mod decoder;
 mod early;
 mod files;
 mod links;

@@ -43,6 +43,8 @@ pub struct LoadOptions<'a> {
     /// Leaves out the errors that only stop Wardian from running this tree as it stands, for when
     /// it is installed for another client or published.
     pub install_only: bool,
+    /// A test may supply provider configurations that the root module names but does not have.
+    pub under_test: bool,
 }
 
 impl Config {
@@ -120,6 +122,7 @@ pub(super) fn load(
         inputs: &inputs,
         snapshot,
         install_only: options.install_only,
+        under_test: options.under_test,
         parsed: HashMap::new(),
         calls: 0,
         is_over_limit: false,
@@ -149,6 +152,7 @@ struct Loader<'a> {
     inputs: &'a RootInputs<'a>,
     snapshot: Option<&'a Snapshot>,
     install_only: bool,
+    under_test: bool,
     parsed: HashMap<PathBuf, Parsed>,
     calls: usize,
     is_over_limit: bool,
@@ -217,7 +221,9 @@ impl Loader<'_> {
             }
             None if !self.install_only => {
                 links::check_root(module, diagnostics);
-                links::check_aliases(module, None, diagnostics);
+                if !self.under_test {
+                    links::check_aliases(module, None, diagnostics);
+                }
             }
             _ => {}
         }

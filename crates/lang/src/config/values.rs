@@ -51,7 +51,7 @@ const RESERVED_VARIABLES: [&str; 10] = [
 ];
 
 impl Decoder<'_> {
-    pub(super) fn variable(&mut self, name: &Str, declaration: &Declaration) -> Variable {
+    pub fn variable(&mut self, name: &Str, declaration: &Declaration) -> Variable {
         let parts = self.closed(declaration, &VARIABLE);
         if RESERVED_VARIABLES.contains(&name.as_str()) {
             let detail = format!("{name:?} has its own meaning in a module block. Choose another.");
@@ -126,7 +126,7 @@ impl Decoder<'_> {
         })
     }
 
-    pub(super) fn conditions(&mut self, parts: &Parts, kind: &str) -> Vec<Condition> {
+    pub fn conditions(&mut self, parts: &Parts, kind: &str) -> Vec<Condition> {
         self.refuse_override(parts, kind);
         let mut conditions = Vec::new();
         for block in parts.blocks(kind) {
