@@ -64,6 +64,8 @@ pub enum Command {
     /// Bring the state up to date with the real objects, without asking
     #[command(after_help = "Example:\n  wardian refresh -var-file=prod.tfvars")]
     Refresh(commands::apply::Args),
+    /// Run the module's .tftest.hcl files, and destroy what they create
+    Test(commands::test::Args),
     /// Show the state or a saved plan
     Show(commands::show::Args),
     /// Print the root module's outputs
@@ -110,6 +112,7 @@ impl Command {
             Self::Apply(args) => commands::apply::apply(args, ui),
             Self::Destroy(args) => commands::apply::run(args, None, PlanMode::Destroy, ui),
             Self::Refresh(args) => commands::apply::run(args, None, PlanMode::RefreshOnly, ui),
+            Self::Test(args) => commands::test::run(args, ui),
             Self::Show(args) => commands::show::run(args, ui),
             Self::Output(args) => commands::output::run(args, ui),
             Self::Console(args) => commands::console::run(args, ui),

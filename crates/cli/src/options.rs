@@ -76,6 +76,13 @@ pub struct UnusedVariables {
     _files: Vec<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct TestDirectory {
+    /// Look for test files here, as well as in the root module's directory
+    #[arg(long, value_name = "DIR", default_value = wardian_testing::DEFAULT_DIRECTORY)]
+    pub test_directory: PathBuf,
+}
+
 /// `-var` and `-var-file`, in the order given, since the last to set a variable wins.
 #[derive(Default)]
 pub struct Variables(pub Vec<VarFlag>);

@@ -13,6 +13,7 @@ use wardian_report::{Schemas, json};
 use wardian_resolve::{Components, Project, Resolver};
 use wardian_sandbox::{Description, Sandbox};
 use wardian_syntax::Diagnostics;
+use wardian_testing::{Selection, Suite};
 
 use crate::failure::Failure;
 use crate::options::Variables;
@@ -23,19 +24,28 @@ pub fn open(ui: &Ui) -> Result<Project, Failure> {
     Ok(Project::open(Path::new("."), &storage::data_dir(), ui.home()?, &project::settings()?)?)
 }
 
-/// Loads the configuration, fetching its modules into the store on the way.
-pub fn load(ui: &Ui, resolver: &mut Resolver, variables: &Variables) -> Result<Config, Failure> {
+/// Loads the configuration and the modules of its tests, fetching them into the store on the way.
+pub fn load(
+    ui: &Ui,
+    resolver: &mut Resolver,
+    variables: &Variables,
+    tests: &Path,
+) -> Result<Config, Failure> {
     let flawed_inputs = Cell::new(Diagnostics::default());
     let inputs = |root: &Module| {
         let (inputs, diagnostics) = project::collect(ui, root, &variables.0);
         flawed_inputs.set(diagnostics);
         inputs
     };
-    let options = LoadOptions { inputs: Some(&inputs), ..LoadOptions::default() };
+    let options = LoadOptions { inputs: Some(&inputs), under_test: true, install_only: false };
     let root = Arc::new(storage::root_files()?);
     let (config, mut diagnostics) = Config::load_with(ui.sources(), root, resolver, options);
-    diagnostics.extend(flawed_inputs.take());
-    ui.check(diagnostics).map(|()| config)
+    // What only stops a test from running is for `wardian test` to report.
+    let options = LoadOptions { install_only: true, ..options };
+    let selection = Selection { directory: tests, filters: &[] };
+    let (suite, more) = Suite::load(ui.sources(), selection, &config.files, resolver, options);
+    diagnostics.extend(more.into_iter().chain(flawed_inputs.take()));
+    ui.check(diagnostics).map(|()| suite.attached_to(&config))
 }
 
 /// A sandbox with no grants. It shares the compile cache, so `init` spares `plan` the compiling.

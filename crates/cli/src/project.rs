@@ -15,6 +15,7 @@ use wardian_provider::Guard;
 use wardian_resolve::Installed;
 use wardian_state::Workspace;
 use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_testing::{Selection, Suite};
 use wardian_value::{Str, Value};
 
 use crate::failure::{Failure, OrFail};
@@ -52,6 +53,24 @@ impl<'a> Project<'a> {
         let root = Arc::new(storage::root_files()?);
         let (config, diagnostics) = Config::load_with(ui.sources(), root, &mut installed, options);
         Ok((Self { given, ..Self::new(ui, config, installed, rights, variables)? }, diagnostics))
+    }
+
+    /// Loads the configuration with its tests, whose modules may need more providers.
+    pub fn with_tests(
+        ui: &'a Ui,
+        variables: &'a Variables,
+        selection: Selection<'_>,
+    ) -> Result<(Self, Suite), Failure> {
+        let (mut installed, rights) = open(ui)?;
+        let inputs = |root: &Module| collect(ui, root, &variables.0).0;
+        let options = LoadOptions { inputs: Some(&inputs), under_test: true, install_only: false };
+        let (sources, root) = (ui.sources(), Arc::new(storage::root_files()?));
+        let (config, mut diagnostics) = Config::load_with(sources, root, &mut installed, options);
+        let (suite, more) = Suite::load(sources, selection, &config.files, &mut installed, options);
+        diagnostics.extend(more);
+        ui.check(diagnostics)?;
+        let project = Self::new(ui, suite.attached_to(&config), installed, rights, variables)?;
+        Ok((Self { config, ..project }, suite))
     }
 
     /// The configuration that a saved plan was made from.
@@ -197,9 +216,12 @@ fn check_provider_blocks(config: &Config, rights: &Rights) -> Result<(), Diagnos
 }
 
 pub fn collect(ui: &Ui, root: &Module, flags: &[VarFlag]) -> (Inputs, Diagnostics) {
+    inputs::collect(root, ui.sources(), Path::new("."), environment(), flags)
+}
+
+pub fn environment() -> impl Iterator<Item = (String, String)> {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    let environment = env::vars_os().map(|(name, value)| (text(name), text(value)));
-    inputs::collect(root, ui.sources(), Path::new("."), environment, flags)
+    env::vars_os().map(move |(name, value)| (text(name), text(value)))
 }
 
 /// Puts the engine's requests on a module's behalf to the project's grants.

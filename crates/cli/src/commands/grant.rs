@@ -95,7 +95,8 @@ fn requests(
 ) -> Result<Capabilities, Failure> {
     let project = packages::open(ui)?;
     let mut resolver = Resolver::new(&project, Options::default());
-    let config = packages::load(ui, &mut resolver, variables)?;
+    let tests = wardian_testing::DEFAULT_DIRECTORY.as_ref();
+    let config = packages::load(ui, &mut resolver, variables, tests)?;
     let (version, requests) = resolver.requests(&config, provider, &Inspector::new(ui)?)?;
     ui.say(format_args!("{provider} {version} requests {requests}."));
     Ok(requests)

@@ -10,7 +10,7 @@ use wardian_resolve::{Lock, LockedProvider, Options, Outcome, Pin, Resolver, Sel
 use wardian_state::Backend;
 
 use crate::failure::Failure;
-use crate::options::{LockOptions, Variables};
+use crate::options::{LockOptions, TestDirectory, Variables};
 use crate::packages::{self, Inspector};
 use crate::providers::used_by;
 use crate::storage::Storage;
@@ -42,6 +42,8 @@ pub struct Args {
     get: bool,
     #[command(flatten)]
     variables: Variables,
+    #[command(flatten)]
+    tests: TestDirectory,
     #[arg(long, hide = true)]
     backend_config: Vec<String>,
     #[arg(long, hide = true)]
@@ -66,7 +68,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     };
     let project = packages::open(ui)?;
     let mut resolver = Resolver::new(&project, options);
-    let config = packages::load(ui, &mut resolver, &args.variables)?;
+    let config = packages::load(ui, &mut resolver, &args.variables, &args.tests.test_directory)?;
     let in_state = args.backend.then(|| providers_in_state(&config)).transpose()?;
     let resolution = resolver.finish(&config, in_state, &Inspector::new(ui)?)?;
     ui.check(resolution.warnings.clone())?;

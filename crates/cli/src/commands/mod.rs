@@ -17,6 +17,7 @@ pub mod publish;
 pub mod show;
 pub mod state;
 pub mod taint;
+pub mod test;
 pub mod trust;
 pub mod validate;
 pub mod version;
