@@ -1,133 +1,64 @@
-//! Commands for the operator. They work on the database directly, while the registry runs or not.
+//! How the operator gets in. Everything else about access goes through the API.
 
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use wardian_package::PublicKey;
-use wardian_package::api::Role;
+use anyhow::{Context, Result};
+use wardian_package::api::handle;
 
-use crate::db::Database;
+use crate::db::{Database, Location, now};
+use crate::token::Secret;
+
+const FILE_NAME: &str = "admin.token";
+const RECOVERY_SECONDS: i64 = 24 * 60 * 60;
 
 #[derive(clap::Args)]
-pub struct Data {
-    /// The registry's data directory
-    #[arg(long = "data", value_name = "DIR", env = "WARDIAN_REGISTRY_DATA")]
-    dir: PathBuf,
+pub struct FirstToken {
+    /// Where the first start writes an admin token [default: admin.token in --data, or else here]
+    #[arg(long, value_name = "FILE", env = "WARDIAN_REGISTRY_ADMIN_TOKEN_FILE")]
+    admin_token_file: Option<PathBuf>,
 }
 
-impl Data {
-    async fn open(&self) -> Result<Database> {
-        let dir = self.dir.display();
-        ensure!(Database::exists_in(&self.dir), "{dir} holds no registry; `serve` creates one");
-        Database::open(&self.dir).await
-    }
+/// Of replicas that start together, exactly one writes the token. It never goes to the log.
+pub async fn first_token(database: &Database, at: &Location, args: &FirstToken) -> Result<()> {
+    let default = || at.data.clone().unwrap_or_default().join(FILE_NAME);
+    let path = std::path::absolute(args.admin_token_file.clone().unwrap_or_else(default))?;
+    let advice = "give --admin-token-file, or run `wardian-registry admin-token` first";
+    let context = || format!("cannot write the admin token to {}; {advice}", path.display());
+    database.create_first_token(|secret| save(&path, secret).with_context(context)).await
 }
 
-#[derive(clap::Subcommand)]
-#[command(after_help = "Example:\n  wardian-registry token create ci --role publish --data DIR")]
-pub enum TokenCommand {
-    /// Make a token and print it; it cannot be shown again
-    #[command(
-        after_help = "Example:\n  wardian-registry token create ci --role publish --data DIR"
-    )]
-    Create {
-        name: String,
-        /// read, publish (to namespaces that exist) or admin (may also start one)
-        #[arg(long, default_value = "read")]
-        role: Role,
-        #[command(flatten)]
-        data: Data,
-    },
-    /// List the valid tokens
-    #[command(after_help = "Example:\n  wardian-registry token list --data DIR")]
-    List(Data),
-    /// Stop a token from working, at once
-    #[command(after_help = "Example:\n  wardian-registry token revoke ci --data DIR")]
-    Revoke {
-        name: String,
-        #[command(flatten)]
-        data: Data,
-    },
-}
-
-impl TokenCommand {
-    pub async fn run(self) -> Result<()> {
-        let mut out = io::stdout();
-        match self {
-            Self::Create { name, role, data } => {
-                let is_allowed = |c: char| c.is_alphanumeric() || "-_.@".contains(c);
-                ensure!(
-                    (1..=64).contains(&name.chars().count()) && name.chars().all(is_allowed),
-                    "{name:?} is not a token name: use 1 to 64 letters, digits and -_.@"
-                );
-                let secret = data.open().await?.create_token(&name, role).await?;
-                writeln!(out, "{}", secret.reveal())?;
-            }
-            Self::List(data) => {
-                for (name, role, created) in data.open().await?.tokens().await? {
-                    writeln!(out, "{name}\t{role}\t{}", jiff::Timestamp::from_second(created)?)?;
-                }
-            }
-            Self::Revoke { name, data } => {
-                data.open().await?.revoke_token(&name).await?;
-                writeln!(out, "Revoked {name}.")?;
-            }
-        }
-        Ok(())
-    }
-}
-
-#[derive(clap::Subcommand)]
-#[command(after_help = "Example:\n  wardian-registry key list acme --data DIR")]
-pub enum KeyCommand {
-    /// Let another key sign; consumers must still trust it themselves
-    #[command(after_help = "Example:\n  wardian-registry key add acme ed25519:5f2c... --data DIR")]
-    Add(NamespaceKey),
-    /// List the keys that may sign
-    #[command(after_help = "Example:\n  wardian-registry key list acme --data DIR")]
-    List {
-        namespace: String,
-        #[command(flatten)]
-        data: Data,
-    },
-    /// Stop a key from signing new releases; its old ones stay
-    #[command(
-        after_help = "Example:\n  wardian-registry key retire acme ed25519:5f2c... --data DIR"
-    )]
-    Retire(NamespaceKey),
+fn save(path: &Path, secret: &Secret) -> io::Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    // A temporary file is born with mode 0600.
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    writeln!(file, "{}", secret.reveal())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    File::open(dir)?.sync_all()?;
+    tracing::info!("wrote the admin token to {}", path.display());
+    Ok(())
 }
 
 #[derive(clap::Args)]
-pub struct NamespaceKey {
-    namespace: String,
-    /// A public key, as `wardian key show` prints it
-    key: String,
+#[command(after_help = "\
+It works on the database, whether or not the registry is running.
+
+Example:
+  wardian-registry admin-token recovery --data /var/lib/wardian")]
+pub struct TokenArgs {
+    /// What to call the token
+    name: String,
     #[command(flatten)]
-    data: Data,
+    location: Location,
 }
 
-impl KeyCommand {
-    pub async fn run(self) -> Result<()> {
-        let mut out = io::stdout();
-        // Keys are parsed here because clap would echo a secret one that was given by mistake.
-        match self {
-            Self::Add(NamespaceKey { namespace, key, data }) => {
-                let key: PublicKey = key.parse()?;
-                data.open().await?.add_key(&namespace, key).await?;
-                writeln!(out, "{key} may now sign in {namespace}.")?;
-            }
-            Self::List { namespace, data } => {
-                for key in data.open().await?.keys(&namespace).await? {
-                    writeln!(out, "{key}")?;
-                }
-            }
-            Self::Retire(NamespaceKey { namespace, key, data }) => {
-                let key: PublicKey = key.parse()?;
-                data.open().await?.retire_key(&namespace, key).await?;
-                writeln!(out, "{key} may no longer sign in {namespace}.")?;
-            }
-        }
-        Ok(())
-    }
+pub async fn print_token(TokenArgs { name, location }: TokenArgs) -> Result<()> {
+    let name = handle(&name, "a token's name")?;
+    // A mistyped directory must not become a registry, but an empty database is there on purpose.
+    location.open_existing().await?.close().await;
+    let database = location.open().await?;
+    let secret = database.create_admin_token(&name, now() + RECOVERY_SECONDS).await?;
+    Ok(writeln!(io::stdout(), "{}", secret.reveal())?)
 }

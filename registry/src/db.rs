@@ -1,66 +1,88 @@
-//! The database. All SQL is in this module and its children.
+//! The database: SQLite or PostgreSQL. All SQL is in this module and its children, and each
+//! query is written once, in the subset that both understand.
 
+mod accounts;
+mod audit;
 mod keys;
+mod location;
+mod migrations;
+mod namespaces;
+mod query;
 mod releases;
+mod reservations;
+mod search;
 mod tokens;
 
-use std::path::Path;
-use std::time::Duration;
+use anyhow::Result;
+use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
-use anyhow::{Context, Result};
-use sqlx::migrate::{Migration, MigrationType, Migrator};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use sqlx::{SqlSafeStr, Sqlite, SqlitePool};
-
+pub use audit::Event;
+pub use location::Location;
+use query::sql;
 pub use releases::{Admission, NewRelease};
-pub use tokens::Caller;
+pub use reservations::Reservation;
 
-const FILE_NAME: &str = "registry.db";
-const MIGRATIONS: [(i64, &str, &str); 1] =
-    [(1, "registry", include_str!("../../migrations/sqlite/0001_registry.sql"))];
+/// An arbitrary number names PostgreSQL's advisory lock. The timeouts keep a replica that has
+/// frozen or lost its network from stopping the others for long.
+const BEGIN_POSTGRES_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '30s';
+    SET LOCAL lock_timeout = '60s';
+    SELECT pg_advisory_xact_lock(8420)";
 
-type Transaction = sqlx::Transaction<'static, Sqlite>;
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
 
-pub struct Database(SqlitePool);
+/// Rolled back unless it is committed.
+pub enum Transaction {
+    Sqlite(sqlx::Transaction<'static, Sqlite>),
+    Postgres(sqlx::Transaction<'static, Postgres>),
+}
 
 impl Database {
-    pub fn exists_in(dir: &Path) -> bool {
-        dir.join(FILE_NAME).exists()
+    /// Takes the one write lock, which all replicas share, so that what the transaction reads
+    /// stays true until it ends. Writes are rare and short, and readers never wait for them.
+    pub async fn write(&self) -> Result<Transaction> {
+        self.begin("BEGIN IMMEDIATE", BEGIN_POSTGRES_WRITE).await
     }
 
-    /// Creates the database if need be, and brings its schema up to date.
-    pub async fn open(dir: &Path) -> Result<Self> {
-        let path = dir.join(FILE_NAME);
-        let options = SqliteConnectOptions::new()
-            .filename(&path)
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(30));
-        let context = || format!("cannot open the database {}", path.display());
-        let pool = SqlitePool::connect_with(options).await.with_context(context)?;
-        let migrations = MIGRATIONS.map(|(number, name, sql)| {
-            Migration::new(number, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+    async fn begin(&self, sqlite: &'static str, postgres: &'static str) -> Result<Transaction> {
+        // In a task of its own, so that a request which is dropped halfway through cannot put a
+        // connection back into the pool with the lock still held.
+        let database = self.clone();
+        let beginning = tokio::spawn(async move {
+            match database {
+                Self::Sqlite(pool) => pool.begin_with(sqlite).await.map(Transaction::Sqlite),
+                Self::Postgres(pool) => pool.begin_with(postgres).await.map(Transaction::Postgres),
+            }
         });
-        Migrator::with_migrations(migrations.into()).run(&pool).await.with_context(context)?;
-        Ok(Self(pool))
-    }
-
-    /// Takes the write lock at once, so that what the transaction reads stays true until it ends.
-    async fn write(&self) -> sqlx::Result<Transaction> {
-        self.0.begin_with("BEGIN IMMEDIATE").await
+        Ok(beginning.await??)
     }
 
     pub async fn ping(&self) -> Result<()> {
-        sqlx::query("SELECT 1 FROM tokens LIMIT 1").execute(&self.0).await?;
-        Ok(())
+        sql("SELECT id FROM tokens LIMIT 1").exists(self).await.map(drop)
     }
 
     pub async fn close(&self) {
-        self.0.close().await;
+        match self {
+            Self::Sqlite(pool) => pool.close().await,
+            Self::Postgres(pool) => pool.close().await,
+        }
     }
 }
 
-fn now() -> i64 {
+impl Transaction {
+    pub async fn commit(self) -> Result<()> {
+        match self {
+            Self::Sqlite(transaction) => Ok(transaction.commit().await?),
+            Self::Postgres(transaction) => Ok(transaction.commit().await?),
+        }
+    }
+}
+
+/// Seconds since the Unix epoch.
+pub fn now() -> i64 {
     jiff::Timestamp::now().as_second()
 }

@@ -29,6 +29,19 @@ impl Error {
         Self::refused(StatusCode::FORBIDDEN, reason)
     }
 
+    pub fn conflict(reason: impl Display) -> Self {
+        Self::refused(StatusCode::CONFLICT, reason)
+    }
+
+    pub fn bad_token() -> Self {
+        Self::refused(StatusCode::UNAUTHORIZED, "the token is unknown or revoked")
+    }
+
+    /// The one answer for a namespace that is absent and for one that is private.
+    pub fn hidden_namespace(name: &str) -> Self {
+        Self::not_found(format_args!("namespace {name}, or this token may not read it"))
+    }
+
     pub fn not_found(what: impl Display) -> Self {
         Self::refused(StatusCode::NOT_FOUND, format_args!("there is no {what}"))
     }

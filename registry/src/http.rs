@@ -1,28 +1,35 @@
 //! The HTTP API.
 
+mod access;
+mod accounts;
+mod audit;
+mod input;
+mod namespaces;
+mod openapi;
 mod publish;
 mod read;
+mod route;
+mod search;
+mod tokens;
 mod upload;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, Path, Request, State};
+use axum::Router;
+use axum::extract::{FromRequestParts, Path, State};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::Response;
-use axum::routing::get;
-use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use tokio::sync::Semaphore;
-use wardian_package::api::Identity;
 use wardian_package::{PackageName, Version, release_version};
 
+use self::access::{NamespacePath, Need};
+use self::input::{Parameters, Payload};
+use self::route::Route;
 use crate::blobs::Blobs;
-use crate::db::{Caller, Database};
+use crate::db::Database;
 use crate::error::{Error, Result};
-use crate::token::Secret;
 
 /// How many uploads are unpacked and stored at once, which bounds the memory that they take.
 const CONCURRENT_PUBLISHES: usize = 2;
@@ -43,52 +50,36 @@ impl Registry {
     }
 }
 
-/// Whatever is added above the token check, the fallbacks included, needs a token.
+fn routes() -> impl Iterator<Item = Route> {
+    #[rustfmt::skip]
+    let groups = [
+        vec![Route::get("/healthz", Need::Nothing, health).summary("Whether the database answers")],
+        read::routes(),
+        publish::routes(),
+        accounts::routes(),
+        tokens::routes(),
+        namespaces::routes(),
+        search::routes(),
+        audit::routes(),
+    ];
+    groups.into_iter().flatten()
+}
+
 pub fn router(registry: Arc<Registry>) -> Router {
-    let package = || {
-        Router::new()
-            .route("/", get(read::versions))
-            .route("/{version}", get(read::release).put(publish::publish))
-            .route("/{version}/archive", get(read::archive))
-    };
     let wrong_method = "this path does not take that method";
-    Router::new()
-        .route("/api/v1/whoami", get(whoami))
-        .nest("/api/v1/modules/{namespace}/{name}/{system}", package())
-        .nest("/api/v1/providers/{namespace}/{name}", package())
+    openapi::describe(routes().collect())
+        .into_iter()
+        .fold(Router::new(), |router, route| router.route(&route.operation.path, route.service))
         .fallback(async || Error::not_found("such path"))
         .method_not_allowed_fallback(async move || {
             Error::refused(StatusCode::METHOD_NOT_ALLOWED, wrong_method)
         })
-        .layer(middleware::from_fn_with_state(registry.clone(), authenticate))
-        .route("/healthz", get(health))
         .with_state(registry)
-}
-
-async fn authenticate(
-    State(registry): Shared,
-    mut request: Request,
-    next: Next,
-) -> Result<Response> {
-    let refuse = |reason| Error::refused(StatusCode::UNAUTHORIZED, reason);
-    let secret = (request.headers().get(header::AUTHORIZATION))
-        .and_then(|value| value.to_str().ok()?.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, token)| Secret::presented(token.trim()))
-        .ok_or_else(|| refuse("a bearer token is required"))?;
-    let caller = registry.database.caller(&secret).await?;
-    let caller = caller.ok_or_else(|| refuse("the token is unknown or revoked"))?;
-    request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
 }
 
 async fn health(State(registry): Shared) -> Result<&'static str> {
     registry.database.ping().await?;
     Ok("ok\n")
-}
-
-async fn whoami(Extension(caller): Extension<Caller>) -> Json<Identity> {
-    Json(caller.identity)
 }
 
 /// The package that a path names.

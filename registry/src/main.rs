@@ -2,6 +2,7 @@
 
 mod admin;
 mod blobs;
+mod caller;
 mod db;
 mod error;
 mod http;
@@ -19,12 +20,8 @@ use clap::Parser;
 enum Command {
     /// Run the registry
     Serve(serve::Args),
-    /// Make, list and revoke tokens
-    #[command(subcommand)]
-    Token(admin::TokenCommand),
-    /// Change which keys may sign new releases in a namespace
-    #[command(subcommand)]
-    Key(admin::KeyCommand),
+    /// Print a new admin token that lasts for a day, for when the others are lost
+    AdminToken(admin::TokenArgs),
 }
 
 #[tokio::main]
@@ -32,8 +29,7 @@ async fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
     let result = match Command::parse() {
         Command::Serve(args) => serve::run(args).await,
-        Command::Token(command) => command.run().await,
-        Command::Key(command) => command.run().await,
+        Command::AdminToken(args) => admin::print_token(args).await,
     };
     result.map_or_else(
         |error| {

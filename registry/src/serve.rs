@@ -1,7 +1,4 @@
-use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,10 +8,10 @@ use futures::FutureExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::admin;
 use crate::blobs::Storage;
-use crate::db::Database;
+use crate::db::Location;
 use crate::http::{self, Registry};
-use crate::token::Secret;
 
 /// How long requests in progress get to finish after a signal.
 const GRACE: Duration = Duration::from_secs(20);
@@ -26,9 +23,10 @@ The first start writes an admin token to DIR/admin.token.
 Example:
   wardian-registry serve --data /var/lib/wardian --listen 127.0.0.1:8420")]
 pub struct Args {
-    /// The directory for the database and the archives
-    #[arg(long, value_name = "DIR", env = "WARDIAN_REGISTRY_DATA")]
-    data: PathBuf,
+    #[command(flatten)]
+    location: Location,
+    #[command(flatten)]
+    first_token: admin::FirstToken,
     /// The address to listen on; port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8420")]
     listen: String,
@@ -36,17 +34,17 @@ pub struct Args {
     storage: Storage,
 }
 
-pub async fn run(Args { data, listen, storage }: Args) -> Result<()> {
+pub async fn run(Args { location, first_token, listen, storage }: Args) -> Result<()> {
     let stop = stop_signal()?.shared();
     let listener = TcpListener::bind(&listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {listen}"))?;
     let address = listener.local_addr()?;
 
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(&data);
-    created.with_context(|| format!("cannot create {}", data.display()))?;
-    let database = Database::open(&data).await?;
-    database.create_first_token(|secret| save_admin_token(&data, secret)).await?;
-    let registry = Arc::new(Registry::new(database, storage.open(Some(&data))?, data));
+    let database = location.open().await?;
+    let blobs = storage.open(location.data.as_deref())?;
+    admin::first_token(&database, &location, &first_token).await?;
+    let spool = location.data.unwrap_or_else(std::env::temp_dir);
+    let registry = Arc::new(Registry::new(database, blobs, spool));
 
     if !address.ip().is_loopback() {
         tracing::warn!("{address} serves plain HTTP; clients need a TLS proxy in front of it");
@@ -77,18 +75,4 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
-}
-
-fn save_admin_token(dir: &Path, secret: &Secret) -> Result<()> {
-    let path = dir.join("admin.token");
-    // A temporary file is born with mode 0600.
-    let saved = tempfile::NamedTempFile::new_in(dir).and_then(|mut file| {
-        writeln!(file, "{}", secret.reveal())?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        File::open(dir)?.sync_all()
-    });
-    saved.with_context(|| format!("cannot write {}", path.display()))?;
-    tracing::info!("wrote the admin token to {}", path.display());
-    Ok(())
 }

@@ -92,6 +92,23 @@ pub struct Namespace {
     name: String,
 }
 
+impl Namespace {
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+/// Checks the name of a namespace within its registry, and puts it in lower case.
+pub fn namespace_name(text: &str) -> Result<String, ParseError> {
+    let reason = "use 1 to 64 letters and digits, with inner - or _";
+    let name = is_word(text, "-_").then(|| text.to_ascii_lowercase());
+    name.ok_or_else(|| ParseError::new(text, "a namespace", reason))
+}
+
 impl FromStr for Namespace {
     type Err = ParseError;
 

@@ -31,7 +31,9 @@ mod manifest;
 mod native;
 mod tree;
 
-pub use address::{Host, Kind, Namespace, PackageAddr, PackageName, ParseError, release_version};
+pub use address::{
+    Host, Kind, Namespace, PackageAddr, PackageName, ParseError, namespace_name, release_version,
+};
 pub use archive::{Packed, Packer, read_archive};
 pub use digest::{Digest, Hashing};
 pub use envelope::{Envelope, ReleaseStatement, SignatureError, Statement, Verified};

@@ -92,7 +92,7 @@ impl Draft {
         let registry = Registry::new(Credential::load(home, &address.host)?)?;
         // A registry hangs up on an upload that the token does not allow, which can lose its reason.
         let identity = registry.identity()?;
-        if identity.role < Role::Publish {
+        if identity.role < Role::Publisher {
             let detail = format!("The token {:?} can only read {}.", identity.name, address.host);
             return Err(Diagnostic::error("The token cannot publish", detail));
         }

@@ -1,62 +1,194 @@
-use anyhow::{Result, ensure};
-use sqlx::SqliteConnection;
-use wardian_package::api::{Identity, Role};
+//! Tokens. Only their hashes are stored.
 
-use super::{Database, now};
+use wardian_package::api::{Role, Token};
+
+use super::{Database, Event, Transaction, now, sql};
+use crate::caller::{Caller, Rights};
+use crate::error::{Error, Result};
 use crate::token::Secret;
 
-/// The holder of a valid token.
-#[derive(Clone)]
-pub struct Caller {
-    pub(super) token_id: i64,
-    pub identity: Identity,
+/// The account that the operator's tokens belong to.
+const ADMIN: &str = "admin";
+
+/// Selects a [`TokenRow`] for each token that is not revoked and meets the condition.
+macro_rules! tokens_where {
+    ($condition:literal) => {
+        sql(concat!(
+            "SELECT t.id, a.id, a.is_admin, a.name, t.name, t.role, t.namespaces, t.created_at,
+                    t.expires_at
+             FROM tokens t JOIN accounts a ON a.id = t.account_id WHERE t.revoked_at IS NULL AND ",
+            $condition
+        ))
+    };
+}
+
+type TokenRow = (i64, i64, i64, String, String, String, String, i64, Option<i64>);
+
+fn token(row: TokenRow) -> anyhow::Result<Token> {
+    let (.., account, name, role, namespaces, created_at, expires_at) = row;
+    let namespaces = namespaces.split_whitespace().map(str::to_owned).collect();
+    Ok(Token { account, name, role: role.parse()?, namespaces, created_at, expires_at })
 }
 
 impl Database {
-    /// Asked on every request, so revoking takes effect at once.
-    pub async fn caller(&self, secret: &Secret) -> Result<Option<Caller>> {
-        let sql = "SELECT id, name, role FROM tokens WHERE hash = $1 AND revoked_at IS NULL";
-        let row = sqlx::query_as(sql).bind(secret.hash()).fetch_optional(&self.0).await?;
-        let Some::<(_, _, String)>((token_id, name, role)) = row else { return Ok(None) };
-        Ok(Some(Caller { token_id, identity: Identity { name, role: role.parse()? } }))
+    /// The holder of a token, which may have expired.
+    pub async fn caller(&self, secret: &Secret) -> anyhow::Result<Option<Caller>> {
+        let row = tokens_where!("t.hash = $1").bind(secret.hash()).optional(self).await?;
+        let Some::<TokenRow>(row) = row else { return Ok(None) };
+        let (token_id, account_id, is_admin_account) = (row.0, row.1, row.2 == 1);
+        let (token, memberships) = (token(row)?, self.memberships(account_id).await?);
+        let account = token.account.clone();
+        let rights = Rights { token_id, account_id, account, is_admin_account, memberships, token };
+        Ok(Some(rights.into()))
     }
 
-    pub async fn create_token(&self, name: &str, role: Role) -> Result<Secret> {
-        insert(&mut *self.0.acquire().await?, name, role).await
+    /// The tokens that still work, of one account or of all.
+    pub async fn tokens(&self, account: Option<&str>) -> anyhow::Result<Vec<Token>> {
+        let rows = tokens_where!(
+            "(t.expires_at IS NULL OR t.expires_at > $1) AND ($2 IS NULL OR a.name = $2)
+             ORDER BY a.name, t.name"
+        );
+        rows.bind(now()).bind(account).all(self).await?.into_iter().map(token).collect()
+    }
+
+    pub async fn create_token(&self, by: &Caller, token: &Token) -> Result<Secret> {
+        let mut tx = self.write().await?;
+        tx.confirm(by).await?;
+        let (account_id, is_admin_account) = tx.active_account(&token.account).await?;
+        let Token { account, name, .. } = token;
+        if token.role == Role::Admin && !is_admin_account {
+            return Err(Error::invalid(format_args!("{account} is not an admin's account")));
+        }
+        if tx.working_token(account, name).await?.is_some() {
+            return Err(Error::conflict(format_args!(
+                "{account} has a token named {name}; revoke it first, or choose another name"
+            )));
+        }
+        let secret = tx.insert_token(Some(by), account_id, token).await?;
+        tx.commit().await?;
+        Ok(secret)
+    }
+
+    /// Revokes a token, the ones that were made with it, and so on.
+    pub async fn revoke_token(&self, by: &Caller, account: &str, name: &str) -> Result<()> {
+        let mut tx = self.write().await?;
+        let missing = format!("token {account}/{name}; see `wardian token list`");
+        let row = tx.working_token(account, name).await?;
+        let row = row.ok_or_else(|| Error::not_found(missing))?;
+        let id = row.0;
+        if !by.token.covers(&token(row)?) {
+            return Err(Error::forbidden("a token cannot revoke one that may do more than itself"));
+        }
+        let revoke = sql("
+            WITH RECURSIVE family (id) AS (
+                SELECT id FROM tokens WHERE id = $1
+                UNION SELECT t.id FROM tokens t JOIN family f ON t.parent_id = f.id
+            )
+            UPDATE tokens SET revoked_at = $2
+            WHERE id IN (SELECT id FROM family) AND revoked_at IS NULL RETURNING name");
+        for name in revoke.bind(id).bind(now()).values::<String>(&mut tx).await? {
+            tx.audit(by, Event::new("token.revoke", format!("{account}/{name}"))).await?;
+        }
+        Ok(tx.commit().await?)
     }
 
     /// Makes an admin token if there has never been any token. It counts only once `save` has put
     /// it somewhere, so a crash cannot leave a registry that nobody can enter.
-    pub async fn create_first_token(&self, save: impl FnOnce(&Secret) -> Result<()>) -> Result<()> {
-        let mut transaction = self.write().await?;
-        let any = sqlx::query("SELECT 1 FROM tokens LIMIT 1").fetch_optional(&mut *transaction);
-        if any.await?.is_none() {
-            save(&insert(&mut transaction, "admin", Role::Admin).await?)?;
+    pub async fn create_first_token(
+        &self,
+        save: impl FnOnce(&Secret) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut tx = self.write().await?;
+        if !sql("SELECT id FROM tokens LIMIT 1").exists(&mut tx).await? {
+            save(&tx.insert_admin_token("first", None).await?)?;
         }
-        Ok(transaction.commit().await?)
+        tx.commit().await
     }
 
-    pub async fn revoke_token(&self, name: &str) -> Result<()> {
-        let sql = "UPDATE tokens SET revoked_at = $1 WHERE name = $2 AND revoked_at IS NULL";
-        let done = sqlx::query(sql).bind(now()).bind(name).execute(&self.0).await?;
-        ensure!(done.rows_affected() > 0, "no valid token is named {name:?}; see `token list`");
-        Ok(())
-    }
-
-    /// The name, role and time of creation of each valid token.
-    pub async fn tokens(&self) -> Result<Vec<(String, String, i64)>> {
-        let sql =
-            "SELECT name, role, created_at FROM tokens WHERE revoked_at IS NULL ORDER BY name";
-        Ok(sqlx::query_as(sql).fetch_all(&self.0).await?)
+    /// Lets the operator in, whatever has become of the admin account.
+    pub async fn create_admin_token(&self, name: &str, expires_at: i64) -> anyhow::Result<Secret> {
+        let mut tx = self.write().await?;
+        let is_free = tx.working_token(ADMIN, name).await?.is_none();
+        anyhow::ensure!(is_free, "{ADMIN} has a token named {name}; choose another name");
+        let secret = tx.insert_admin_token(name, Some(expires_at)).await?;
+        tx.commit().await?;
+        Ok(secret)
     }
 }
 
-async fn insert(connection: &mut SqliteConnection, name: &str, role: Role) -> Result<Secret> {
-    let secret = Secret::generate()?;
-    let sql = "INSERT INTO tokens (name, hash, role, created_at) VALUES ($1, $2, $3, $4)
-               ON CONFLICT DO NOTHING";
-    let query = sqlx::query(sql).bind(name).bind(secret.hash()).bind(role.as_str()).bind(now());
-    let inserted = query.execute(connection).await?.rows_affected() > 0;
-    ensure!(inserted, "a token named {name:?} exists; revoke it first, or choose another name");
-    Ok(secret)
+impl Transaction {
+    /// Refuses a caller whose token has been revoked since it was looked up. Otherwise a stolen
+    /// token could, in its last moment, make another that outlives it.
+    async fn confirm(&mut self, caller: &Caller) -> Result<()> {
+        let is_live = tokens_where!("t.id = $1").bind(caller.token_id).exists(self).await?;
+        is_live.then_some(()).ok_or_else(Error::bad_token)
+    }
+
+    pub(super) async fn revoke_tokens_of(&mut self, account: &str) -> anyhow::Result<()> {
+        let revoke = sql("UPDATE tokens SET revoked_at = $1 WHERE revoked_at IS NULL
+                          AND account_id = (SELECT id FROM accounts WHERE name = $2)");
+        revoke.bind(now()).bind(account).run(self).await.map(drop)
+    }
+
+    async fn working_token(
+        &mut self,
+        account: &str,
+        name: &str,
+    ) -> anyhow::Result<Option<TokenRow>> {
+        let row = tokens_where!(
+            "a.name = $1 AND t.name = $2 AND (t.expires_at IS NULL OR t.expires_at > $3)"
+        );
+        row.bind(account).bind(name).bind(now()).optional(self).await
+    }
+
+    async fn insert_admin_token(
+        &mut self,
+        name: &str,
+        expires_at: Option<i64>,
+    ) -> anyhow::Result<Secret> {
+        let restore = sql("INSERT INTO accounts (name, is_admin, created_at) VALUES ($1, 1, $2)
+                           ON CONFLICT (name) DO UPDATE SET is_admin = 1, disabled_at = NULL
+                           RETURNING id");
+        let account_id = restore.bind(ADMIN).bind(now()).value(&mut *self).await?;
+        let token = Token {
+            account: ADMIN.to_owned(),
+            name: name.to_owned(),
+            role: Role::Admin,
+            namespaces: [].into(),
+            created_at: now(),
+            expires_at,
+        };
+        self.insert_token(None, account_id, &token).await
+    }
+
+    async fn insert_token(
+        &mut self,
+        by: Option<&Caller>,
+        account_id: i64,
+        token: &Token,
+    ) -> anyhow::Result<Secret> {
+        let secret = Secret::generate()?;
+        let namespaces = Vec::from_iter(token.namespaces.iter().map(String::as_str)).join(" ");
+        sql("INSERT INTO tokens
+             (account_id, name, hash, role, namespaces, parent_id, created_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
+        .bind(account_id)
+        .bind(&token.name)
+        .bind(secret.hash())
+        .bind(token.role.as_str())
+        .bind(&namespaces)
+        .bind(by.filter(|maker| !maker.is_admin()).map(|maker| maker.token_id))
+        .bind(token.created_at)
+        .bind(token.expires_at)
+        .run(&mut *self)
+        .await?;
+        let reach = if namespaces.is_empty() { "any namespace" } else { &namespaces };
+        let end = match token.expires_at {
+            Some(time) => format!("until {}", jiff::Timestamp::from_second(time)?),
+            None => "for ever".to_owned(),
+        };
+        let event = Event::new("token.create", format!("{}/{}", token.account, token.name));
+        self.audit(by, event.detail(format!("{} in {reach}, {end}", token.role))).await?;
+        Ok(secret)
+    }
 }

@@ -1,26 +1,35 @@
 //! Publishing: authorise, verify, store the archive, and only then record the version.
 
+use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use axum::{Extension, Json};
-use wardian_package::api::{ENVELOPE_HEADER, Release, Role};
+use wardian_package::api::{ENVELOPE_HEADER, Release};
 use wardian_package::{Envelope, ReleaseStatement, Verified};
 
-use super::{ReleasePath, Shared, upload};
-use crate::db::{Admission, Caller, NewRelease};
+use super::{Need, ReleasePath, Route, Shared, upload};
+use crate::caller::Caller;
+use crate::db::{Admission, NewRelease};
 use crate::error::{Error, Result};
 
-pub(super) async fn publish(
+pub(super) fn routes() -> Vec<Route> {
+    Route::for_packages(|base| {
+        let route = Route::put(format!("{base}/{{version}}"), Need::Publisher, publish)
+            .summary("Publish the archive in the body, signed in the Wardian-Envelope header")
+            .answers(201, "The new version")
+            .answers(200, "The version exists, with the same files")
+            .answers(409, "The version exists, with other files");
+        vec![route]
+    })
+}
+
+async fn publish(
     State(registry): Shared,
-    Extension(publisher): Extension<Caller>,
+    publisher: Caller,
     ReleasePath(package, version): ReleasePath,
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<Release>)> {
-    if publisher.identity.role < Role::Publish {
-        return Err(Error::forbidden("this token can only read"));
-    }
     let envelope = headers.get(ENVELOPE_HEADER).ok_or_else(|| {
         Error::invalid(format_args!("a signature is required, in the header {ENVELOPE_HEADER}"))
     })?;
@@ -40,8 +49,9 @@ pub(super) async fn publish(
     let store = registry.blobs.put_archive(archive, tokio::fs::File::from_std(file));
     match &admission {
         Admission::Admitted => {
+            let reservation = registry.database.reserve(&[archive]).await?;
             store.await?;
-            admission = registry.database.add_release(&new).await?;
+            admission = registry.database.add_release(&new, reservation).await?;
         }
         // Storing the same bytes again lets a publisher mend a damaged archive.
         Admission::Repeat(existing) if existing.archive == archive => store.await?,
@@ -55,7 +65,7 @@ fn answer(admission: Admission, new: NewRelease) -> Result<(StatusCode, Json<Rel
     let namespace = package.namespace();
     match admission {
         Admission::Admitted => {
-            tracing::info!(%package, %version, %digest, token = new.publisher.identity.name, "published");
+            tracing::info!(%package, %version, %digest, account = new.publisher.account, "published");
             Ok((StatusCode::CREATED, Json(new.release)))
         }
         Admission::Repeat(existing) => Ok((StatusCode::OK, Json(existing))),

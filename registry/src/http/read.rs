@@ -5,10 +5,26 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use wardian_package::api::{Release, VersionList};
 
-use super::{PackagePath, ReleasePath, Shared};
+use super::{Need, PackagePath, ReleasePath, Route, Shared};
 use crate::error::{Error, Result};
 
-pub(super) async fn versions(
+pub(super) fn routes() -> Vec<Route> {
+    Route::for_packages(|base| {
+        vec![
+            Route::get(base, Need::Reader, versions)
+                .summary("List a package's versions")
+                .answers(200, "The versions, lowest first"),
+            Route::get(format!("{base}/{{version}}"), Need::Reader, release)
+                .summary("Describe a version")
+                .answers(200, "The signed statement, and the SHA-256 of the archive"),
+            Route::get(format!("{base}/{{version}}/archive"), Need::Reader, archive)
+                .summary("Download a version")
+                .answers(200, "The .tar.gz"),
+        ]
+    })
+}
+
+async fn versions(
     State(registry): Shared,
     PackagePath(package): PackagePath,
 ) -> Result<Json<VersionList>> {
@@ -19,7 +35,7 @@ pub(super) async fn versions(
     Ok(Json(VersionList { versions }))
 }
 
-pub(super) async fn release(
+async fn release(
     State(registry): Shared,
     ReleasePath(package, version): ReleasePath,
 ) -> Result<Json<Release>> {
@@ -27,7 +43,7 @@ pub(super) async fn release(
     release.map(Json).ok_or_else(|| Error::not_found(format_args!("{package} {version}")))
 }
 
-pub(super) async fn archive(registry: Shared, path: ReleasePath) -> Result<impl IntoResponse> {
+async fn archive(registry: Shared, path: ReleasePath) -> Result<impl IntoResponse> {
     let Json(release) = release(registry.clone(), path).await?;
     let blob = registry.blobs.archive(release.archive).await?;
     let length = blob.meta.size.to_string();
