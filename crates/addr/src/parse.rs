@@ -28,9 +28,9 @@ impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rest = self.0;
         f.write_char('"')?;
-        while let Some((at, c)) =
-            rest.char_indices().find(|&(_, c)| c.is_control() || "\"\\$%".contains(c))
-        {
+        while let Some((at, c)) = rest.char_indices().find(|&(_, c)| {
+            c.is_control() || (c.is_whitespace() && c != ' ') || "\"\\$%".contains(c)
+        }) {
             f.write_str(&rest[..at])?;
             rest = &rest[at + c.len_utf8()..];
             match c {

@@ -101,3 +101,61 @@ fn ssh_strings<const N: usize>(mut bytes: &[u8]) -> Option<([&[u8]; N], &[u8])> 
     }
     Some((strings, bytes))
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use rsa::pkcs1::EncodeRsaPrivateKey;
+    use rsa::pkcs8::{EncodePrivateKey, LineEnding};
+    use rsa::traits::{PrivateKeyParts, PublicKeyParts};
+
+    use super::*;
+    use crate::tests::call;
+
+    /// "keel", for the key below.
+    const CIPHERTEXT: &str = "\
+        BmdU2OvR8pBwJEZZp7Nj4vxR+8R3RU+m+OcOet4pI7wrj0fhw/NeVkQQ2a+IjYRvAsEetVpSlzMhlRQ/X6LkngHv\
+        hCZavwbe11RYiR+rUfxOVc51DTwOoovJqYModgRmMWKteNKZ0bvVewLjmE0zl8vYaSO+F2FlDHBI35nvL8w=";
+
+    fn ssh_string(bytes: &[u8]) -> Vec<u8> {
+        [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
+    }
+
+    #[test]
+    fn rsadecrypt_reads_each_form_of_key() {
+        let prime =
+            |high: u32, low: u32| ((BoxedUint::zero_with_precision(512) + high) << 508u32) + low;
+        let (p, q) = (prime(13, 309), prime(15, 127));
+        let key = PrivateKey::from_p_q(p.clone(), q.clone(), 65537u32.into()).unwrap();
+        let integers = [key.n().as_ref(), key.e(), key.d(), key.e(), &p, &q];
+        let integers = integers.map(|integer| ssh_string(&integer.to_be_bytes_trimmed_vartime()));
+        let private = [vec![0; 8], ssh_string(b"ssh-rsa"), integers.concat()].concat();
+        let header = [&b"none"[..], b"none", b""].map(ssh_string).concat();
+        let openssh = [
+            &b"openssh-key-v1\0"[..],
+            &header,
+            &[0, 0, 0, 1],
+            &ssh_string(b""),
+            &ssh_string(&private),
+        ];
+        let label = "OPENSSH PRIVATE KEY";
+        let forms = [
+            key.to_pkcs1_pem(LineEnding::LF).unwrap().to_string(),
+            key.to_pkcs8_pem(LineEnding::CRLF).unwrap().to_string(),
+            format!(
+                "-----BEGIN {label}-----\n{}\n-----END {label}-----",
+                BASE64_STANDARD.encode(openssh.concat())
+            ),
+        ];
+        for pem in forms.map(Value::string) {
+            assert_eq!(
+                call("rsadecrypt", &[Value::string(CIPHERTEXT), pem.clone()]),
+                Ok(Value::string("keel"))
+            );
+            assert_eq!(
+                call("rsadecrypt", &[Value::string("AAAA"), pem]).unwrap_err().argument,
+                Some(0)
+            );
+        }
+    }
+}

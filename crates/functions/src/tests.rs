@@ -27,7 +27,7 @@ impl Host for EmptyHost {
     }
 }
 
-fn call(name: &str, args: &[Value]) -> Result<Value, CallError> {
+pub fn call(name: &str, args: &[Value]) -> Result<Value, CallError> {
     lookup(name).unwrap().call(args, &EmptyHost(Clock::Planning("2030-01-01T00:00:00Z".into())))
 }
 

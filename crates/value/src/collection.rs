@@ -15,16 +15,33 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    fn of(values: &[Value]) -> Summary {
-        let mut all = Summary { weight: 1, depth: 1, marks: Marks::NONE, has_unknown: false };
-        for value in values {
-            let one = value.summary();
-            all.weight = all.weight.saturating_add(one.weight);
-            all.depth = all.depth.max(one.depth + 1);
-            all.marks |= one.marks | value.marks();
-            all.has_unknown |= one.has_unknown;
+    pub const LEAF: Summary =
+        Summary { weight: 1, depth: 0, marks: Marks::NONE, has_unknown: false };
+
+    fn of(ty: Option<&Type>, values: &[Value]) -> Summary {
+        match ty {
+            Some(ty) if values.is_empty() => Summary::of_type(ty),
+            _ => Summary::around(
+                values.iter().map(|value| Summary { marks: value.deep_marks(), ..value.measure() }),
+            ),
         }
-        all
+    }
+
+    /// A null, unknown or empty value is as deep and as heavy as its type.
+    pub fn of_type(ty: &Type) -> Summary {
+        match ty {
+            Type::Dynamic | Type::Bool | Type::Number | Type::String => Summary::LEAF,
+            _ => Summary::around(ty.children().iter().map(Summary::of_type)),
+        }
+    }
+
+    fn around(children: impl Iterator<Item = Summary>) -> Summary {
+        children.fold(Summary { depth: 1, ..Summary::LEAF }, |all, one| Summary {
+            weight: all.weight.saturating_add(one.weight),
+            depth: all.depth.max(one.depth + 1),
+            marks: all.marks | one.marks,
+            has_unknown: all.has_unknown || one.has_unknown,
+        })
     }
 }
 
@@ -47,7 +64,7 @@ pub struct Seq(Arc<Body<Box<[Value]>>>);
 
 impl Seq {
     pub(crate) fn new(ty: Option<Type>, elements: Vec<Value>) -> Seq {
-        Seq(Body::shared(Summary::of(&elements), elements.into(), ty))
+        Seq(Body::shared(Summary::of(ty.as_ref(), &elements), elements.into(), ty))
     }
 
     /// The type of the whole list, set or tuple.
@@ -78,7 +95,7 @@ pub struct Table(Arc<Body<Fields<Value>>>);
 
 impl Table {
     pub(crate) fn new(ty: Option<Type>, fields: Fields<Value>) -> Table {
-        Table(Body::shared(Summary::of(fields.values()), fields, ty))
+        Table(Body::shared(Summary::of(ty.as_ref(), fields.values()), fields, ty))
     }
 
     /// The type of the whole map or object.

@@ -13,7 +13,7 @@ pub(crate) fn arrange(mut members: Vec<Value>) -> Vec<Value> {
     if members.len() < 2 {
         return members;
     }
-    if members.iter().all(|member| member.depth() == 0) {
+    if members.iter().all(|member| member.summary().depth == 0) {
         members.sort_by(compare_leaves);
     } else {
         members.sort_by_cached_key(sort_key);

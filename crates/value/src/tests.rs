@@ -155,13 +155,26 @@ fn every_operation_copes_with_the_deepest_value() {
 }
 
 #[test]
+fn depth_cannot_hide_in_the_type_of_an_absent_value() {
+    let nested = Type::list(Type::map(Type::Bool));
+    for value in [
+        Value::null(nested.clone()),
+        Value::unknown(nested.clone()),
+        Value::sequence(nested, Vec::new()),
+    ] {
+        assert_eq!(Value::tuple(vec![value]).depth(), 3);
+    }
+}
+
+#[test]
 fn deeper_json_is_refused() {
     let arrays = "[".repeat(100_000);
     assert!(json::read_plain(&arrays).unwrap_err().message.contains("nested"));
     assert!(
         json::read_type(&r#"["list","#.repeat(100_000)).unwrap_err().message.contains("nested")
     );
-    let wrappers = r#"{"type":"dynamic","value":"#.repeat(300) + "null" + &"}".repeat(300);
+    let count = MAX_STORED_DEPTH + 1;
+    let wrappers = r#"{"type":"dynamic","value":"#.repeat(count) + "null" + &"}".repeat(count);
     assert!(json::read(&wrappers, &Type::Dynamic).unwrap_err().message.contains("nested"));
 }
 

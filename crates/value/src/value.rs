@@ -137,19 +137,30 @@ impl Value {
         !self.summary().has_unknown
     }
 
-    /// How many collections deep the value goes: 0 for a string, 1 for a list of strings.
+    /// How many collections deep the value or its type goes: 0 for a string, 1 for a list of strings.
     pub fn depth(&self) -> usize {
-        self.summary().depth as usize
+        self.measure().depth as usize
     }
 
     /// Roughly the size of the value written out: one for each value inside, and each byte of a string.
     pub fn weight(&self) -> u64 {
-        self.summary().weight
+        self.measure().weight
+    }
+
+    /// The summary, counting the type of a null or unknown value too.
+    pub(crate) fn measure(&self) -> Summary {
+        match &self.kind {
+            Kind::Null(ty) => Summary::of_type(ty),
+            Kind::Unknown(unknown) => {
+                Summary { has_unknown: true, ..Summary::of_type(unknown.ty()) }
+            }
+            _ => self.summary(),
+        }
     }
 
     /// Facts about the value, of which `marks` leaves out those on the value itself.
     pub(crate) fn summary(&self) -> Summary {
-        let leaf = Summary { weight: 1, depth: 0, marks: Marks::NONE, has_unknown: false };
+        let leaf = Summary::LEAF;
         match &self.kind {
             Kind::Null(_) | Kind::Bool(_) | Kind::Number(_) => leaf,
             Kind::String(text) => Summary { weight: 1 + text.len() as u64, ..leaf },

@@ -43,7 +43,7 @@ impl Evaluator<'_> {
                 progress.known = false;
                 continue;
             }
-            let key = self.key(key, &mut progress);
+            let key = self.key(key, false, &mut progress);
             let value = self.value(value);
             entries.extend(key.map(|key| (key, value)));
         }
@@ -56,12 +56,16 @@ impl Evaluator<'_> {
         progress.finish(|| Value::object(entries.into_iter().collect()))
     }
 
-    fn key(&mut self, expr: &Expr, progress: &mut Progress) -> Option<Str> {
+    /// In a loop, the type of an unknown key is checked only once the key is known.
+    fn key(&mut self, expr: &Expr, in_loop: bool, progress: &mut Progress) -> Option<Str> {
         if let ExprKind::Name(name) = expr.kind() {
             return Some(name.clone());
         }
         let key = self.checked(|evaluator| evaluator.value(expr));
         let key = key.and_then(|key| {
+            if in_loop && !key.is_known() {
+                return Some(key);
+            }
             self.require(&key, &Type::String, "Invalid object key", "The key", expr.span())
         });
         match progress.note(key)?.kind() {
@@ -114,7 +118,7 @@ impl Evaluator<'_> {
                 return;
             }
             if let Some(key) = &each.key {
-                let Some(key) = evaluator.key(key, &mut progress) else { return };
+                let Some(key) = evaluator.key(key, true, &mut progress) else { return };
                 keys.push(key);
             }
             let value = evaluator.value(&each.value);
