@@ -7,7 +7,7 @@ use wardian_value::{Str, Value};
 use super::ProviderRef;
 use super::call::PROVIDER_FOR_EACH;
 use super::decoder::{Decoder, Parts};
-use crate::eval_constant;
+use crate::{Reference, eval_constant};
 
 /// A name, and the key in brackets after it.
 type Keyed = (Str, Option<Expr>);
@@ -119,7 +119,15 @@ impl Decoder<'_> {
                                 depends_on is read before anything is evaluated.";
         self.refuse_override(parts, "depends_on");
         let items = self.list(parts, "depends_on");
-        items.iter().filter_map(|expr| self.traversal(expr, EXPECTED)).collect()
+        let traversals: Vec<_> =
+            items.iter().filter_map(|expr| self.traversal(expr, EXPECTED)).collect();
+        for traversal in &traversals {
+            if Reference::parse(traversal).is_ok_and(|(_, used)| used < traversal.steps.len()) {
+                let detail = "Name the whole object, and leave out the attribute.";
+                self.error(traversal.span, "Invalid depends_on reference", detail);
+            }
+        }
+        traversals
     }
 
     pub fn provider_ref(&mut self, expr: &Expr) -> Option<ProviderRef> {

@@ -125,6 +125,7 @@ fn meta_arguments_are_checked() {
         ("locals {}", 2, "Reserved name"),
         ("depends_on = a_b.d", 2, "Invalid expression"),
         ("depends_on = [a_b.d[var.i]]", 2, "Invalid expression"),
+        ("depends_on = [a_b.d.id, a_b.d[0], module.m.out]", 2, "Invalid depends_on reference"),
         ("provider = a.b.c", 2, "Invalid provider configuration reference"),
         ("provider = a.b", 2, "Provider configuration not present"),
         (r#"lifecycle { ignore_changes = ["*"] }"#, 2, "Invalid expression"),
