@@ -11,7 +11,7 @@ mod paths;
 mod permit;
 mod rights;
 mod settings;
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests;
 
 pub use capabilities::Capabilities;

@@ -15,7 +15,7 @@ mod provider;
 mod runtime;
 mod schema;
 mod session;
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests;
 mod text;
 mod wasi;

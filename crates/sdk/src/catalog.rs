@@ -26,6 +26,9 @@ pub(crate) struct Entry<T> {
 
 type Operation<P> = fn(&Value, &mut Context<'_, P>) -> Result<Value>;
 
+/// Takes the prior object, the configuration and the planned object, and the private bytes.
+type Planner<P> = fn(Option<&P>, [Value; 3], Vec<u8>) -> Result<Planned>;
+
 /// A planned object, its private bytes, and the paths that force replacement.
 pub(crate) type Planned = (Value, Vec<u8>, Vec<Vec<Step>>);
 
@@ -35,8 +38,7 @@ pub(crate) type Applied = (Value, Result);
 pub(crate) struct Managed<P> {
     pub version: u64,
     pub traits: ResourceTraits,
-    /// Takes the prior object, the configuration and the planned object, and the private bytes.
-    pub plan: fn(Option<&P>, [Value; 3], Vec<u8>) -> Result<Planned>,
+    pub plan: Planner<P>,
     /// Takes the prior object, which is null for a create, and the planned one.
     pub apply: fn(&Value, &Value, &mut Context<'_, P>) -> Result<Applied>,
     pub read: Operation<P>,

@@ -23,8 +23,12 @@ pub trait Data: Sized {
 
     /// Finds what [`from_value`](Self::from_value) would refuse, in a value that may be unknown.
     fn check(value: &Value) -> Result {
-        if value.is_wholly_known() { Self::from_value(value).map(drop) } else { Ok(()) }
+        check_whole::<Self>(value)
     }
+}
+
+fn check_whole<T: Data>(value: &Value) -> Result {
+    if value.is_wholly_known() { T::from_value(value).map(drop) } else { Ok(()) }
 }
 
 fn mismatch<T>(value: &Value, expected: &str) -> Result<T> {
@@ -112,6 +116,10 @@ impl<T: Data> Data for Option<T> {
     fn empty() -> Result<Self> {
         Ok(None)
     }
+
+    fn check(value: &Value) -> Result {
+        if value.is_null() { Ok(()) } else { T::check(value) }
+    }
 }
 
 macro_rules! sequence {
@@ -135,6 +143,12 @@ macro_rules! sequence {
 
             fn empty() -> Result<Self> {
                 Ok(Self::new())
+            }
+
+            fn check(value: &Value) -> Result {
+                let Value::Items(items) = value else { return check_whole::<Self>(value) };
+                let item = |(i, item)| T::check(item).map_err(|e| e.inside(Step::Index(i)));
+                (0..).zip(items).try_for_each(item)
             }
         }
     };
@@ -168,6 +182,14 @@ impl<T: Data> Data for BTreeMap<String, T> {
 
     fn empty() -> Result<Self> {
         Ok(Self::new())
+    }
+
+    fn check(value: &Value) -> Result {
+        let Value::Entries(entries) = value else { return check_whole::<Self>(value) };
+        let entry = |(key, value): (&String, _)| {
+            T::check(value).map_err(|e| e.inside(Step::Key(key.clone())))
+        };
+        entries.iter().try_for_each(entry)
     }
 }
 
