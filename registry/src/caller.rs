@@ -47,7 +47,7 @@ impl Rights {
     pub fn identity(&self) -> Identity {
         let roles = self.memberships.keys().filter_map(|namespace| self.role_in(namespace));
         let role = self.admin_role().or(roles.max()).unwrap_or(Role::Reader).min(self.token.role);
-        Identity { name: self.account.clone(), role, token: self.token.clone() }
+        Identity { name: self.account.clone(), role }
     }
 
     fn admin_role(&self) -> Option<Role> {

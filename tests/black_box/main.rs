@@ -3,6 +3,8 @@
 // Clippy excuses only the #[test] functions themselves, not their helpers.
 #![allow(clippy::unwrap_used)]
 
+#[path = "../api/mod.rs"]
+mod api;
 mod commands;
 mod configuration;
 mod fmt;
@@ -14,3 +16,8 @@ mod supply_chain;
 mod testing;
 mod time_provider;
 mod tls_provider;
+
+/// What the API tests run on.
+fn deployment() -> wardian_tests::Registry {
+    wardian_tests::Registry::start()
+}

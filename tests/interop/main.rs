@@ -1,7 +1,17 @@
-//! Tests against `tofu` and `terraform`, which must be on the `PATH`.
+//! Tests against real peers, such as `tofu` and PostgreSQL, which must be on the `PATH`.
 
+// Clippy excuses only the #[test] functions themselves, not their helpers.
+#![allow(clippy::unwrap_used)]
+
+#[path = "../api/mod.rs"]
+mod api;
 mod certificates;
 mod changes;
 mod show_json;
 mod state;
 mod taking_turns;
+
+/// What the API tests run on.
+fn deployment() -> wardian_tests::Registry {
+    wardian_tests::Registry::cluster()
+}

@@ -12,14 +12,22 @@
 #![allow(clippy::unwrap_used)]
 
 mod binaries;
+mod daemon;
+pub mod http_server;
 mod paused;
+mod postgres;
 mod project;
 mod registry;
+mod replica;
 mod run;
+mod s3;
 pub mod scenario;
 
 pub use binaries::{binary, repository};
 pub use paused::Paused;
+pub use postgres::Postgres;
 pub use project::{Project, files_under};
 pub use registry::Registry;
+pub use replica::{Backend, Replica};
 pub use run::Run;
+pub use s3::Bucket;

@@ -1,20 +1,20 @@
-use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
+use std::{fs, thread};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use tempfile::TempDir;
 use wardian_package::SigningKey;
 
-use crate::{Project, Run, binary, files_under, repository};
+use crate::{Backend, Project, Replica, Run, files_under, repository};
 
-/// A running `wardian-registry` on a free loopback port, and a user who publishes to it.
+/// A running `wardian-registry` on free loopback ports, and a user who publishes to it.
 pub struct Registry {
-    process: Child,
+    replicas: Vec<Replica>,
     temporary: TempDir,
-    /// `127.0.0.1:PORT`.
+    flags: Vec<String>,
+    pub backend: Backend,
+    /// The first replica's `127.0.0.1:PORT`.
     pub host: String,
     /// The admin token.
     pub token: String,
@@ -23,26 +23,64 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// One process, on SQLite and the disk.
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// The same, with more options for `serve`.
+    pub fn start_with(flags: &[&str]) -> Self {
+        Self::on(Backend::Local, flags)
+    }
+
+    /// Two replicas that start together, on PostgreSQL and S3, with no data directory.
+    pub fn cluster() -> Self {
+        Self::on(Backend::shared(), &[])
+    }
+
+    pub fn on(backend: Backend, flags: &[&str]) -> Self {
         let temporary = TempDir::new().unwrap();
-        let (process, host) = serve(temporary.path(), "127.0.0.1:0");
-        let token = fs::read_to_string(temporary.path().join("data/admin.token")).unwrap();
-        let token = token.trim().to_owned();
-        let registry = Self { process, temporary, host, token, publisher: Project::new() };
+        let flags: Vec<_> = flags.iter().map(ToString::to_string).collect();
+        let (count, token_file) = match backend {
+            Backend::Local => (1, "data/admin.token"),
+            Backend::Shared(..) => (2, "admin.token"),
+        };
+        let start = || Replica::start(&backend, temporary.path(), "127.0.0.1:0", &flags);
+        let replicas: Vec<_> = thread::scope(|scope| {
+            let starting: Vec<_> = (0..count).map(|_| scope.spawn(start)).collect();
+            starting.into_iter().map(|replica| replica.join().unwrap()).collect()
+        });
+        let token = fs::read_to_string(temporary.path().join(token_file)).unwrap();
+        let (host, token) = (replicas[0].host.clone(), token.trim().to_owned());
+        let publisher = Project::new();
+        let registry = Self { replicas, temporary, flags, backend, host, token, publisher };
         registry.login(&registry.publisher);
         registry.publisher.ok(["key", "generate"]);
         registry
     }
 
-    /// Sends a signal and waits for the process to end.
-    pub fn stop(&mut self, signal: Signal) -> ExitStatus {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
-        self.process.wait().unwrap()
+    pub fn replicas(&self) -> &[Replica] {
+        &self.replicas
     }
 
-    /// Starts again after [`stop`](Self::stop), with the same data and address.
+    /// Counts round, so that a test for several replicas also runs on one.
+    pub fn replica(&self, index: usize) -> &Replica {
+        &self.replicas[index % self.replicas.len()]
+    }
+
+    /// Sends the first replica a signal and waits for it to end.
+    pub fn stop(&mut self, signal: Signal) -> ExitStatus {
+        self.replicas[0].stop(signal)
+    }
+
+    /// Starts it again after [`stop`](Self::stop), with the same data and address.
     pub fn restart(&mut self) {
-        self.process = serve(self.temporary.path(), &self.host).0;
+        self.replicas[0] = Replica::start(&self.backend, self.dir(), &self.host, &self.flags);
+    }
+
+    /// The working directory of the replicas and of the operator's commands.
+    pub fn dir(&self) -> &Path {
+        self.temporary.path()
     }
 
     pub fn data(&self) -> PathBuf {
@@ -53,15 +91,15 @@ impl Registry {
         fs::read_to_string(self.temporary.path().join("log")).unwrap()
     }
 
-    /// The stored archives.
+    /// The archives that are stored on the disk.
     pub fn archives(&self) -> Vec<PathBuf> {
         let dir = self.data().join("archives");
         files_under(&dir).keys().map(|path| dir.join(path)).collect()
     }
 
-    /// An operator's command, such as `["token", "list"]`.
+    /// An operator's command, such as `["verify"]`.
     pub fn admin<const N: usize>(&self, args: [&str; N]) -> Run {
-        Run::of(Command::new(binary("wardian-registry")).args(args).arg("--data").arg(self.data()))
+        Run::of(self.backend.command(self.dir()).args(args))
     }
 
     /// `HOST/name`.
@@ -124,39 +162,6 @@ impl Registry {
 
     /// Sends one request with exactly these headers, and returns the status and the body.
     pub fn request(&self, line: &str, headers: &[(&str, &str)], body: &[u8]) -> (u16, Vec<u8>) {
-        let mut stream = TcpStream::connect(&self.host).unwrap();
-        let headers: String = headers.iter().map(|(k, v)| format!("{k}: {v}\r\n")).collect();
-        let head = format!("{line} HTTP/1.0\r\n{headers}\r\n");
-        stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
-        let mut answer = Vec::new();
-        stream.read_to_end(&mut answer).unwrap();
-        let body_start = answer.windows(4).position(|four| four == b"\r\n\r\n").unwrap() + 4;
-        let status = str::from_utf8(answer.split(|byte| *byte == b' ').nth(1).unwrap()).unwrap();
-        (status.parse().unwrap(), answer.split_off(body_start))
+        self.replica(0).request(line, headers, body)
     }
-}
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        // Both succeed on a process that has already been stopped.
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
-
-fn serve(dir: &Path, listen: &str) -> (Child, String) {
-    let log = dir.join("log");
-    let mut process = Command::new(binary("wardian-registry"))
-        .args(["serve", "--listen", listen, "--data"])
-        .arg(dir.join("data"))
-        .stdout(Stdio::piped())
-        .stderr(fs::File::options().create(true).append(true).open(&log).unwrap())
-        .spawn()
-        .unwrap();
-    let mut line = String::new();
-    BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-    let Some(host) = line.trim().strip_prefix("Listening on http://") else {
-        let status = process.wait().unwrap();
-        panic!("the registry ended with {status}: {}", fs::read_to_string(log).unwrap());
-    };
-    (process, host.to_owned())
 }

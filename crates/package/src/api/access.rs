@@ -56,7 +56,6 @@ pub struct Identity {
     pub name: String,
     /// The most that the token can do in any namespace.
     pub role: Role,
-    pub token: Token,
 }
 
 /// A person or a service.

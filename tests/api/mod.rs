@@ -1,0 +1,4 @@
+//! The registry's API. The same tests run on SQLite and the disk, in `black_box`, and on two
+//! replicas with PostgreSQL and S3, in `interop`: each defines its own `deployment()`.
+
+pub mod support;
