@@ -7,10 +7,12 @@ mod keys;
 mod location;
 mod migrations;
 mod namespaces;
+mod native;
 mod query;
 mod releases;
 mod reservations;
 mod search;
+mod serving;
 mod tokens;
 
 use anyhow::Result;
@@ -19,7 +21,7 @@ use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 pub use audit::Event;
 pub use location::Location;
 use query::sql;
-pub use releases::{Admission, NewRelease};
+pub use releases::{Admission, NewRelease, StoredVersion};
 pub use reservations::Reservation;
 
 /// An arbitrary number names PostgreSQL's advisory lock. The timeouts keep a replica that has

@@ -2,18 +2,23 @@
 
 mod access;
 mod accounts;
+mod answer;
 mod audit;
+mod catalog;
+mod health;
 mod input;
+mod links;
 mod namespaces;
+mod native;
 mod openapi;
 mod publish;
 mod read;
 mod route;
 mod search;
+mod stock;
 mod tokens;
 mod upload;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Router;
@@ -21,41 +26,68 @@ use axum::extract::{FromRequestParts, Path, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
+use wardian_package::limits::MIB;
 use wardian_package::{PackageName, Version, release_version};
 
 use self::access::{NamespacePath, Need};
 use self::input::{Parameters, Payload};
+pub use self::links::{Links, Origin};
 use self::route::Route;
+pub use self::upload::Uploads;
 use crate::blobs::Blobs;
+use crate::cache::{Cache, Changes};
+use crate::caller::Caller;
 use crate::db::Database;
 use crate::error::{Error, Result};
+use crate::metrics::Metrics;
 
-/// How many uploads are unpacked and stored at once, which bounds the memory that they take.
-const CONCURRENT_PUBLISHES: usize = 2;
+const CACHED_LISTING_BYTES: u64 = 40 * MIB;
+const CACHED_TOKENS: u64 = 5_000;
+const CACHED_NAMESPACES: u64 = 10_000;
 
 pub struct Registry {
     pub database: Database,
+    pub changes: Arc<Changes>,
+    pub metrics: Metrics,
     blobs: Blobs,
-    /// Where uploads wait until they have been checked.
-    spool: PathBuf,
-    publishes: Arc<Semaphore>,
+    uploads: Uploads,
+    links: Links,
+    readiness: health::Readiness,
+    listings: Cache<PackageName, Arc<catalog::Listing>>,
+    /// By the token's hash.
+    callers: Cache<String, Caller>,
+    public_namespaces: Cache<String, ()>,
 }
 
 type Shared = State<Arc<Registry>>;
 
 impl Registry {
-    pub fn new(database: Database, blobs: Blobs, spool: PathBuf) -> Self {
-        Self { database, blobs, spool, publishes: Semaphore::new(CONCURRENT_PUBLISHES).into() }
+    pub fn new(database: Database, blobs: Blobs, uploads: Uploads, links: Links) -> Self {
+        let metrics = Metrics::new();
+        let misses = || metrics.cache_misses.clone();
+        Self {
+            listings: Cache::new(CACHED_LISTING_BYTES, |listing| listing.size(), misses()),
+            callers: Cache::new(CACHED_TOKENS, |_| 1, misses()),
+            public_namespaces: Cache::new(CACHED_NAMESPACES, |()| 1, misses()),
+            changes: Changes::new().into(),
+            readiness: health::Readiness::default(),
+            database,
+            metrics,
+            blobs,
+            uploads,
+            links,
+        }
     }
 }
 
 fn routes() -> impl Iterator<Item = Route> {
     #[rustfmt::skip]
     let groups = [
-        vec![Route::get("/healthz", Need::Nothing, health).summary("Whether the database answers")],
+        health::routes(),
         read::routes(),
         publish::routes(),
+        native::routes(),
+        stock::routes(),
         accounts::routes(),
         tokens::routes(),
         namespaces::routes(),
@@ -77,16 +109,16 @@ pub fn router(registry: Arc<Registry>) -> Router {
         .with_state(registry)
 }
 
-async fn health(State(registry): Shared) -> Result<&'static str> {
-    registry.database.ping().await?;
-    Ok("ok\n")
-}
-
 /// The package that a path names.
 struct PackagePath(PackageName);
 
 /// The release that a path names.
 struct ReleasePath(PackageName, Version);
+
+#[derive(Deserialize)]
+struct FileName {
+    file: String,
+}
 
 #[derive(Deserialize)]
 struct Segments {

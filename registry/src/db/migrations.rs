@@ -25,6 +25,7 @@ macro_rules! step {
 #[rustfmt::skip]
 const STEPS: &[Step] = &[
     step!("0001_registry"),
+    step!("0002_serving"),
 ];
 
 impl Database {

@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use wardian_package::api::{ListedVersion, Release};
-use wardian_package::{Digest, Envelope, PackageName, PublicKey, ReleaseStatement, Version};
+use wardian_package::{
+    Digest, Envelope, NativeRelease, PackageName, PublicKey, ReleaseStatement, Version,
+};
 
 use super::query::On;
 use super::{Database, Event, Reservation, Transaction, keys, namespaces, now, sql};
@@ -14,6 +16,14 @@ pub struct NewRelease {
     pub signers: Vec<PublicKey>,
     pub release: Release,
     pub publisher: Caller,
+    pub native: Option<NativeRelease>,
+}
+
+/// A version, with what it takes to serve it.
+pub struct StoredVersion {
+    pub listed: ListedVersion,
+    pub archive: Digest,
+    pub native: Option<Box<NativeRelease>>,
 }
 
 /// Whether a release may be added.
@@ -32,15 +42,21 @@ pub enum Admission {
 
 impl Database {
     /// Lowest first. Empty for a package that does not exist.
-    pub async fn versions(&self, package: &PackageName) -> Result<Vec<ListedVersion>> {
-        let rows = sql("SELECT version, published_at FROM versions
-                        JOIN packages ON packages.id = package_id WHERE packages.name = $1");
+    pub async fn versions(&self, package: &PackageName) -> Result<Vec<StoredVersion>> {
+        let rows = sql("SELECT v.version, v.published_at, v.archive, n.manifest
+                        FROM packages p JOIN versions v ON v.package_id = p.id
+                        LEFT JOIN native_releases n ON n.version_id = v.id
+                        WHERE p.name = $1");
         let rows = rows.bind(package.to_string()).all(self).await?;
-        let listed = |(version, published_at): (String, i64)| {
-            Ok(ListedVersion { version: version.parse()?, published_at })
+        let stored = |row: (String, i64, String, Option<String>)| {
+            let (version, published_at, archive, native) = row;
+            let listed = ListedVersion { version: version.parse()?, published_at };
+            let native =
+                native.map(|json| NativeRelease::from_json(json.as_bytes())).transpose()?;
+            Ok(StoredVersion { listed, archive: archive.parse()?, native: native.map(Box::new) })
         };
-        let mut versions = rows.into_iter().map(listed).collect::<Result<Vec<_>>>()?;
-        versions.sort_by(|a, b| a.version.cmp(&b.version));
+        let mut versions = rows.into_iter().map(stored).collect::<Result<Vec<_>>>()?;
+        versions.sort_by(|a, b| a.listed.version.cmp(&b.listed.version));
         Ok(versions)
     }
 
@@ -102,7 +118,7 @@ async fn find(
 }
 
 async fn insert(tx: &mut Transaction, new: &NewRelease) -> Result<()> {
-    let NewRelease { statement, signers, release, publisher } = new;
+    let NewRelease { statement, signers, release, publisher, native } = new;
     let ReleaseStatement { package, version, digest } = statement;
     let owner = (publisher.account_id, publisher.account.as_str());
     let namespace = match namespaces::find(&mut *tx, package.namespace()).await? {
@@ -132,6 +148,9 @@ async fn insert(tx: &mut Transaction, new: &NewRelease) -> Result<()> {
     .bind(now())
     .run(&mut *tx)
     .await?;
+    if let Some(native) = native {
+        tx.insert_native(statement, native).await?;
+    }
     let event = Event::new("version.publish", format!("{package} {version}"));
     tx.audit(publisher, event.namespace(package.namespace()).detail(digest)).await
 }

@@ -56,11 +56,14 @@ impl Need {
 
 impl Registry {
     async fn caller(&self, secret: &Secret) -> Result<Option<Caller>> {
-        Ok(self.database.caller(secret).await?)
+        let load = || self.database.caller(secret);
+        Ok(self.callers.get(&secret.hash(), self.changes.stamp(None), load).await?)
     }
 
+    /// Only a yes is cached, so a private namespace takes as long to refuse as an absent one.
     async fn is_public(&self, namespace: &str) -> Result<bool> {
-        Ok(self.database.is_public(namespace).await?)
+        let load = async || Ok(self.database.is_public(namespace).await?.then_some(()));
+        Ok(self.public_namespaces.get(namespace, self.changes.stamp(None), load).await?.is_some())
     }
 
     /// A bad token is refused even where none is needed, so that its holder finds out.

@@ -5,7 +5,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use wardian_package::api::{ENVELOPE_HEADER, Release};
-use wardian_package::{Envelope, ReleaseStatement, Verified};
+use wardian_package::{Envelope, ReleaseStatement, Verified, limits};
 
 use super::{Need, ReleasePath, Route, Shared, upload};
 use crate::caller::Caller;
@@ -37,19 +37,21 @@ async fn publish(
     let Verified { statement, signers } =
         envelope.verify_release(&package, &version).map_err(Error::invalid)?;
 
-    let file = upload::receive(body, &registry.spool).await?;
-    // The permit travels with the work, which goes on even if the client hangs up.
-    let (permit, signed) = (registry.publishes.clone().acquire_owned().await?, statement.clone());
-    let checking = tokio::task::spawn_blocking(move || (upload::check(file, &signed), permit));
-    let (checked, _permit) = checking.await?;
-    let (file, archive) = checked?;
+    let file = registry.uploads.receive(body, limits::ARCHIVE_BYTES).await?;
+    let signed = statement.clone();
+    let (checked, _turn) = registry.uploads.in_turn(move || upload::check(file, &signed)).await?;
+    let upload::Checked { file, archive, native } = checked;
 
-    let new = NewRelease { statement, signers, release: Release { envelope, archive }, publisher };
+    let release = Release { envelope, archive };
+    let new = NewRelease { statement, signers, release, publisher, native };
     let mut admission = registry.database.admission(&new).await?;
     let store = registry.blobs.put_archive(archive, tokio::fs::File::from_std(file));
     match &admission {
         Admission::Admitted => {
-            let reservation = registry.database.reserve(&[archive]).await?;
+            let zips = new.native.iter().flat_map(|native| &native.zips);
+            let blobs: Vec<_> = zips.map(|zip| zip.digest).chain([archive]).collect();
+            let reservation = registry.database.reserve(&blobs).await?;
+            registry.check_zips(&new).await?;
             store.await?;
             admission = registry.database.add_release(&new, reservation).await?;
         }

@@ -1,10 +1,7 @@
-use axum::Json;
-use axum::body::Body;
 use axum::extract::State;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use axum::response::IntoResponse;
-use wardian_package::api::{Release, VersionList};
+use axum::response::Response;
 
+use super::answer::{Document, Held};
 use super::{Need, PackagePath, ReleasePath, Route, Shared};
 use crate::error::{Error, Result};
 
@@ -27,26 +24,26 @@ pub(super) fn routes() -> Vec<Route> {
 async fn versions(
     State(registry): Shared,
     PackagePath(package): PackagePath,
-) -> Result<Json<VersionList>> {
-    let versions = registry.database.versions(&package).await?;
-    if versions.is_empty() {
-        return Err(Error::not_found(format_args!("{} {package}", package.kind())));
-    }
-    Ok(Json(VersionList { versions }))
+    held: Held,
+) -> Result<Response> {
+    Ok(registry.listing(&package).await?.versions.answer(&held))
 }
 
 async fn release(
     State(registry): Shared,
     ReleasePath(package, version): ReleasePath,
-) -> Result<Json<Release>> {
+    held: Held,
+) -> Result<Response> {
     let release = registry.database.release(&package, &version).await?;
-    release.map(Json).ok_or_else(|| Error::not_found(format_args!("{package} {version}")))
+    let release = release.ok_or_else(|| Error::not_found(format_args!("{package} {version}")))?;
+    Ok(Document::of(&release)?.answer(&held))
 }
 
-async fn archive(registry: Shared, path: ReleasePath) -> Result<impl IntoResponse> {
-    let Json(release) = release(registry.clone(), path).await?;
-    let blob = registry.blobs.archive(release.archive).await?;
-    let length = blob.meta.size.to_string();
-    let headers = [(CONTENT_TYPE, "application/gzip".to_owned()), (CONTENT_LENGTH, length)];
-    Ok((headers, Body::from_stream(blob.into_stream())))
+async fn archive(
+    State(registry): Shared,
+    ReleasePath(package, version): ReleasePath,
+    held: Held,
+) -> Result<Response> {
+    let archive = registry.find(&package, &version).await?.archive;
+    registry.send_blob(archive, "application/gzip", &held).await
 }
