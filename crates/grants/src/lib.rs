@@ -5,6 +5,7 @@
 
 mod capabilities;
 mod edit;
+pub mod http;
 mod limits;
 mod names;
 mod paths;
