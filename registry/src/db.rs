@@ -3,6 +3,7 @@
 
 mod accounts;
 mod audit;
+mod inventory;
 mod keys;
 mod location;
 mod migrations;
@@ -13,16 +14,19 @@ mod releases;
 mod reservations;
 mod search;
 mod serving;
+mod tables;
 mod tokens;
 
 use anyhow::Result;
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
 pub use audit::Event;
+pub use inventory::RecordedVersion;
 pub use location::Location;
 use query::sql;
 pub use releases::{Admission, NewRelease, StoredVersion};
 pub use reservations::Reservation;
+pub use tables::{BATCH_ROWS, Record, Table};
 
 /// An arbitrary number names PostgreSQL's advisory lock. The timeouts keep a replica that has
 /// frozen or lost its network from stopping the others for long.

@@ -1,6 +1,7 @@
 //! The Wardian registry. It stores and serves signed packages, and never runs one.
 
 mod admin;
+mod backup;
 mod blobs;
 mod cache;
 mod caller;
@@ -27,6 +28,14 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Print a new admin token that lasts for a day, for when the others are lost
     AdminToken(admin::TokenArgs),
+    /// Write a backup of the database and the archives
+    Export(backup::export::Args),
+    /// Fill a new registry from a backup
+    Import(backup::import::Args),
+    /// Check every signature and archive, or check a backup
+    Verify(backup::verify::Args),
+    /// Delete the archives that failed publishes left behind
+    Gc(backup::gc::Args),
 }
 
 #[tokio::main]
@@ -39,6 +48,10 @@ async fn main() -> ExitCode {
     let result = match command {
         Command::Serve(args) => serve::run(*args).await,
         Command::AdminToken(args) => admin::print_token(args).await,
+        Command::Export(args) => backup::export::run(args).await,
+        Command::Import(args) => backup::import::run(args).await,
+        Command::Verify(args) => backup::verify::run(args).await,
+        Command::Gc(args) => backup::gc::run(args).await,
     };
     result.map_or_else(
         |error| {

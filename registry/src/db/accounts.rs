@@ -20,7 +20,7 @@ impl Database {
             return Err(Error::conflict(format_args!("the account {name} exists")));
         }
         let account = Account { name: name.to_owned(), admin, disabled: false };
-        tx.audit(by, Event::new("account.create", name).detail(standing(&account))).await?;
+        tx.audit(by, Event::new("account.create", name).detail(account.standing())).await?;
         tx.commit().await?;
         Ok(account)
     }
@@ -41,7 +41,7 @@ impl Database {
             WHERE name = $1 RETURNING name, is_admin, disabled_at");
         let update = update.bind(name).bind(change.admin).bind(change.disabled).bind(now());
         let account = account(update.optional(&mut tx).await?.ok_or_else(|| no_account(name))?);
-        tx.audit(by, Event::new("account.change", name).detail(standing(&account))).await?;
+        tx.audit(by, Event::new("account.change", name).detail(account.standing())).await?;
         if account.disabled {
             tx.revoke_tokens_of(name).await?;
             tx.end_memberships_of(by, name).await?;
@@ -62,14 +62,6 @@ impl Transaction {
 
 fn account((name, is_admin, disabled_at): (String, i64, Option<i64>)) -> Account {
     Account { name, admin: is_admin == 1, disabled: disabled_at.is_some() }
-}
-
-fn standing(account: &Account) -> &'static str {
-    match account {
-        Account { disabled: true, .. } => "disabled",
-        Account { admin: true, .. } => "admin",
-        Account { .. } => "ordinary",
-    }
 }
 
 fn no_account(name: &str) -> Error {

@@ -19,7 +19,6 @@ const POSTGRES_CONNECTIONS: u32 = 10;
 pub struct Location {
     /// The directory for whatever is kept on disk: by default, the database and the archives
     #[arg(long, value_name = "DIR", env = "WARDIAN_REGISTRY_DATA")]
-    #[arg(required_unless_present = "database")]
     pub data: Option<PathBuf>,
     /// A postgres:// URL, to use instead of SQLite; PGPASSWORD can hold the password
     #[arg(long, value_name = "URL", env = "WARDIAN_REGISTRY_DATABASE", hide_env_values = true)]
@@ -29,13 +28,18 @@ pub struct Location {
 impl Location {
     /// Creates the data directory and the schema if need be, and brings the schema up to date.
     pub async fn open(&self) -> Result<Database> {
+        let database = self.create().await?;
+        database.migrate().await.context("cannot prepare the database")?;
+        Ok(database)
+    }
+
+    /// Creates the data directory and SQLite's file if need be, but no schema.
+    pub async fn create(&self) -> Result<Database> {
         if let Some(dir) = &self.data {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
             created.with_context(|| format!("cannot create {}", dir.display()))?;
         }
-        let database = self.connect().await?;
-        database.migrate().await.context("cannot prepare the database")?;
-        Ok(database)
+        self.connect().await
     }
 
     /// Opens a registry that exists, and changes nothing in it.
@@ -50,7 +54,7 @@ impl Location {
     async fn connect(&self) -> Result<Database> {
         match &self.database {
             Some(url) => postgres(url).await,
-            None => sqlite(self.data.as_ref().context("give --data or --database")?).await,
+            None => sqlite(self.data.as_ref().context("give --data DIR or --database URL")?).await,
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The schema. Each step exists in both dialects, with the same tables and columns.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 use sqlx::SqlSafeStr;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 
-use super::Database;
+use super::{Database, sql};
 
 struct Step {
     name: &'static str,
@@ -28,19 +28,37 @@ const STEPS: &[Step] = &[
     step!("0002_serving"),
 ];
 
+const CURRENT: i64 = STEPS.len() as i64;
+const TOO_NEW: &str = "a newer wardian-registry wrote it; use that version";
+
 impl Database {
+    pub async fn migrate(&self) -> Result<()> {
+        self.migrate_to(CURRENT).await
+    }
+
     /// On PostgreSQL the migrator holds a lock, so replicas can start together.
-    pub(super) async fn migrate(&self) -> Result<()> {
+    pub async fn migrate_to(&self, schema: i64) -> Result<()> {
+        ensure!(schema <= CURRENT, TOO_NEW);
         let migrated = match self {
-            Self::Sqlite(pool) => migrator(|step| step.sqlite).run(pool).await,
-            Self::Postgres(pool) => migrator(|step| step.postgres).run(pool).await,
+            Self::Sqlite(pool) => migrator(|step| step.sqlite).run_to(schema, pool).await,
+            Self::Postgres(pool) => migrator(|step| step.postgres).run_to(schema, pool).await,
         };
-        if let Err(MigrateError::VersionMissing(_)) = migrated {
-            bail!(
-                "a newer wardian-registry has upgraded it; run that version, or restore a backup"
-            );
-        }
+        ensure!(!matches!(migrated, Err(MigrateError::VersionMissing(_))), TOO_NEW);
         Ok(migrated?)
+    }
+
+    /// The number of the last migration that has run.
+    pub async fn schema(&self) -> Result<i64> {
+        let last = sql("SELECT max(version) FROM _sqlx_migrations").value(self).await;
+        let last = last.context("the database holds no registry; `serve` creates one")?;
+        ensure!(last <= CURRENT, "cannot use the database: {TOO_NEW}");
+        Ok(last)
+    }
+
+    pub async fn require_current_schema(&self) -> Result<()> {
+        let is_current = self.schema().await? == CURRENT;
+        ensure!(is_current, "an older wardian-registry wrote the database; `serve` upgrades it");
+        Ok(())
     }
 }
 

@@ -182,13 +182,12 @@ impl Transaction {
         .bind(token.expires_at)
         .run(&mut *self)
         .await?;
-        let reach = if namespaces.is_empty() { "any namespace" } else { &namespaces };
         let end = match token.expires_at {
             Some(time) => format!("until {}", jiff::Timestamp::from_second(time)?),
             None => "for ever".to_owned(),
         };
         let event = Event::new("token.create", format!("{}/{}", token.account, token.name));
-        self.audit(by, event.detail(format!("{} in {reach}, {end}", token.role))).await?;
+        self.audit(by, event.detail(format!("{} in {}, {end}", token.role, token.reach()))).await?;
         Ok(secret)
     }
 }

@@ -66,6 +66,16 @@ pub struct Account {
     pub disabled: bool,
 }
 
+impl Account {
+    pub fn standing(&self) -> &'static str {
+        match self {
+            Self { disabled: true, .. } => "disabled",
+            Self { admin: true, .. } => "admin",
+            Self { .. } => "ordinary",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AccountList {
     pub accounts: Vec<Account>,
@@ -102,6 +112,12 @@ pub struct Token {
 }
 
 impl Token {
+    /// Its namespaces, in words.
+    pub fn reach(&self) -> String {
+        let names = Vec::from_iter(self.namespaces.iter().map(String::as_str));
+        if names.is_empty() { "any namespace".to_owned() } else { names.join(", ") }
+    }
+
     pub fn reaches(&self, namespace: &str) -> bool {
         self.namespaces.is_empty() || self.namespaces.contains(namespace)
     }
