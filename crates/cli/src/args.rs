@@ -98,6 +98,16 @@ pub enum Command {
     Key(commands::key::Args),
     /// Sign a module or a provider, and send it to a registry
     Publish(commands::publish::Args),
+    /// List the packages in a registry
+    Search(commands::access::search::Args),
+    /// Manage a registry's namespaces and their members
+    Namespace(commands::access::namespace::Args),
+    /// Make, list and revoke a registry's tokens
+    Token(commands::access::token::Args),
+    /// Manage a registry's accounts
+    Account(commands::access::account::Args),
+    /// Show who changed what in a registry
+    Audit(commands::access::audit::Args),
     /// Show the version of Wardian
     Version(commands::version::Args),
 }
@@ -129,6 +139,11 @@ impl Command {
             Self::Login(args) => commands::login::run(args, ui),
             Self::Key(args) => commands::key::run(args, ui),
             Self::Publish(args) => commands::publish::run(args, ui),
+            Self::Search(args) => commands::access::search::run(args, ui),
+            Self::Namespace(args) => commands::access::namespace::run(args, ui),
+            Self::Token(args) => commands::access::token::run(args, ui),
+            Self::Account(args) => commands::access::account::run(args, ui),
+            Self::Audit(args) => commands::access::audit::run(args, ui),
             Self::Version(args) => commands::version::run(args, ui),
         }
     }

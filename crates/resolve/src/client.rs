@@ -1,5 +1,7 @@
 //! The registry's HTTP API. Nothing that comes back is trusted here: `fetch` verifies it.
 
+pub(crate) mod access;
+
 use std::error::Error;
 use std::io::{self, Read, Write};
 use std::iter;
@@ -14,7 +16,7 @@ use wardian_package::{Envelope, Host, PackageName, Version, limits};
 use wardian_syntax::Diagnostic;
 
 use crate::Result;
-use crate::credentials::Credential;
+use crate::credentials::{Credential, not_logged_in};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For an answer to begin, and then for each part of it.
@@ -113,7 +115,8 @@ impl Registry {
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let url = format!("{}/api/v1/{path}", origin(self.host()));
-        self.http.request(method, url).bearer_auth(self.credential.token())
+        let request = self.http.request(method, url);
+        self.credential.token().into_iter().fold(request, RequestBuilder::bearer_auth)
     }
 
     fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -128,9 +131,7 @@ impl Registry {
             return Ok(response);
         }
         let reason = match self.document::<Problem>(response) {
-            Ok(problem) => {
-                printable(&problem.errors.join("; ").replace(self.credential.token(), "(token)"))
-            }
+            Ok(problem) => printable(&self.credential.redact(problem.errors.join("; "))),
             Err(_) if status.is_redirection() => {
                 "Wardian follows no redirect, so use the registry's own address".to_owned()
             }
@@ -138,6 +139,7 @@ impl Registry {
         };
         let detail = format!("{host} answered {status}: {reason}.");
         Err(match status {
+            StatusCode::UNAUTHORIZED if self.credential.token().is_none() => not_logged_in(host),
             StatusCode::UNAUTHORIZED => Diagnostic::error(
                 "The registry refused the token",
                 format!("{detail} Run `wardian login {host}` with a valid token."),

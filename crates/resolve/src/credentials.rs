@@ -16,7 +16,8 @@ const FORMAT: u64 = 1;
 /// A token together with the one host that it may be sent to. It has no `Debug`, by design.
 pub(crate) struct Credential {
     host: Host,
-    token: String,
+    /// Public namespaces can be read without one.
+    token: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -27,10 +28,14 @@ struct Stored {
 
 impl Credential {
     pub(crate) fn load(home: &Home, host: &Host) -> Result<Self> {
+        let credential = Self::load_if_any(home, host)?;
+        credential.token.is_some().then_some(credential).ok_or_else(|| not_logged_in(host))
+    }
+
+    pub(crate) fn load_if_any(home: &Home, host: &Host) -> Result<Self> {
         let path = file(home, host);
         let Some(text) = files::read_text(&path)? else {
-            let detail = format!("There is no token for {host}. Run `wardian login {host}`.");
-            return Err(Diagnostic::error("Not logged in", detail));
+            return Ok(Self { host: host.clone(), token: None });
         };
         // The parser's message is dropped because it could quote the token.
         match serde_json::from_str(&text) {
@@ -51,16 +56,26 @@ impl Credential {
             let detail = format!("A token for {host} is one word of ASCII characters.");
             return Err(Diagnostic::error("Invalid token", detail));
         }
-        Ok(Self { host: host.clone(), token: token.to_owned() })
+        Ok(Self { host: host.clone(), token: Some(token.to_owned()) })
     }
 
     pub(crate) fn host(&self) -> &Host {
         &self.host
     }
 
-    pub(crate) fn token(&self) -> &str {
-        &self.token
+    pub(crate) fn token(&self) -> Option<&str> {
+        self.token.as_deref()
     }
+
+    /// For text from the registry, which may repeat the token.
+    pub(crate) fn redact(&self, text: String) -> String {
+        self.token.iter().fold(text, |text, token| text.replace(token, "(token)"))
+    }
+}
+
+pub(crate) fn not_logged_in(host: &Host) -> Diagnostic {
+    let detail = format!("There is no token for {host}. Run `wardian login {host}`.");
+    Diagnostic::error("Not logged in", detail)
 }
 
 /// Saves a token, once the registry has accepted it.

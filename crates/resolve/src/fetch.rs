@@ -166,7 +166,7 @@ impl<'a> Fetcher<'a> {
         Ok(match self.registries.entry(host.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                new.insert(Registry::new(Credential::load(&self.project.home, host)?)?)
+                new.insert(Registry::new(Credential::load_if_any(&self.project.home, host)?)?)
             }
         })
     }

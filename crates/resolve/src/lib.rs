@@ -24,6 +24,7 @@ mod store;
 mod trust;
 
 pub use client::Upload;
+pub use client::access::Access;
 pub use credentials::login;
 pub use home::Home;
 pub use install::{Outcome, Resolution, Selection};

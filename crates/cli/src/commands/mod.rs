@@ -1,5 +1,6 @@
 //! One module for each command, with its `Args` and its `run`.
 
+pub mod access;
 pub mod apply;
 pub mod console;
 pub mod fmt;
