@@ -147,7 +147,8 @@ impl<'a> Lexer<'a> {
             [b'\r', b'\n', ..] => (Kind::Newline, 2),
             [b'0'..=b'9', ..] => (Kind::Number, number_length(rest)),
             [b'#', ..] | [b'/', b'/', ..] => {
-                (Kind::LineComment, line_length(rest).unwrap_or(rest.len()))
+                // A lone CR ends it too, or a file with those line ends would be one comment.
+                (Kind::LineComment, memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()))
             }
             [b'/', b'*', comment @ ..] => match memchr::memmem::find(comment, b"*/") {
                 Some(length) => (Kind::BlockComment, length + 4),

@@ -188,6 +188,9 @@ fn advice(invalid: &str) -> String {
         "|" => "There are no bitwise operators. For a logical \"or\", write \"||\".",
         "$" => "\"${\" works only inside a string. Out here, write the expression by itself.",
         "<<" => "A heredoc starts with <<NAME or <<-NAME, and nothing may follow on that line.",
+        "\r" => {
+            "This line ends in a lone carriage return. Save the file with LF or CRLF line ends."
+        }
         "~}" => "\"~}\" can only end an interpolation or a directive in a template.",
         _ => {
             let code = invalid.chars().next().map_or(0, u32::from);

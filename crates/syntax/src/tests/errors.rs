@@ -65,6 +65,11 @@ fn an_encoding_other_than_utf8_is_named() {
 }
 
 #[test]
+fn lone_carriage_returns_do_not_make_a_file_one_comment() {
+    assert!(errors("a.tf", b"# note\ra = 1\r")[0].contains("lone carriage return"));
+}
+
+#[test]
 fn json_errors_have_a_place() {
     for (text, wanted) in [
         ("{\"a\": 1,\n}", "2:1 Invalid JSON: JSON allows no comma"),
