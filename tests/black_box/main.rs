@@ -11,6 +11,7 @@ mod fmt;
 mod reports;
 mod sandbox;
 mod scenarios;
+mod serving;
 mod state_safety;
 mod supply_chain;
 mod testing;
@@ -21,3 +22,4 @@ mod tls_provider;
 fn deployment() -> wardian_tests::Registry {
     wardian_tests::Registry::start()
 }
+mod engine;

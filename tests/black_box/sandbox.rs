@@ -14,7 +14,7 @@ terraform {
 "#;
 
 /// A project that has installed the test provider, and that provider's address.
-fn with_unruly(registry: &Registry) -> (Project, String) {
+pub fn with_unruly(registry: &Registry) -> (Project, String) {
     let component = repository().join("tests/provider-unruly/unruly.wasm");
     registry.publish(&component, "acme/unruly", "1.0.0");
     let (project, address) = (registry.project(REQUIRES_UNRULY), registry.address("acme/unruly"));

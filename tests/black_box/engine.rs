@@ -1,0 +1,142 @@
+//! What the engine does that no built-in provider can show, and its limits.
+
+use wardian_tests::{Project, Registry};
+
+use crate::sandbox::with_unruly;
+
+const APPLY: [&str; 2] = ["apply", "-auto-approve"];
+const SETTLED: [&str; 2] = ["plan", "-detailed-exitcode"];
+
+fn instance(project: &Project, name: &str) -> serde_json::Value {
+    let state = project.state();
+    let resource = state["resources"].as_array().unwrap().iter().find(|it| it["name"] == name);
+    resource.unwrap()["instances"][0].clone()
+}
+
+#[test]
+fn an_older_object_is_upgraded_and_a_newer_one_is_refused() {
+    let registry = Registry::start();
+    let (project, _) = with_unruly(&registry);
+    project.write("a.tf", r#"resource "unruly_tidy" "a" { name = "first" }"#).ok(APPLY);
+
+    project.edit("terraform.tfstate", r#""schema_version": 1"#, r#""schema_version": 2"#);
+    project.refuses(APPLY).says("Object from a newer provider");
+
+    project.edit("terraform.tfstate", r#""schema_version": 2"#, r#""schema_version": 0"#);
+    project.edit("terraform.tfstate", r#""name": "first""#, r#""title": "first""#);
+    project.ok(APPLY).says("0 added, 0 changed, 0 destroyed");
+    let upgraded = instance(&project, "a");
+    assert_eq!(
+        (&upgraded["schema_version"], &upgraded["attributes"]["name"]),
+        (&1.into(), &"first".into())
+    );
+}
+
+#[test]
+fn a_create_that_fails_midway_is_kept_as_tainted() {
+    let registry = Registry::start();
+    let (project, _) = with_unruly(&registry);
+    project.write("a.tf", "resource \"unruly_tidy\" \"a\" {\nname = \"a\"\nfail_midway = true\n}");
+    project.fails(APPLY).says("Failed midway");
+    assert_eq!(instance(&project, "a")["status"], "tainted");
+    project.edit("a.tf", "true", "false").ok(APPLY).says("1 added, 0 changed, 1 destroyed");
+}
+
+#[test]
+fn an_ephemeral_value_is_renewed_while_in_use_and_is_stored_nowhere() {
+    let registry = Registry::start();
+    let (project, _) = with_unruly(&registry);
+    let text = r#"ephemeral "unruly_lease" "l" {
+                    name          = "swordfish"
+                    renew_seconds = 1
+                  }
+                  resource "unruly_tidy" "a" {
+                    name                = "a"
+                    password            = ephemeral.unruly_lease.l.token
+                    create_milliseconds = 2500
+                  }"#;
+    project
+        .write("a.tf", text)
+        .ok(["plan", "-out=saved"])
+        .says("Lease closed")
+        .never_says("token-");
+    project.ok(["show", "-json", "saved"]).never_says("token-");
+    project.ok(["apply", "saved"]).says("Lease renewed").says("Lease closed").never_says("token-");
+    assert_eq!(instance(&project, "a")["attributes"]["password_length"], "token-swordfish".len());
+    assert!(!project.read("terraform.tfstate").contains("swordfish"));
+}
+
+#[test]
+fn a_provider_can_be_configured_from_a_resource_that_is_replaced_and_destroyed() {
+    let registry = Registry::start();
+    let (project, _) = with_unruly(&registry);
+    let text = r#"resource "terraform_data" "cluster" {
+                    input            = "east-"
+                    triggers_replace = 1
+                  }
+                  provider "unruly" { label = terraform_data.cluster.output }
+                  resource "unruly_tidy" "a" { name = "a" }"#;
+    project.write("a.tf", text).ok(APPLY);
+    assert_eq!(instance(&project, "a")["attributes"]["id"], "east-a");
+    assert_eq!(instance(&project, "a")["dependencies"][0], "terraform_data.cluster");
+
+    // The deletion needs the provider, which needs the new cluster, which the deletion should precede.
+    project.edit("a.tf", "= 1", "= 2").edit("a.tf", r#"name = "a""#, r#"name = "b""#);
+    project.ok(APPLY).says("2 added, 0 changed, 2 destroyed");
+    project.ok(SETTLED);
+    project.ok(["destroy", "-auto-approve"]).says("2 destroyed");
+}
+
+#[test]
+fn a_file_that_changed_since_the_plan_stops_what_reads_it() {
+    let project = Project::with_main(r#"resource "terraform_data" "a" { input = file("in.txt") }"#);
+    project.write("in.txt", "reviewed").ok(["plan", "-out=saved"]);
+    project.write("in.txt", "swapped").fails(["apply", "saved"]).says("The final plan differs");
+    project.ok(["plan"]).says("1 to add");
+}
+
+#[test]
+fn instances_that_changed_since_the_plan_are_not_created() {
+    let project = Project::with_main(r#"resource "terraform_data" "a" { count = file("n.txt") }"#);
+    project.write("n.txt", "1").ok(["plan", "-out=saved"]);
+    project.write("n.txt", "2").fails(["apply", "saved"]).says("is not in the plan");
+    assert_eq!(project.ok(["state", "list"]).stdout, "terraform_data.a[0]\n");
+}
+
+#[test]
+fn a_provisioner_does_not_wait_for_what_its_command_leaves_running() {
+    let project = Project::with_main(
+        r#"resource "terraform_data" "a" {
+             provisioner "local-exec" {
+               command = "(while test -f main.tf && ! test -f go; do sleep 0.05; done) & echo started"
+             }
+           }"#,
+    );
+    project.ok(APPLY).says("(local-exec): started").says("1 added");
+    project.write("go", "");
+}
+
+#[test]
+fn runaway_expansion_is_refused_with_its_limit() {
+    let block = |argument| format!("resource \"terraform_data\" \"a\" {{ {argument} }}");
+    Project::with_main(block("count = 1e15")).refuses(["plan"]).says("1000000 instances");
+
+    let nested = Project::with_main("module \"m\" {\nsource = \"./m\"\ncount = 3\n}");
+    nested.write("m/main.tf", block("count = 600000")).refuses(["plan"]).says("1000000 instances");
+}
+
+#[test]
+fn the_deepest_value_is_read_back_and_a_deeper_one_is_refused() {
+    let chain = |length: usize| {
+        let link = |i: usize| format!("l{} = [local.l{i}]\n", i + 1);
+        let locals: String = (0..length).map(link).collect();
+        format!(
+            "locals {{\nl0 = 0\n{locals}}}\nresource \"terraform_data\" \"a\" {{ input = local.l{length} }}\n"
+        )
+    };
+    let project = Project::with_main(chain(256));
+    project.ok(APPLY);
+    project.ok(SETTLED);
+    project.write("b.tf", r#"resource "terraform_data" "b" { input = terraform_data.a }"#);
+    project.refuses(APPLY).says("256 levels deep");
+}
