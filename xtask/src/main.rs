@@ -1,5 +1,6 @@
 //! Maintenance tasks: `cargo xtask --help`.
 
+mod bench_registry;
 mod plugins;
 mod toolchain;
 
@@ -10,6 +11,15 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Maintenance tasks")]
 enum Task {
+    /// Compares the registry's speed with nginx's, at 100,000 versions
+    BenchRegistry {
+        /// The directory of a release build of wardian-registry
+        #[arg(long, value_name = "DIR")]
+        bin_dir: std::path::PathBuf,
+        /// How long each server is loaded with each kind of request
+        #[arg(long, default_value_t = 3)]
+        seconds: u32,
+    },
     /// Builds the committed components from their source
     Plugins {
         /// Only this one, such as `random`
@@ -30,6 +40,7 @@ fn main() -> anyhow::Result<ExitCode> {
         return toolchain::wrap_rustc();
     }
     match Task::parse() {
+        Task::BenchRegistry { bin_dir, seconds } => bench_registry::run(&bin_dir, seconds)?,
         Task::Plugins { name, check } => plugins::build(name.as_deref(), check)?,
         Task::Guest { arguments } => toolchain::run(toolchain::cargo()?.args(arguments))?,
     }

@@ -1,0 +1,89 @@
+//! Loads the registry and nginx in turn with `wrk`, on loopback, with the same bytes to serve.
+
+mod seed;
+mod servers;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use self::seed::{PACKAGES, VERSIONS};
+use self::servers::{Server, Tools};
+
+/// Asks for each path in the file that it is given, round and round.
+const SCRIPT: &str = "
+local requests, at = {}, 0
+function init(args)
+  for path in io.lines(args[1]) do requests[#requests + 1] = wrk.format(nil, path) end
+end
+function request()
+  at = at % #requests + 1
+  return requests[at]
+end";
+
+/// Pairs of paths with the same answer: the registry's, and nginx's.
+type Requests = Vec<(String, String)>;
+
+pub fn run(bin_dir: &Path, seconds: u32) -> Result<()> {
+    let (tools, temporary) = (Tools::install()?, tempfile::tempdir()?);
+    let dir = temporary.path();
+    let program = bin_dir.join("wardian-registry");
+    let token = seed::reader(&Server::registry(&program, dir)?, dir)?;
+    let releases = seed::releases(&tools, dir)?;
+    let (registry, nginx) = (Server::registry(&program, dir)?, Server::nginx(&tools, dir)?);
+
+    let (mut lists, mut stock_lists, mut links) = (Vec::new(), Vec::new(), Vec::new());
+    fs::create_dir(dir.join("data/lists"))?;
+    for (index, (package, version, file)) in releases[..PACKAGES].iter().enumerate() {
+        let copy = |path: String, name: String| -> Result<_> {
+            fs::write(dir.join("data").join(&name), registry.ask("GET", &path, &token, "")?.1)?;
+            Ok((path, format!("/{name}")))
+        };
+        lists.push(copy(format!("/api/v1/modules/{package}"), format!("lists/{index}"))?);
+        stock_lists
+            .push(copy(format!("/v1/modules/{package}/versions"), format!("lists/s{index}"))?);
+        let path = format!("/v1/modules/{package}/{version}/download");
+        let head = registry.ask("GET", &path, &token, "")?.0;
+        let link = head.lines().find_map(|line| Some(line.split_once(&registry.address)?.1));
+        links.push((link.context("the registry gave no link")?.to_owned(), file.clone()));
+    }
+    let download = |(package, version, file): &(_, _, String)| {
+        (format!("/api/v1/modules/{package}/{version}/archive"), file.clone())
+    };
+    let cases: [(_, Requests); 4] = [
+        ("version lists", lists),
+        ("downloads", releases.iter().map(download).collect()),
+        ("stock version lists", stock_lists),
+        ("stock download links", links),
+    ];
+
+    println!("{PACKAGES} packages, {} versions; requests a second", PACKAGES * VERSIONS);
+    println!("{:<22}{:>10}{:>10}{:>8}", "", "registry", "nginx", "ratio");
+    fs::write(dir.join("script.lua"), SCRIPT)?;
+    for (name, requests) in cases {
+        let (ours, theirs): (Vec<_>, Vec<_>) = requests.into_iter().unzip();
+        let body = |server: &Server, path| server.ask("GET", path, &token, "").map(|all| all.1);
+        ensure!(body(&registry, &ours[0])? == body(&nginx, &theirs[0])?, "{name} differ");
+        let load = |server: &Server, paths: &[String]| {
+            fs::write(dir.join("paths"), paths.join("\n"))?;
+            let mut wrk = tools.command("wrk");
+            wrk.args(["--threads=1", "--connections=64", "--script=script.lua"]).current_dir(dir);
+            wrk.arg(format!("--duration={seconds}s"));
+            wrk.arg(format!("--header=Authorization: Bearer {token}"));
+            rate(wrk.args([&format!("http://{}", server.address), "--", "paths"]))
+        };
+        let (ours, theirs) = (load(&registry, &ours)?, load(&nginx, &theirs)?);
+        println!("{name:<22}{ours:>10.0}{theirs:>10.0}{:>8.2}", ours / theirs);
+    }
+    println!("The registry's peak memory: {:.0} MB", registry.peak_bytes()? / 1e6);
+    Ok(())
+}
+
+fn rate(wrk: &mut Command) -> Result<f64> {
+    let report = String::from_utf8(wrk.output().context("cannot run wrk")?.stdout)?;
+    ensure!(!report.contains("Non-2xx") && !report.contains("errors"), "requests failed: {report}");
+    let rate = report.lines().find_map(|line| line.strip_prefix("Requests/sec:"));
+    Ok(rate.with_context(|| format!("wrk gave no rate: {report}"))?.trim().parse()?)
+}
