@@ -15,6 +15,20 @@ conda_tools() {
   export PATH="$PATH:$prefix/bin"
 }
 
+# npm_tools NAME PACKAGE...: the same for npm packages. Their install scripts are not run.
+npm_tools() {
+  local prefix="$wardian_tools/$1"
+  shift
+  # Ahead of the system's own Node, which may be too old.
+  conda_tools node nodejs=24 && export PATH="$wardian_tools/node/bin:$PATH" || return
+  if [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ]; then
+    rm -rf "$prefix"
+    npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$prefix" "$@" >&2 || return
+    echo "$*" >"$prefix/.packages"
+  fi
+  export PATH="$PATH:$prefix/node_modules/.bin"
+}
+
 conda_tools peers opentofu=1.11.5 terraform=1.15.5 \
   terraform-provider-random=3.9.0 terraform-provider-null=3.3.0 terraform-provider-local=2.9.0 \
   terraform-provider-time=0.14.0 terraform-provider-tls=4.3.0 terraform-provider-http=3.6.0 || return
