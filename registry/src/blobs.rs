@@ -161,8 +161,13 @@ impl Blobs {
 
     /// Fails if the store is out of reach, or refuses the credentials.
     pub async fn ping(&self) -> Result<()> {
-        // A listing, since a missing bucket and a missing object answer a read alike.
-        self.store.list_with_delimiter(Some(&"ping".into())).await?;
+        match &self.shortcut {
+            Shortcut::Disk(dir) => drop(tokio::fs::read_dir(dir).await?),
+            // A listing, since a missing bucket and a missing object answer a read alike.
+            Shortcut::Memory(_) => {
+                drop(self.store.list_with_delimiter(Some(&"ping".into())).await?)
+            }
+        }
         Ok(())
     }
 }
