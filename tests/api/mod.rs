@@ -1,4 +1,8 @@
 //! The registry's API. The same tests run on SQLite and the disk, in `black_box`, and on two
 //! replicas with PostgreSQL and S3, in `interop`: each defines its own `deployment()`.
 
+mod access;
+mod durability;
+mod roles;
+mod stock;
 pub mod support;

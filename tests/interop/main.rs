@@ -5,10 +5,13 @@
 
 #[path = "../api/mod.rs"]
 mod api;
+mod backup;
 mod certificates;
 mod changes;
+mod failures;
 mod show_json;
 mod state;
+mod stock_clients;
 mod taking_turns;
 
 /// What the API tests run on.

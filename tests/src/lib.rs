@@ -14,6 +14,7 @@
 mod binaries;
 mod daemon;
 pub mod http_server;
+mod native;
 mod paused;
 mod postgres;
 mod project;
@@ -24,6 +25,7 @@ mod s3;
 pub mod scenario;
 
 pub use binaries::{binary, repository};
+pub use native::zip_of;
 pub use paused::Paused;
 pub use postgres::Postgres;
 pub use project::{Project, files_under};

@@ -1,3 +1,6 @@
+use std::collections::HashMap;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::{fs, thread};
@@ -158,6 +161,18 @@ impl Registry {
     pub fn publish(&self, path: &Path, name: &str, version: &str) -> Run {
         let path = path.to_str().unwrap();
         self.publisher.ok(["publish", path, &self.address(name), "--version", version])
+    }
+
+    /// The admin's HEAD request, with `more` header lines. Returns `:status` and the headers.
+    pub fn head(&self, path: &str, more: &str) -> HashMap<String, String> {
+        let Self { host, token, .. } = self;
+        let (mut stream, mut answer) = (TcpStream::connect(host).unwrap(), String::new());
+        let headers = format!("Host: {host}\r\nAuthorization: Bearer {token}\r\n{more}");
+        write!(stream, "HEAD {path} HTTP/1.0\r\n{headers}\r\n").unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        let status = (":status", answer.split(' ').nth(1).unwrap());
+        let headers = answer.lines().filter_map(|line| line.split_once(": ")).chain([status]);
+        headers.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 
     /// Sends one request with exactly these headers, and returns the status and the body.
