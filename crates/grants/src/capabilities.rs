@@ -1,11 +1,13 @@
 //! What a provider requests, and what a project grants.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Not;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::hosts::{self, Pattern};
 use crate::paths;
 
 /// A path covers everything below it, and is relative to the root module unless absolute.
@@ -46,22 +48,75 @@ impl Capabilities {
         self == Self::NONE
     }
 
+    /// What is wrong with an entry, if anything.
+    pub fn fault(&self) -> Option<String> {
+        let is_name = |name: &&String| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let is_ours =
+            |name: &&String| ["WARDIAN_", "TF_TOKEN_"].iter().any(|it| name.starts_with(it));
+        if let Some(host) = self.hosts.iter().find(|host| Pattern::parse(host).is_none()) {
+            Some(format!(
+                "the host {host:?} must be an origin with no path, such as \
+                 \"https://api.example.com\" or \"https://*.example.com:8443\""
+            ))
+        } else if let Some(name) = self.env.iter().find(|name| !is_name(name)) {
+            Some(format!("the variable {name:?} must be one name, of letters, digits and \"_\""))
+        } else if let Some(name) = self.env.iter().find(is_ours) {
+            Some(format!("no grant covers Wardian's own variables, such as {name}"))
+        } else if self.read.iter().chain(&self.write).any(String::is_empty) {
+            Some("a path cannot be empty; \".\" is the root module's directory".into())
+        } else {
+            None
+        }
+    }
+
+    /// This request without the host `*`, which leaves it to the project to name the origins.
+    pub fn specific(&self) -> Self {
+        let mut specific = self.clone();
+        specific.hosts.retain(|host| host != hosts::ANY);
+        specific
+    }
+
     /// The part of this request that `granted` does not cover.
     pub fn missing_from(&self, granted: &Self) -> Self {
-        fn uncovered(
-            wanted: &[String],
-            granted: &[String],
-            covers: fn(&str, &str) -> bool,
-        ) -> Vec<String> {
-            let is_missing = |item: &&String| !granted.iter().any(|grant| covers(grant, item));
-            wanted.iter().filter(is_missing).cloned().collect()
-        }
-        let covers_path = |grant: &str, path: &str| paths::covers(grant.as_ref(), Path::new(path));
+        self.uncovered(granted, |grant, path| paths::covers(grant.as_ref(), Path::new(path)))
+    }
+
+    /// What both cover.
+    pub fn intersection(&self, other: &Self) -> Self {
+        let [ours, theirs] = [(self, other), (other, self)].map(|(a, b)| a.missing_from(b));
+        let shared = |list: fn(&Self) -> &Vec<String>| {
+            let items = (list(self).iter().filter(|item| !list(&ours).contains(item)))
+                .chain(list(other).iter().filter(|item| !list(&theirs).contains(item)));
+            items.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+        };
         Self {
-            hosts: uncovered(&self.hosts, &granted.hosts, str::eq),
-            read: uncovered(&self.read, &granted.read, covers_path),
-            write: uncovered(&self.write, &granted.write, covers_path),
-            env: uncovered(&self.env, &granted.env, str::eq),
+            hosts: shared(|it| &it.hosts),
+            read: shared(|it| &it.read),
+            write: shared(|it| &it.write),
+            env: shared(|it| &it.env),
+            exec: self.exec && other.exec,
+            remote_state: self.remote_state && other.remote_state,
+            provider_blocks: self.provider_blocks && other.provider_blocks,
+        }
+    }
+
+    pub(crate) fn uncovered(
+        &self,
+        granted: &Self,
+        covers_path: impl Fn(&str, &str) -> bool,
+    ) -> Self {
+        let uncovered =
+            |wanted: &[String], granted: &[String], covers: &dyn Fn(&str, &str) -> bool| {
+                let is_missing = |item: &&String| !granted.iter().any(|grant| covers(grant, item));
+                wanted.iter().filter(is_missing).cloned().collect()
+            };
+        Self {
+            hosts: uncovered(&self.hosts, &granted.hosts, &hosts::covers),
+            read: uncovered(&self.read, &granted.read, &covers_path),
+            write: uncovered(&self.write, &granted.write, &covers_path),
+            env: uncovered(&self.env, &granted.env, &str::eq),
             exec: self.exec && !granted.exec,
             remote_state: self.remote_state && !granted.remote_state,
             provider_blocks: self.provider_blocks && !granted.provider_blocks,
@@ -83,6 +138,19 @@ impl Capabilities {
             command += &format!(" --{}", key.replace('_', "-"));
         }
         command
+    }
+
+    /// A phrase for each entry, to continue "may".
+    pub fn in_words(&self) -> impl Iterator<Item = String> {
+        let verbs = ["send requests to", "read", "write", "read the variable"];
+        let lists = verbs.into_iter().zip(self.lists());
+        let switches = [
+            (self.exec, "run any command as you, outside the sandbox"),
+            (self.remote_state, "use terraform_remote_state"),
+            (self.provider_blocks, "have provider blocks"),
+        ];
+        (lists.flat_map(|(verb, (_, items))| items.iter().map(move |it| format!("{verb} {it:?}"))))
+            .chain(switches.into_iter().filter(|(on, _)| *on).map(|(_, words)| words.into()))
     }
 
     /// Each list, under its key in `wardian.toml`.

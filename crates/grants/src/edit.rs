@@ -59,7 +59,7 @@ impl Settings {
         if self.text.contains("\r\n") {
             text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
-        let edited = Self::parse(self.path(), text)?;
+        let edited = Self::parse(self.path(), text)?.capped(self.ceiling())?;
         let path = self.path().to_owned();
         replace_file(&path, &edited.text).map_err(|error| SettingsError::Io {
             verb: "write",

@@ -1,10 +1,15 @@
 //! What providers and installed modules are allowed to do.
 //!
-//! [`Settings`] is `wardian.toml`. [`Rights`] applies it: every file access and command made for
-//! a provider or a module is decided there, and a [`Refusal`] says what to grant.
+//! [`Settings`] is `wardian.toml`, held to the operator's [`Ceiling`]. [`Rights`] applies it: all
+//! that is done for a provider or a module is decided there and recorded in the [`Audit`], and a
+//! [`Refusal`] says what to grant.
 
+mod actor;
+mod audit;
 mod capabilities;
+mod ceiling;
 mod edit;
+mod hosts;
 pub mod http;
 mod limits;
 mod names;
@@ -15,9 +20,13 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
+pub use actor::{Actor, Refusal};
+pub use audit::{Act, Audit};
 pub use capabilities::Capabilities;
+pub use ceiling::{Ceiling, VARIABLE as CEILING_VARIABLE};
 pub use edit::replace_file;
+pub use hosts::Reach;
 pub use limits::Limits;
 pub use permit::{Entry, Modes, Permit};
-pub use rights::{Access, Actor, Refusal, Rights};
+pub use rights::{Access, Rights};
 pub use settings::{FILE_NAME, Grantee, Settings, SettingsError};

@@ -21,6 +21,9 @@ pub struct Limits {
     /// Time spent asleep or waiting for a command.
     #[serde(rename = "wait_seconds", deserialize_with = "seconds")]
     pub wait: Duration,
+    /// Time spent on one attempt at an HTTP request.
+    #[serde(rename = "request_seconds", deserialize_with = "seconds")]
+    pub request: Duration,
 }
 
 impl Default for Limits {
@@ -30,6 +33,7 @@ impl Default for Limits {
             answer: 128 << 20,
             cpu: Duration::from_secs(30),
             wait: Duration::from_secs(2 * 60 * 60),
+            request: Duration::from_secs(5 * 60),
         }
     }
 }
@@ -42,6 +46,30 @@ impl Limits {
             return Self { cpu: Duration::from_secs(20 * 60), ..Self::default() };
         }
         Self::default()
+    }
+
+    /// The lower of each.
+    pub(crate) fn min(self, other: Self) -> Self {
+        Self {
+            memory: self.memory.min(other.memory),
+            answer: self.answer.min(other.answer),
+            cpu: self.cpu.min(other.cpu),
+            wait: self.wait.min(other.wait),
+            request: self.request.min(other.request),
+        }
+    }
+
+    /// The key of a limit that is above `most`. One that is left as `usual` is lowered instead.
+    pub(crate) fn raised_above(&self, most: &Self, usual: &Self) -> Option<&'static str> {
+        [
+            ("memory_mb", self.memory > most.memory && self.memory != usual.memory),
+            ("answer_mb", self.answer > most.answer && self.answer != usual.answer),
+            ("cpu_seconds", self.cpu > most.cpu && self.cpu != usual.cpu),
+            ("wait_seconds", self.wait > most.wait && self.wait != usual.wait),
+            ("request_seconds", self.request > most.request && self.request != usual.request),
+        ]
+        .into_iter()
+        .find_map(|(key, is_raised)| is_raised.then_some(key))
     }
 }
 

@@ -1,88 +1,32 @@
-//! The one place that decides a file access or a command.
+//! The one place that decides a file access, a connection, a variable or a command.
 
-use std::fmt;
+mod files;
+
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
-use wardian_addr::{Origin, ProviderAddr};
+use wardian_addr::Origin;
 
-use crate::{Capabilities, Permit, Settings, names, paths};
-
-/// Whose rights a request is made with.
-#[derive(Clone, Copy, Debug)]
-pub enum Actor<'a> {
-    /// A module, acting through a function, a provisioner or a built-in provider.
-    Module(&'a Origin),
-    /// A third-party provider, which may do what it requests and the project grants.
-    Provider { address: &'a ProviderAddr, requested: &'a Capabilities },
-}
-
-impl Actor<'_> {
-    fn address(&self) -> String {
-        match self {
-            Self::Module(Origin::Project) => String::new(),
-            Self::Module(Origin::Installed { address, .. }) => address.to_string(),
-            Self::Provider { address, .. } => address.to_string(),
-        }
-    }
-}
-
-impl fmt::Display for Actor<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Module(Origin::Project) => f.write_str("The project"),
-            Self::Module(_) => write!(f, "Module {}", self.address()),
-            Self::Provider { address, .. } => write!(f, "Provider {address}"),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-    /// A write that acts on a link itself, and not on what the link leads to.
-    Remove,
-}
-
-impl fmt::Display for Access {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Read => "read",
-            Self::Write => "write",
-            Self::Remove => "remove",
-        })
-    }
-}
-
-/// Who was refused what, by which rule, and the command that would allow it if there is one.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(String);
-
-impl Refusal {
-    pub fn new(actor: impl fmt::Display, act: &str, rule: &str) -> Self {
-        Self(format!("{actor} may not {act}: {rule}."))
-    }
-
-    fn ungranted(actor: Actor<'_>, act: &str, rule: &str, needed: &Capabilities) -> Self {
-        let (refusal, command) =
-            (Self::new(actor, act, rule), needed.grant_command(actor.address()));
-        Self(format!("{refusal} To allow it, run:\n  {command}"))
-    }
-}
-
-impl From<Refusal> for String {
-    fn from(refusal: Refusal) -> Self {
-        refusal.0
-    }
-}
+pub use self::files::Access;
+use crate::hosts::{self, Pattern};
+use crate::http::{HttpSettings, Source};
+use crate::{Act, Actor, Audit, Capabilities, Ceiling, Grantee, Reach, Refusal, Settings};
 
 #[derive(Debug)]
 pub struct Rights {
     root: PathBuf,
     settings: Settings,
     protected: RwLock<Vec<PathBuf>>,
+    audit: Option<Audit>,
+}
+
+/// What bounds one actor.
+struct Bounds<'a> {
+    /// Only a third-party provider makes a request.
+    requested: Option<&'a Capabilities>,
+    /// For the project's own code, this is the ceiling's `[project]`.
+    granted: &'a Capabilities,
+    ceiling: Option<&'a Capabilities>,
 }
 
 impl Rights {
@@ -94,8 +38,16 @@ impl Rights {
         let root_dir = root_dir.as_ref();
         // If the directory is gone, so is everything that could be allowed in it.
         let root = root_dir.canonicalize().unwrap_or_else(|_| root_dir.to_owned());
-        let protected = RwLock::new(vec![wardian_home.as_ref().to_owned()]);
-        Self { root, settings, protected }
+        let protected = ([wardian_home.as_ref()].into_iter())
+            .chain(settings.ceiling().map(Ceiling::path))
+            .chain(settings.all_http().flat_map(HttpSettings::secret_files));
+        let protected = RwLock::new(protected.map(Path::to_owned).collect());
+        Self { root, settings, protected, audit: None }
+    }
+
+    pub fn audited(self, audit: Audit) -> Self {
+        self.protect(audit.path());
+        Self { audit: Some(audit), ..self }
     }
 
     /// Puts a path beyond every grant: a data directory, a cache, a state or a saved plan.
@@ -115,143 +67,156 @@ impl Rights {
         &self.root
     }
 
-    pub fn file(&self, actor: Actor<'_>, access: Access, path: &Path) -> Result<Permit, Refusal> {
-        let act = || format!("{access} {path:?}");
-        let refuse = |rule: &str| Refusal::new(actor, &act(), rule);
-        let real = match (access, path.parent(), path.file_name()) {
-            (Access::Remove, Some(parent), Some(name)) => {
-                paths::resolve(&self.root, parent).map(|parent| parent.join(name))
-            }
-            _ => paths::resolve(&self.root, path),
-        };
-        let real = real.map_err(|error| refuse(&error.to_string()))?;
-        let permit = |scope| Permit { scope, path: real.clone(), regular_only: true };
-
-        let (granted, requested) = match actor {
-            Actor::Module(Origin::Project) => {
-                return Ok(Permit { regular_only: false, ..permit(real.clone()) });
-            }
-            Actor::Module(Origin::Installed { address, dir }) => {
-                if access == Access::Read
-                    && let Ok(package) = paths::resolve(&self.root, dir)
-                    && let Ok(inside) = real.strip_prefix(&package)
-                    && !inside.iter().any(|name| names::off_limits(name).is_some())
-                {
-                    return Ok(permit(package));
-                }
-                (self.settings.module(address), None)
-            }
-            Actor::Provider { address, requested } => {
-                (self.settings.provider(address), Some(requested))
-            }
-        };
-        if let Some(rule) = self.forbids(access, path, &real) {
-            return Err(refuse(rule));
-        }
-        let relevant = |capabilities: &'_ Capabilities| match access {
-            Access::Read => self.scope(&capabilities.read, &real),
-            Access::Write | Access::Remove => self.scope(&capabilities.write, &real),
-        };
-        if requested.is_some_and(|requested| relevant(requested).is_none()) {
-            return Err(refuse("that is outside the paths that it requests"));
-        }
-        let mut scope = relevant(granted);
-        if access == Access::Read && requested.is_none() {
-            // A module must be able to refresh what it has written.
-            scope = scope.or_else(|| self.scope(&granted.write, &real));
-            scope = scope.or_else(|| self.scope(&["."], &real));
-        }
-        scope.map(permit).ok_or_else(|| self.ungranted_file(actor, access, &act(), &real))
+    /// Adds a line to the audit file, if there is one. What cannot be recorded must not go on.
+    pub fn record(
+        &self,
+        actor: Actor<'_>,
+        act: Act<'_>,
+        refusal: Option<&Refusal>,
+    ) -> Result<(), Refusal> {
+        let Some(audit) = &self.audit else { return Ok(()) };
+        audit.write(actor, act, refusal).map_err(|error| {
+            let rule =
+                format!("the audit file {} cannot be written: {error}", audit.path().display());
+            Refusal::new(actor, &act.to_string(), &rule)
+        })
     }
 
-    /// For file functions.
-    pub fn may_read(&self, origin: &Origin, path: &Path) -> Result<(), Refusal> {
-        match origin {
-            Origin::Project => Ok(()),
-            _ => self.file(Actor::Module(origin), Access::Read, path).map(drop),
+    /// Records a decision, and passes it on.
+    pub fn recorded<T>(
+        &self,
+        actor: Actor<'_>,
+        act: Act<'_>,
+        decision: Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        self.record(actor, act, decision.as_ref().err()).and(decision)
+    }
+
+    /// `host` is spelled as in a URL.
+    pub fn may_connect(
+        &self,
+        actor: Actor<'_>,
+        scheme: &str,
+        host: &str,
+        port: u16,
+    ) -> Result<Reach, Refusal> {
+        let Some(bounds) = self.bounds(actor) else { return Ok(Reach::Matched) };
+        let spelled = || hosts::spell(scheme, host, port);
+        let act = || format!("connect to {}", spelled().escape_debug());
+        let refuse = |rule| Refusal::new(actor, &act(), rule);
+        let origin = Pattern::exact(scheme, host, port)
+            .ok_or_else(|| refuse("that is not an http or https origin"))?;
+        let reach = |capabilities: &Capabilities| origin.reached_by(&capabilities.hosts);
+        if bounds.requested.is_some_and(|requested| reach(requested).is_none()) {
+            return Err(refuse("that is not among the hosts that it requests"));
         }
+        // A grant names a host only if the ceiling does too.
+        let granted = reach(bounds.granted);
+        bounds.ceiling.map_or(granted, |ceiling| granted.min(reach(ceiling))).ok_or_else(|| {
+            let needed = Capabilities { hosts: vec![spelled()], ..Default::default() };
+            self.ungranted(actor, &act(), "no grant covers it", &needed)
+        })
+    }
+
+    /// The secrets and other settings that apply to an actor's requests.
+    pub fn http(&self, actor: Actor<'_>) -> &HttpSettings {
+        let builtin = || "hashicorp/http".parse().ok().map(Grantee::Provider);
+        let grantee = grantee(actor).or_else(builtin);
+        grantee.map_or(HttpSettings::NONE, |grantee| self.settings.http(&grantee))
+    }
+
+    pub fn may_read_variable(&self, actor: Actor<'_>, name: &str) -> Result<(), Refusal> {
+        let act = Act::Variable { name }.to_string();
+        let mut sources = self.settings.all_http().flat_map(HttpSettings::sources);
+        if sources.any(|source| matches!(source, Source::Env(secret) if secret == name)) {
+            return Err(Refusal::new(actor, &act, "it holds a secret that only the host may see"));
+        }
+        self.needs(actor, &act, Capabilities { env: vec![name.into()], ..Default::default() })
     }
 
     pub fn may_execute(&self, actor: Actor<'_>) -> Result<(), Refusal> {
-        self.switch(actor, "run commands", Capabilities { exec: true, ..Default::default() })
+        self.needs(actor, "run commands", Capabilities { exec: true, ..Default::default() })
     }
 
     pub fn may_read_remote_state(&self, origin: &Origin) -> Result<(), Refusal> {
         let needed = Capabilities { remote_state: true, ..Default::default() };
-        self.switch(Actor::Module(origin), "use terraform_remote_state", needed)
+        self.needs(Actor::Module(origin), &Act::RemoteState.to_string(), needed)
     }
 
     pub fn may_configure_providers(&self, origin: &Origin) -> Result<(), Refusal> {
-        let needed = Capabilities { provider_blocks: true, ..Default::default() };
-        self.switch(Actor::Module(origin), "have a provider block", needed)
-    }
-
-    fn switch(&self, actor: Actor<'_>, act: &str, needed: Capabilities) -> Result<(), Refusal> {
-        let granted = match actor {
-            Actor::Module(Origin::Project) => return Ok(()),
-            Actor::Module(Origin::Installed { address, .. }) => self.settings.module(address),
-            Actor::Provider { address, requested } => {
-                if !needed.missing_from(requested).is_empty() {
-                    return Err(Refusal::new(actor, act, "it does not request that"));
-                }
-                self.settings.provider(address)
-            }
-        };
-        if needed.missing_from(granted).is_empty() {
+        if *origin == Origin::Project {
             return Ok(());
         }
-        Err(Refusal::ungranted(actor, act, "no grant covers that", &needed))
+        let needed = Capabilities { provider_blocks: true, ..Default::default() };
+        self.needs(Actor::Module(origin), "have a provider block", needed)
     }
 
-    /// The rule that puts a file beyond every grant.
-    fn forbids(&self, access: Access, spelled: &Path, real: &Path) -> Option<&'static str> {
-        let below_root = real.strip_prefix(&self.root).unwrap_or(real);
-        if let Some(rule) = below_root.iter().find_map(names::off_limits) {
-            return Some(rule);
-        }
-        let protected = self.protected.read();
-        let mut protected = protected.iter().flat_map(|path| paths::resolve(&self.root, path));
-        if protected.any(|path| real.starts_with(&path) || is_companion(real, &path)) {
-            return Some("no grant covers state, plans, the data directory or WARDIAN_HOME");
-        }
-        let mut names = spelled.file_name().into_iter().chain(below_root);
-        (access != Access::Read && names.any(names::is_configuration))
-            .then_some("no write grant covers configuration files, wardian.toml or the lock")
-    }
-
-    /// The first of `grants` that covers `real`.
-    fn scope(&self, grants: &[impl AsRef<Path>], real: &Path) -> Option<PathBuf> {
-        grants.iter().map(AsRef::as_ref).find_map(|grant| {
-            // A link in the project must not be able to widen a grant that is relative to it.
-            let scope = match grant.is_absolute() {
-                true => paths::resolve(&self.root, grant).ok()?,
-                false => paths::join(&self.root, grant),
-            };
-            let hides_secrets = real.strip_prefix(&scope).ok()?.iter().any(names::holds_secrets);
-            (!hides_secrets).then_some(scope)
+    /// Nothing for the project's own code, unless there is a ceiling.
+    fn bounds<'a>(&'a self, actor: Actor<'a>) -> Option<Bounds<'a>> {
+        let (settings, ceiling) = (&self.settings, self.settings.ceiling());
+        Some(match actor {
+            Actor::Module(Origin::Project) => {
+                Bounds { requested: None, granted: ceiling?.project(), ceiling: None }
+            }
+            Actor::Module(Origin::Installed { address, .. }) => Bounds {
+                requested: None,
+                granted: settings.module(address),
+                ceiling: ceiling.map(|ceiling| ceiling.settings.module(address)),
+            },
+            Actor::Provider { address, requested } => Bounds {
+                requested: Some(requested),
+                granted: settings.provider(address),
+                ceiling: ceiling.map(|ceiling| ceiling.settings.provider(address)),
+            },
         })
     }
 
-    fn ungranted_file(&self, actor: Actor<'_>, access: Access, act: &str, real: &Path) -> Refusal {
-        let path = real.strip_prefix(&self.root).unwrap_or(real);
-        let rule = match path.iter().any(names::holds_secrets) {
-            true => "it may hold secrets, so only a grant that names it covers it",
-            false => "no grant covers it",
+    /// For what is compared by name alone, and so cannot be granted above the ceiling.
+    fn needs(&self, actor: Actor<'_>, act: &str, needed: Capabilities) -> Result<(), Refusal> {
+        let Some(Bounds { requested, granted, .. }) = self.bounds(actor) else { return Ok(()) };
+        let lacks = |capabilities| !needed.missing_from(capabilities).is_empty();
+        if requested.is_some_and(lacks) {
+            Err(Refusal::new(actor, act, "it does not request that"))
+        } else if lacks(granted) {
+            Err(self.ungranted(actor, act, "no grant covers that", &needed))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Suggests the grant, unless the ceiling would refuse it.
+    pub fn ungranted(
+        &self,
+        actor: Actor<'_>,
+        act: &str,
+        rule: &str,
+        needed: &Capabilities,
+    ) -> Refusal {
+        let is_above = |ceiling: &&Ceiling| {
+            grantee(actor).is_none_or(|grantee| !ceiling.excess(&grantee, needed).is_empty())
         };
-        let paths = vec![path.to_string_lossy().replace(char::is_control, "?")];
-        let needed = match access {
-            Access::Read => Capabilities { read: paths, ..Default::default() },
-            Access::Write | Access::Remove => Capabilities { write: paths, ..Default::default() },
-        };
-        Refusal::ungranted(actor, act, rule, &needed)
+        match self.settings.ceiling().filter(is_above) {
+            Some(ceiling) => above(ceiling, actor, act, needed),
+            None => Refusal::new(actor, act, rule).advising(format_args!(
+                "To allow it, run:\n  {}",
+                needed.grant_command(actor.address())
+            )),
+        }
     }
 }
 
-/// Whether `path` is a `NAME.*` or `.NAME.*` beside `of`.
-fn is_companion(path: &Path, of: &Path) -> bool {
-    let (Some(name), Some(stem)) = (path.file_name(), of.file_name()) else { return false };
-    let (name, stem) = (name.to_string_lossy(), format!("{}.", stem.to_string_lossy()));
-    path.parent() == of.parent()
-        && !of.is_dir()
-        && (name.starts_with(&stem) || name.trim_start_matches('.').starts_with(&stem))
+fn above(ceiling: &Ceiling, actor: Actor<'_>, act: &str, needed: &Capabilities) -> Refusal {
+    let table = grantee(actor).map_or_else(|| "[project]".into(), |grantee| grantee.table());
+    Refusal::new(actor, act, "the ceiling does not allow it").advising(format_args!(
+        "Its operator can add {needed} under {table} in {}.",
+        ceiling.path().display()
+    ))
+}
+
+fn grantee(actor: Actor<'_>) -> Option<Grantee> {
+    match actor {
+        Actor::Module(Origin::Project) => None,
+        Actor::Module(_) => Some(Grantee::Module(actor.address())),
+        Actor::Provider { address, .. } => Some(Grantee::Provider(address.clone())),
+    }
 }

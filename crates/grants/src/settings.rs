@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 use toml::Spanned;
 use wardian_addr::ProviderAddr;
 
-use crate::{Capabilities, Limits};
+use crate::http::{HttpSettings, PlanRequest, Rate, Secret, SecretKey, Tls, WebOrigin};
+use crate::{Capabilities, Ceiling, Limits};
 
 pub const FILE_NAME: &str = "wardian.toml";
 
@@ -20,7 +21,15 @@ pub enum SettingsError {
     #[error("{}:{line}: {message}", path.display())]
     Invalid { path: PathBuf, line: usize, message: String },
     #[error("cannot grant that to {grantee}: {reason}")]
-    Ungrantable { grantee: Grantee, reason: &'static str },
+    Ungrantable { grantee: Grantee, reason: String },
+    #[error(
+        "{entry} may not have {excess}: the ceiling {} does not allow it. Do without it, or ask \
+         the ceiling's operator to add it there.",
+        ceiling.display()
+    )]
+    AboveCeiling { entry: String, excess: String, ceiling: PathBuf },
+    #[error("{} is inside the project that it should restrict. Move it outside.", path.display())]
+    CeilingInProject { path: PathBuf },
 }
 
 /// Who a grant is for.
@@ -32,25 +41,25 @@ pub enum Grantee {
 }
 
 impl Grantee {
-    /// Why this grant would have no effect.
-    pub(crate) fn cannot_have(&self, grant: &Capabilities) -> Option<&'static str> {
-        if !grant.hosts.is_empty() {
-            Some("`hosts` is not supported, because this version gives providers no network")
-        } else if !grant.env.is_empty() {
-            Some("`env` is not supported, because this version gives providers no variables")
-        } else if grant.read.iter().chain(&grant.write).any(String::is_empty) {
-            Some("a path cannot be empty; \".\" is the root module's directory")
-        } else if matches!(self, Self::Provider(_)) && (grant.remote_state || grant.provider_blocks)
-        {
-            Some("`remote_state` and `provider_blocks` are for modules")
-        } else if matches!(self, Self::Provider(address) if address.is_stock() && !grant.is_empty())
-        {
-            Some(
-                "a built-in provider has the rights of the module that uses it, so grant the module",
-            )
-        } else {
-            None
-        }
+    /// Why this grant is malformed, or would have no effect.
+    pub(crate) fn cannot_have(&self, grant: &Capabilities) -> Option<String> {
+        let reason = match self {
+            Self::Provider(_) if grant.remote_state || grant.provider_blocks => {
+                "`remote_state` and `provider_blocks` are for modules"
+            }
+            Self::Provider(address) if address.is_stock() && !grant.is_empty() => {
+                "a built-in provider has the rights of the module that uses it, so grant the module"
+            }
+            Self::Module(_) if !grant.env.is_empty() => "`env` is for providers",
+            _ => return grant.fault(),
+        };
+        Some(reason.into())
+    }
+
+    /// The header of its table in `wardian.toml`.
+    pub fn table(&self) -> String {
+        let section = if matches!(self, Self::Provider(_)) { "providers" } else { "modules" };
+        format!("[{section}.\"{self}\"]")
     }
 }
 
@@ -63,52 +72,77 @@ impl fmt::Display for Grantee {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Project,
+    Ceiling,
+}
+
 /// A project's signers, grants and limits. The default grants nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     path: PathBuf,
     /// The file as it was read, for edits that keep its comments.
     pub(crate) text: String,
-    signers: BTreeMap<String, Vec<String>>,
-    providers: BTreeMap<ProviderAddr, (Capabilities, Limits)>,
-    modules: BTreeMap<String, Capabilities>,
+    pub(crate) signers: Option<BTreeMap<String, Vec<String>>>,
+    providers: BTreeMap<ProviderAddr, Grant>,
+    modules: BTreeMap<String, Grant>,
+    /// Only a ceiling has this.
+    pub(crate) project: Capabilities,
+    /// Everything above has been checked against it.
+    ceiling: Option<Box<Ceiling>>,
+}
+
+#[derive(Clone, Debug)]
+struct Grant {
+    capabilities: Capabilities,
+    http: HttpSettings,
+    limits: Option<Limits>,
+    declines_exec: bool,
 }
 
 impl Settings {
     /// Reads the nearest `wardian.toml`, in `root_dir` or above. With none, nothing is granted.
     pub fn find(root_dir: impl AsRef<Path>) -> Result<Self, SettingsError> {
-        let root_dir = root_dir.as_ref();
-        let unreadable = |path, error| SettingsError::Io { verb: "read", path, error };
-        let root = root_dir.canonicalize().map_err(|error| unreadable(root_dir.into(), error))?;
+        let root = real_dir(root_dir.as_ref())?;
         for path in root.ancestors().map(|dir| dir.join(FILE_NAME)) {
             match fs::read_to_string(&path) {
                 Ok(text) => return Self::parse(path, text),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => return Err(unreadable(path, error)),
+                Err(error) => return Err(SettingsError::Io { verb: "read", path, error }),
             }
         }
         Ok(Self { path: root.join(FILE_NAME), ..Self::default() })
     }
 
+    /// Holds these settings, and every later edit, to the ceiling in a file.
+    pub fn under(self, ceiling: &Path, root_dir: &Path) -> Result<Self, SettingsError> {
+        let root = real_dir(root_dir)?;
+        let ceiling = Ceiling::read(ceiling, &root, self.path.parent().unwrap_or(&root))?;
+        self.capped(Some(&ceiling))
+    }
+
+    pub(crate) fn capped(self, ceiling: Option<&Ceiling>) -> Result<Self, SettingsError> {
+        ceiling.map_or(Ok(()), |ceiling| ceiling.check(&self))?;
+        Ok(Self { ceiling: ceiling.cloned().map(Box::new), ..self })
+    }
+
     pub fn parse(path: impl Into<PathBuf>, text: impl Into<String>) -> Result<Self, SettingsError> {
-        let mut settings = Self { path: path.into(), text: text.into(), ..Self::default() };
+        Self::parse_as(Kind::Project, path.into(), text.into())
+    }
+
+    pub(crate) fn parse_as(kind: Kind, path: PathBuf, text: String) -> Result<Self, SettingsError> {
+        let mut settings = Self { path, text, ..Self::default() };
         let file: File = toml::from_str(&settings.text).map_err(|error| {
             settings.invalid(error.span().unwrap_or_default().start, error.message())
         })?;
-        for (namespace, keys) in file.signers {
-            let name = namespace.get_ref().to_lowercase();
-            if name.split('/').count() != 2 || settings.signers.insert(name, keys).is_some() {
-                let message = "signers are listed once for each \"HOST/NAMESPACE\"";
-                return Err(settings.invalid(namespace.span().start, message));
-            }
-        }
+        settings.signers = file.signers.map(|table| settings.signer_table(table)).transpose()?;
         for (key, table) in file.providers {
             let at = key.span().start;
             let address: ProviderAddr =
                 key.get_ref().parse().map_err(|e| settings.invalid(at, e))?;
-            let limits = table.limits.unwrap_or_default();
             let grant = settings.checked(at, &Grantee::Provider(address.clone()), table)?;
-            if settings.providers.insert(address.clone(), (grant, limits)).is_some() {
+            if settings.providers.insert(address.clone(), grant).is_some() {
                 return Err(settings.invalid(at, format!("{address} is listed twice")));
             }
         }
@@ -120,18 +154,36 @@ impl Settings {
             let grant = settings.checked(at, &Grantee::Module(address.clone()), table)?;
             settings.modules.insert(address, grant);
         }
+        if let Some(table) = file.project {
+            let (at, project) = (table.span().start, table.into_inner());
+            let fault = match kind {
+                Kind::Project => Some("only a ceiling has a [project] table".into()),
+                Kind::Ceiling => Grantee::Module(String::new()).cannot_have(&project),
+            };
+            fault.map_or(Ok(()), |fault| Err(settings.invalid(at, fault)))?;
+            settings.project = project;
+        }
         Ok(settings)
     }
 
-    fn checked(
+    fn signer_table(
         &self,
-        at: usize,
-        to: &Grantee,
-        table: Table,
-    ) -> Result<Capabilities, SettingsError> {
-        let Table { hosts, read, write, env, exec, remote_state, provider_blocks, .. } = table;
-        let grant = Capabilities { hosts, read, write, env, exec, remote_state, provider_blocks };
-        match to.cannot_have(&grant) {
+        table: BTreeMap<Spanned<String>, Vec<String>>,
+    ) -> Result<BTreeMap<String, Vec<String>>, SettingsError> {
+        let mut signers = BTreeMap::new();
+        for (namespace, keys) in table {
+            let name = namespace.get_ref().to_lowercase();
+            if name.split('/').count() != 2 || signers.insert(name, keys).is_some() {
+                let message = "signers are listed once for each \"HOST/NAMESPACE\"";
+                return Err(self.invalid(namespace.span().start, message));
+            }
+        }
+        Ok(signers)
+    }
+
+    fn checked(&self, at: usize, to: &Grantee, table: Table) -> Result<Grant, SettingsError> {
+        let grant = Grant::from(table);
+        match to.cannot_have(&grant.capabilities).or_else(|| grant.http.fault()) {
             Some(reason) => Err(self.invalid(at, reason)),
             None => Ok(grant),
         }
@@ -147,17 +199,38 @@ impl Settings {
         &self.path
     }
 
-    /// The keys that may sign for `HOST/NAMESPACE`, if the file says.
+    pub fn ceiling(&self) -> Option<&Ceiling> {
+        self.ceiling.as_deref()
+    }
+
+    /// The keys that may sign for `HOST/NAMESPACE`, if this file or the ceiling says.
     pub fn signers(&self, namespace: &str) -> Option<&[String]> {
-        self.signers.get(&namespace.to_lowercase()).map(Vec::as_slice)
+        let capped = || self.ceiling()?.signers(&namespace.to_lowercase());
+        self.own_signers(namespace).or_else(capped)
+    }
+
+    /// The file that [`signers`](Self::signers) goes by.
+    pub fn signers_path(&self, namespace: &str) -> &Path {
+        let ceiling = self.ceiling().filter(|_| self.own_signers(namespace).is_none());
+        ceiling.map_or(&self.path, Ceiling::path)
+    }
+
+    fn own_signers(&self, namespace: &str) -> Option<&[String]> {
+        self.signers.as_ref()?.get(&namespace.to_lowercase()).map(Vec::as_slice)
+    }
+
+    /// Everyone who has a table.
+    pub fn grantees(&self) -> impl Iterator<Item = Grantee> {
+        let providers = self.providers.keys().cloned().map(Grantee::Provider);
+        providers.chain(self.modules.keys().cloned().map(Grantee::Module))
     }
 
     pub fn provider(&self, address: &ProviderAddr) -> &Capabilities {
-        self.providers.get(address).map_or(Capabilities::NONE, |(grant, _)| grant)
+        self.providers.get(address).map_or(Capabilities::NONE, |grant| &grant.capabilities)
     }
 
     pub fn module(&self, address: &str) -> &Capabilities {
-        self.modules.get(address).unwrap_or(Capabilities::NONE)
+        self.modules.get(address).map_or(Capabilities::NONE, |grant| &grant.capabilities)
     }
 
     pub fn granted(&self, grantee: &Grantee) -> &Capabilities {
@@ -167,31 +240,67 @@ impl Settings {
         }
     }
 
+    /// The part of a provider's request that has been neither granted nor declined.
+    pub fn unanswered(&self, address: &ProviderAddr, requested: &Capabilities) -> Capabilities {
+        let mut missing = requested.specific().missing_from(self.provider(address));
+        missing.exec &= !self.providers.get(address).is_some_and(|grant| grant.declines_exec);
+        missing
+    }
+
+    pub fn http(&self, grantee: &Grantee) -> &HttpSettings {
+        let grant = match grantee {
+            Grantee::Provider(address) => self.providers.get(address),
+            Grantee::Module(address) => self.modules.get(address),
+        };
+        grant.map_or(HttpSettings::NONE, |grant| &grant.http)
+    }
+
+    /// The HTTP settings of everyone, here and in the ceiling.
+    pub(crate) fn all_http(&self) -> impl Iterator<Item = &HttpSettings> {
+        let files = [self].into_iter().chain(self.ceiling().map(|ceiling| &ceiling.settings));
+        let grants = files.flat_map(|file| file.providers.values().chain(file.modules.values()));
+        grants.map(|grant| &grant.http)
+    }
+
     pub fn limits(&self, address: &ProviderAddr) -> Limits {
-        self.providers.get(address).map_or_else(|| Limits::usual(address), |(_, limits)| *limits)
+        let own = self.own_limits(address);
+        self.ceiling().map_or(own, |ceiling| own.min(ceiling.settings.own_limits(address)))
+    }
+
+    pub(crate) fn own_limits(&self, address: &ProviderAddr) -> Limits {
+        let listed = self.providers.get(address).and_then(|grant| grant.limits);
+        listed.unwrap_or_else(|| Limits::usual(address))
     }
 
     /// Identifies the grants, for a saved plan. Comments, layout, signers and limits do not count.
     pub fn digest(&self) -> String {
-        let providers = self.providers.iter().map(|(to, (grant, _))| (format!("p {to}"), grant));
-        let modules = self.modules.iter().map(|(to, grant)| (format!("m {to}"), grant));
         let mut hash = Sha256::new();
-        for (grantee, grant) in providers.chain(modules).filter(|(_, grant)| !grant.is_empty()) {
-            hash.update(grant.grant_command(grantee) + "\n");
+        for grantee in self.grantees() {
+            let (capabilities, http) = (self.granted(&grantee), self.http(&grantee));
+            if !capabilities.is_empty() || !http.is_empty() {
+                hash.update(
+                    serde_json::to_vec(&(grantee.table(), capabilities, http)).unwrap_or_default(),
+                );
+            }
         }
         format!("sha256:{}", hex::encode(hash.finalize()))
     }
 }
 
+fn real_dir(dir: &Path) -> Result<PathBuf, SettingsError> {
+    dir.canonicalize().map_err(|error| SettingsError::Io { verb: "read", path: dir.into(), error })
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
-    signers: BTreeMap<Spanned<String>, Vec<String>>,
+    signers: Option<BTreeMap<Spanned<String>, Vec<String>>>,
     providers: BTreeMap<Spanned<String>, Table>,
     modules: BTreeMap<Spanned<String>, Table>,
+    project: Option<Spanned<Capabilities>>,
 }
 
-/// [`Capabilities`] and limits. Serde cannot both flatten a struct and refuse unknown keys.
+/// A [`Grant`] as it is written. Serde cannot both flatten a struct and refuse unknown keys.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Table {
@@ -199,8 +308,24 @@ struct Table {
     read: Vec<String>,
     write: Vec<String>,
     env: Vec<String>,
-    exec: bool,
+    exec: Option<bool>,
     remote_state: bool,
     provider_blocks: bool,
+    secrets: BTreeMap<SecretKey, Secret>,
+    tls: BTreeMap<WebOrigin, Tls>,
+    rates: BTreeMap<WebOrigin, Rate>,
+    plan_requests: Vec<PlanRequest>,
     limits: Option<Limits>,
+}
+
+impl From<Table> for Grant {
+    fn from(table: Table) -> Self {
+        let Table { hosts, read, write, env, remote_state, provider_blocks, .. } = table;
+        let Table { secrets, tls, rates, plan_requests, limits, .. } = table;
+        let (exec, declines_exec) = (table.exec == Some(true), table.exec == Some(false));
+        let capabilities =
+            Capabilities { hosts, read, write, env, exec, remote_state, provider_blocks };
+        let http = HttpSettings { secrets, tls, rates, plan_requests };
+        Self { capabilities, http, limits, declines_exec }
+    }
 }

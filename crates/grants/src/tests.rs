@@ -1,3 +1,5 @@
+mod ceiling;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -210,9 +212,11 @@ fn settings_that_would_do_nothing_are_errors() {
     for (text, message) in [
         ("\n[policies]", "wardian.toml:2: unknown field `policies`"),
         ("[providers.'a/b']\n\nraed = []", "wardian.toml:3: unknown field `raed`"),
-        ("[providers.'a/b']\nhosts = ['https://example.com']", "`hosts` is not supported"),
-        ("[providers.'a/b']\nenv = ['A']", "`env` is not supported"),
-        ("[providers.'a/b']\nsecrets = {}", "unknown field `secrets`"),
+        ("[providers.'a/b']\nhosts = ['example.com']", "must be an origin"),
+        ("[providers.'a/b']\nenv = ['AWS_*']", "must be one name"),
+        ("[providers.'a/b']\nenv = ['WARDIAN_TOKEN']", "Wardian's own variables"),
+        ("[modules.m]\nenv = ['A']", "is for providers"),
+        ("[project]\nexec = true", "only a ceiling"),
         ("[providers.'a/b']\nread = ['']", "cannot be empty"),
         ("[providers.'a/b']\nlimits.cpu_seconds = nan", "a time must be"),
         ("[providers.'a/b']\nlimits.memory_mb = 0", "a size must be"),
