@@ -4,7 +4,9 @@
 mod accounts;
 mod audit;
 mod inventory;
+mod details;
 mod keys;
+mod lifecycle;
 mod location;
 mod migrations;
 mod namespaces;
@@ -22,6 +24,7 @@ use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
 pub use audit::Event;
 pub use inventory::RecordedVersion;
+pub use details::{Details, Verdict};
 pub use location::Location;
 use query::sql;
 pub use releases::{Admission, NewRelease, StoredVersion};

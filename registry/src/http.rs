@@ -5,8 +5,11 @@ mod accounts;
 mod answer;
 mod audit;
 mod catalog;
+mod details;
 mod health;
 mod input;
+mod keys;
+mod lifecycle;
 mod links;
 mod namespaces;
 mod native;
@@ -86,6 +89,9 @@ fn routes() -> impl Iterator<Item = Route> {
         health::routes(),
         read::routes(),
         publish::routes(),
+        lifecycle::routes(),
+        keys::routes(),
+        details::routes(),
         native::routes(),
         stock::routes(),
         accounts::routes(),

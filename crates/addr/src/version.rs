@@ -97,6 +97,20 @@ impl Constraint {
         self.terms.is_empty()
     }
 
+    /// The highest of the lower bounds, without any pre-release. Nothing below it is allowed.
+    pub fn floor(&self) -> Version {
+        let bound = |term: &Term| {
+            let number = |index: usize| term.numbers.get(index).copied().unwrap_or(0);
+            let step = match term.operator {
+                Operator::Equal | Operator::AtLeast | Operator::Compatible => 0,
+                Operator::Above => 1,
+                Operator::NotEqual | Operator::AtMost | Operator::Below => return None,
+            };
+            Some(Version::new(number(0), number(1), number(2).saturating_add(step)))
+        };
+        self.terms.iter().filter_map(bound).max().unwrap_or(Version::new(0, 0, 0))
+    }
+
     pub fn allows(&self, version: &Version) -> bool {
         (version.pre.is_empty() || self.terms.iter().any(|term| term.opts_in))
             && self.terms.iter().all(|term| term.holds_for(version))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
+use wardian_package::api::Mark;
 use wardian_plan::PlanMode;
 
 use crate::failure::Failure;
@@ -88,16 +89,20 @@ pub enum Command {
     ForceUnlock(commands::force_unlock::Args),
     /// Show the providers that the configuration and the state need
     Providers(commands::providers::Args),
-    /// Allow a provider or an installed module to use files or run commands
+    /// Start a provider of your own, and build it
+    Provider(commands::provider::Args),
+    /// Allow a provider or an installed module to use hosts, files, variables or commands
     Grant(commands::grant::Args),
     /// Accept a signing key for a namespace
     Trust(commands::trust::Args),
     /// Save a token for a registry
     Login(commands::login::Args),
-    /// Make or show the key that signs what you publish
+    /// Make a signing key, or manage a namespace's keys
     Key(commands::key::Args),
     /// Sign a module or a provider, and send it to a registry
     Publish(commands::publish::Args),
+    /// Show how the interface of a module or a provider differs between two releases
+    Diff(commands::diff::Args),
     /// List the packages in a registry
     Search(commands::access::search::Args),
     /// Manage a registry's namespaces and their members
@@ -108,6 +113,16 @@ pub enum Command {
     Account(commands::access::account::Args),
     /// Show who changed what in a registry
     Audit(commands::access::audit::Args),
+    /// Warn those who install a version
+    Deprecate(commands::lifecycle::DeprecateArgs),
+    /// Keep a version out of new resolutions, and hide it from stock clients
+    #[command(after_help = "Example:\n  wardian yank registry.example.com/acme/vpc/aws --version 1.2.0 --reason 'Breaks IPv6'")]
+    Yank(commands::lifecycle::Args),
+    /// Stop a version from being installed, even from a lock
+    #[command(after_help = "Example:\n  wardian revoke registry.example.com/acme/vpc/aws --version 1.2.0 --reason 'Opens port 22'")]
+    Revoke(commands::lifecycle::Args),
+    /// Vouch for a release whose signing key was compromised
+    Countersign(commands::countersign::Args),
     /// Show the version of Wardian
     Version(commands::version::Args),
 }
@@ -134,6 +149,7 @@ impl Command {
             Self::Workspace(args) => commands::workspace::run(args, ui),
             Self::ForceUnlock(args) => commands::force_unlock::run(args, ui),
             Self::Providers(args) => commands::providers::run(args, ui),
+            Self::Provider(args) => commands::provider::run(args, ui),
             Self::Grant(args) => commands::grant::run(args, ui),
             Self::Trust(args) => commands::trust::run(args, ui),
             Self::Login(args) => commands::login::run(args, ui),
@@ -144,6 +160,11 @@ impl Command {
             Self::Token(args) => commands::access::token::run(args, ui),
             Self::Account(args) => commands::access::account::run(args, ui),
             Self::Audit(args) => commands::access::audit::run(args, ui),
+            Self::Diff(args) => commands::diff::run(args, ui),
+            Self::Deprecate(args) => commands::lifecycle::deprecate(args, ui),
+            Self::Yank(args) => commands::lifecycle::run(args, Mark::Yanked, ui),
+            Self::Revoke(args) => commands::lifecycle::run(args, Mark::Revoked, ui),
+            Self::Countersign(args) => commands::countersign::run(args, ui),
             Self::Version(args) => commands::version::run(args, ui),
         }
     }

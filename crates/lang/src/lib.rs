@@ -8,7 +8,7 @@ mod types;
 mod walk;
 
 pub use config::*;
-pub use eval::{Memo, Scope, eval, eval_constant, eval_with};
+pub use eval::{Memo, Scope, eval, eval_constant, eval_with, with_constant_allowance};
 pub use inputs::{InputValue, Inputs, VarFlag};
 pub use reference::Reference;
 pub use types::type_constraint;

@@ -2,11 +2,15 @@
 //! not know, so fields can be added within one version of the API.
 
 mod access;
+mod keys;
+mod lifecycle;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use self::access::*;
+pub use self::keys::*;
+pub use self::lifecycle::*;
 use crate::{Digest, Envelope};
 
 /// The request header that carries the [`Envelope`] of an upload.
@@ -23,6 +27,18 @@ pub struct ListedVersion {
     pub version: Version,
     /// Seconds since the Unix epoch.
     pub published_at: i64,
+    #[serde(default, skip_serializing_if = "Lifecycle::is_empty")]
+    pub lifecycle: Lifecycle,
+    /// Its signatures all rest on compromised keys.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_countersigning: bool,
+}
+
+impl ListedVersion {
+    /// Whether to hide it from stock clients, which can be told nothing and check no endorsement.
+    pub fn is_withdrawn(&self) -> bool {
+        self.needs_countersigning || self.lifecycle.withdrawal().is_some()
+    }
 }
 
 /// One version of a package. Only the envelope is signed; the rest is the registry's word.
@@ -31,6 +47,13 @@ pub struct Release {
     pub envelope: Envelope,
     /// The hash of the archive's own bytes, which is the name that it is stored under.
     pub archive: Digest,
+}
+
+/// A release that an owner let past the semver guard.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GuardOverride {
+    pub version: Version,
+    pub reason: String,
 }
 
 /// The body of every refusal.

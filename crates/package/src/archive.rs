@@ -1,9 +1,9 @@
 //! Packages as `.tar.gz` files.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::PathBuf;
 
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
@@ -110,27 +110,40 @@ pub struct Packer {
 
 type Tar = tar::Builder<GzEncoder<Vec<u8>>>;
 
+/// Where a file of a package comes from.
+pub enum Input {
+    Disk(PathBuf),
+    /// Never executable.
+    Memory(Vec<u8>),
+}
+
 impl Packer {
-    /// Packs the listed files of a directory.
-    pub fn pack_dir(dir: &Path, paths: &BTreeSet<FilePath>) -> Result<Packed, TreeError> {
+    pub fn pack(files: &BTreeMap<FilePath, Input>) -> Result<Packed, TreeError> {
         let mut packer = Self::new();
-        for path in paths {
-            packer.builder.add_from_disk(dir, path, |entry| append(&mut packer.tar, entry))?;
+        for (path, input) in files {
+            let append = |entry: Entry<'_>| append(&mut packer.tar, entry);
+            match input {
+                Input::Disk(full) => packer.builder.add_from_disk(full, path, append)?,
+                Input::Memory(bytes) => {
+                    let (size, content) = (bytes.len() as u64, &mut &bytes[..]);
+                    let entry = Entry { path, executable: false, size, content };
+                    packer.builder.add_file(entry, append)?;
+                }
+            }
         }
         packer.finish()
     }
 
-    /// Packs files that are in memory. None of them is executable.
+    /// Packs files that are in memory.
     pub fn pack_files(files: &[(&str, &[u8])]) -> Result<Packed, TreeError> {
-        let mut packer = Self::new();
-        let mut sorted = files.to_vec();
-        sorted.sort_by_key(|(name, _)| *name);
-        for (name, mut bytes) in sorted {
-            let (path, size) = (&FilePath::new(name.as_bytes())?, bytes.len() as u64);
-            let entry = Entry { path, executable: false, size, content: &mut bytes };
-            packer.builder.add_file(entry, |entry| append(&mut packer.tar, entry))?;
+        let mut inputs = BTreeMap::new();
+        for (name, bytes) in files {
+            let input = Input::Memory(bytes.to_vec());
+            if inputs.insert(FilePath::new(name.as_bytes())?, input).is_some() {
+                return Err(TreeError::Duplicate((*name).to_owned()));
+            }
         }
-        packer.finish()
+        Self::pack(&inputs)
     }
 
     fn new() -> Self {

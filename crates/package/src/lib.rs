@@ -26,21 +26,25 @@ mod archive;
 mod digest;
 mod envelope;
 mod key;
+mod keyring;
 pub mod limits;
 mod manifest;
 mod native;
+mod notes;
 mod tree;
 
 pub use address::{
     Host, Kind, Namespace, PackageAddr, PackageName, ParseError, namespace_name, release_version,
 };
-pub use archive::{Packed, Packer, read_archive};
+pub use archive::{Input, Packed, Packer, read_archive};
 pub use digest::{Digest, Hashing};
 pub use envelope::{Envelope, ReleaseStatement, SignatureError, Statement, Verified};
 pub use key::{PublicKey, SigningKey};
+pub use keyring::{Endorsement, Keyring, Standing};
 pub use manifest::{Manifest, ManifestError};
 pub use native::{NativeError, NativeRelease, OpenPgp, PlatformZip};
+pub use notes::{NotedRelease, ReleaseNotes};
 pub use semver::Version;
 pub use tree::{Entry, FilePath, Tree, TreeError, read_dir};
 
-serde_as_text!(Digest, Host, PackageAddr, PackageName, PublicKey);
+serde_as_text!(Digest, Host, Namespace, PackageAddr, PackageName, PublicKey);

@@ -197,21 +197,20 @@ impl TreeBuilder {
         Ok(())
     }
 
-    /// Adds the file at `path` under `dir`, which must be a plain one.
+    /// Adds the file at `full`, which must be a plain one, under the name `path`.
     pub(crate) fn add_from_disk(
         &mut self,
-        dir: &Path,
+        full: &Path,
         path: &FilePath,
         visit: impl FnOnce(Entry<'_>) -> io::Result<()>,
     ) -> Result<(), TreeError> {
-        let full = dir.join(path.as_str());
-        let metadata = fs::symlink_metadata(&full).map_err(TreeError::io(path))?;
+        let metadata = fs::symlink_metadata(full).map_err(TreeError::io(path))?;
         if metadata.is_symlink() {
             return Err(TreeError::Link(path.to_string()));
         } else if !metadata.is_file() {
             return Err(TreeError::Special(path.to_string()));
         }
-        let content = &mut File::open(&full).map_err(TreeError::io(path))?;
+        let content = &mut File::open(full).map_err(TreeError::io(path))?;
         let executable = is_executable(metadata.permissions().mode());
         self.add_file(Entry { path, executable, size: metadata.len(), content }, visit)
     }
@@ -268,7 +267,7 @@ pub fn read_dir(
                 builder.add_directory(&path)?;
                 pending.push(path.0.into());
             } else {
-                builder.add_from_disk(dir, &path, &mut visit)?;
+                builder.add_from_disk(&child.path(), &path, &mut visit)?;
             }
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use wardian_addr::version::Constraint;
 use wardian_addr::{ModulePath, Origin};
+use wardian_interface::descend;
 use wardian_lang::{LocalModules, ModuleCall, ModuleFiles, ModuleReader};
 use wardian_package::{PackageAddr, Version};
 use wardian_syntax::Diagnostic;
@@ -51,7 +52,7 @@ impl Calls {
             Origin::Project => LocalModules.read(path, call, parent),
             Origin::Installed { address, dir } => {
                 let from = parent.dir.strip_prefix(dir).ok().and_then(Path::to_str);
-                let subdir = from.and_then(|from| source::descend(from, &call.source));
+                let subdir = from.and_then(|from| descend(from, &call.source));
                 self.module(dir, &subdir.ok_or_else(|| escape(address, call))?)
             }
         };
@@ -137,7 +138,7 @@ impl<'a> Wanted<'a> {
     }
 }
 
-pub(crate) fn escape(package: &str, call: &ModuleCall) -> Diagnostic {
+fn escape(package: &str, call: &ModuleCall) -> Diagnostic {
     let detail = format!(
         "The path {:?} leaves {package}. A package can call only its own directories and \
          other packages.",

@@ -2,28 +2,33 @@
 
 pub(crate) mod access;
 
+mod transport;
+
+mod stewardship;
+
 use std::error::Error;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::iter;
-use std::net::{Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
-use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::{Method, StatusCode, redirect};
+use reqwest::blocking::{RequestBuilder, Response};
+use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
-use wardian_package::api::{self, Identity, Problem, Release, VersionList};
-use wardian_package::{Envelope, Host, PackageName, Version, limits};
+use wardian_package::api::{self, GuardOverride, Identity, Problem, Release, VersionList};
+use wardian_package::{Digest, Envelope, Host, PackageName, Version, limits};
 use wardian_syntax::Diagnostic;
 
+use self::transport::Transport;
 use crate::Result;
 use crate::credentials::{Credential, not_logged_in};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// For an answer to begin, and then for each part of it.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(900);
 const DOCUMENT_BYTES: u64 = 8 * limits::MIB;
 const MESSAGE_CHARS: usize = 2000;
+const UNREACHABLE: &str = "Cannot reach the registry";
+const FAILED: &str = "The registry failed";
+const BUSY: &str = "The registry is busy";
 
 /// What came of publishing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,27 +42,13 @@ pub enum Upload {
 /// followed, so the token has no way to reach another.
 pub(crate) struct Registry {
     credential: Credential,
-    http: Client,
+    http: Transport,
 }
 
 impl Registry {
     pub(crate) fn new(credential: Credential) -> Result<Self> {
-        // This fails only when a provider is installed already, which serves as well.
-        #[allow(deprecated, reason = "the alternative, aws-lc, is a far larger C build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let builder = Client::builder()
-            .user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(ANSWER_TIMEOUT);
-        let builder = if credential.host().is_loopback() {
-            // Plain text must not pass through a proxy, or go wherever DNS says "localhost" is.
-            let local = [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
-            builder.no_proxy().resolve_to_addrs("localhost", &local).tls_certs_only([])
-        } else {
-            builder.https_only(true)
-        };
-        let http = builder.build().map_err(|error| unreachable(credential.host(), &error))?;
+        let host = credential.host();
+        let http = Transport::new(host).map_err(|error| unreachable(host, &error))?;
         Ok(Self { credential, http })
     }
 
@@ -67,9 +58,20 @@ impl Registry {
         Ok(identity)
     }
 
-    pub(crate) fn versions(&self, package: &PackageName) -> Result<Vec<Version>> {
+    pub(crate) fn versions(&self, package: &PackageName) -> Result<Vec<api::ListedVersion>> {
         let list: VersionList = self.get(&package_path(package))?;
-        Ok(list.versions.into_iter().map(|listed| listed.version).collect())
+        Ok(list.versions)
+    }
+
+    /// Withdrawn ones too, and none for a package that does not exist yet.
+    pub(crate) fn published_versions(&self, package: &PackageName) -> Result<Vec<Version>> {
+        let list: Option<VersionList> = self.get_if_present(&package_path(package))?;
+        Ok(list.into_iter().flat_map(|list| list.versions).map(|listed| listed.version).collect())
+    }
+
+    pub(crate) fn guard_overrides(&self, package: &PackageName) -> Result<Vec<GuardOverride>> {
+        let path = format!("{}/overrides", package_path(package));
+        Ok(self.get_if_present(&path)?.unwrap_or_default())
     }
 
     pub(crate) fn release(&self, package: &PackageName, version: &Version) -> Result<Release> {
@@ -109,6 +111,12 @@ impl Registry {
         Ok(if created { Upload::Created } else { Upload::Repeated })
     }
 
+    pub(crate) fn put_zip(&self, package: &PackageName, digest: Digest, zip: File) -> Result<()> {
+        let request =
+            self.request(Method::PUT, &format!("{}/zips/{digest}", package_path(package)));
+        self.send(request.timeout(UPLOAD_TIMEOUT).body(zip)).map(drop)
+    }
+
     fn host(&self) -> &Host {
         self.credential.host()
     }
@@ -123,10 +131,24 @@ impl Registry {
         self.document(self.send(self.request(Method::GET, path))?)
     }
 
+    fn get_if_present<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        match self.exchange(self.request(Method::GET, path))? {
+            response if response.status() == StatusCode::NOT_FOUND => Ok(None),
+            response => self.document(self.accept(response)?).map(Some),
+        }
+    }
+
     fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let host = self.host();
-        let response = request.send().map_err(|error| unreachable(host, &error.without_url()))?;
-        let status = response.status();
+        self.accept(self.exchange(request)?)
+    }
+
+    fn exchange(&self, request: RequestBuilder) -> Result<Response> {
+        self.http.send(request).map_err(|error| unreachable(self.host(), &error.without_url()))
+    }
+
+    /// Turns a refusal into an error.
+    fn accept(&self, response: Response) -> Result<Response> {
+        let (host, status) = (self.host(), response.status());
         if status.is_success() {
             return Ok(response);
         }
@@ -145,10 +167,11 @@ impl Registry {
                 format!("{detail} Run `wardian login {host}` with a valid token."),
             ),
             StatusCode::NOT_FOUND => Diagnostic::error("Not found in the registry", detail),
+            StatusCode::TOO_MANY_REQUESTS => Diagnostic::error(BUSY, detail),
             _ if status.is_client_error() => {
                 Diagnostic::error("The registry refused the request", detail)
             }
-            _ => Diagnostic::error("The registry failed", detail),
+            _ => Diagnostic::error(FAILED, detail),
         })
     }
 
@@ -171,7 +194,12 @@ fn package_path(package: &PackageName) -> String {
 }
 
 fn unreachable(host: &Host, error: &dyn Error) -> Diagnostic {
-    Diagnostic::error("Cannot reach the registry", format!("{}: {}.", origin(host), causes(error)))
+    Diagnostic::error(UNREACHABLE, format!("{}: {}.", origin(host), causes(error)))
+}
+
+/// Whether the registry could not answer, as opposed to refusing.
+pub(crate) fn is_outage(error: &Diagnostic) -> bool {
+    [UNREACHABLE, FAILED, BUSY].contains(&&*error.summary)
 }
 
 /// An HTTP error says little until its innermost cause.
@@ -181,8 +209,8 @@ fn causes(error: &dyn Error) -> String {
 }
 
 /// Makes another party's text safe for a terminal.
-pub(crate) fn printable(text: &str) -> String {
-    text.chars().take(MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+pub fn printable(text: &str) -> String {
+    text.chars().take(MESSAGE_CHARS).map(|c| if api::is_unprintable(c) { ' ' } else { c }).collect()
 }
 
 #[cfg(test)]

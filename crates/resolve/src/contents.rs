@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use wardian_lang::ModuleFiles;
-use wardian_package::{Entry, Kind, Manifest, ManifestError};
+use wardian_package::{Entry, Kind, Manifest, ManifestError, NativeRelease};
 
 /// The files of a package that get parsed or run, kept from the one read that hashed them.
 pub(crate) struct Contents {
@@ -20,18 +20,15 @@ impl Contents {
         let (dir, name) = entry.path.split();
         let wanted = match self.kind {
             Kind::Module => ModuleFiles::is_configuration(name),
-            Kind::Provider => [Manifest::FILE, Manifest::COMPONENT_FILE].contains(&name),
+            Kind::Provider => {
+                [Manifest::FILE, Manifest::COMPONENT_FILE, NativeRelease::FILE].contains(&name)
+            }
         };
         if wanted {
             let files = self.directories.entry(dir.to_owned()).or_default();
             files.insert(name.to_owned(), entry.read_all()?);
         }
         Ok(())
-    }
-
-    /// The directories that hold configuration. The package's top is `""`.
-    pub(crate) fn module_dirs(&self) -> impl Iterator<Item = &str> {
-        self.directories.keys().map(String::as_str)
     }
 
     pub(crate) fn module_files(&self, dir: &str) -> Option<Vec<(String, Vec<u8>)>> {
@@ -41,6 +38,9 @@ impl Contents {
     /// A provider's manifest and component.
     pub(crate) fn provider_files(&self) -> Result<(&[u8], &[u8]), ManifestError> {
         let file = |name| self.directories.get("")?.get(name).map(Vec::as_slice);
+        if file(NativeRelease::FILE).is_some() {
+            return Err(ManifestError::Native);
+        }
         file(Manifest::FILE).zip(file(Manifest::COMPONENT_FILE)).ok_or(ManifestError::Incomplete)
     }
 }

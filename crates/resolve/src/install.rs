@@ -1,6 +1,6 @@
 //! Puts resolved packages in the project's data directory, and writes the lock.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -24,15 +24,15 @@ pub struct Resolution<'a> {
     pub(crate) placements: Vec<Placement>,
     pub lock: Lock,
     /// Keys that are trusted only because they are the first that each namespace showed.
-    pub new_signers: BTreeMap<Namespace, PublicKey>,
+    pub new_signers: BTreeMap<Namespace, BTreeSet<PublicKey>>,
     pub warnings: Diagnostics,
 }
 
 pub(crate) struct Placement {
     user: String,
     dir: PathBuf,
-    pin: Pin,
-    previous: Option<Pin>,
+    pub(crate) pin: Pin,
+    pub(crate) previous: Option<Pin>,
     expected: Expected,
 }
 

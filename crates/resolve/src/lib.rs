@@ -14,27 +14,36 @@ mod home;
 mod install;
 mod installed;
 mod keys;
+mod lifecycle;
 mod lock;
+mod overrides;
 mod project;
 mod providers;
 mod publish;
+mod registries;
 mod resolver;
 mod source;
+mod steward;
 mod store;
 mod trust;
 
-pub use client::Upload;
+pub use client::{Upload, printable};
 pub use client::access::Access;
 pub use credentials::login;
 pub use home::Home;
 pub use install::{Outcome, Resolution, Selection};
 pub use installed::{Installed, ProviderCode};
 pub use keys::{generate_signing_key, signing_key};
+pub use lifecycle::AllowRevoked;
 pub use lock::{Lock, LockedProvider, Pin};
 pub use project::Project;
 pub use providers::Components;
-pub use publish::Draft;
+pub use publish::{
+    Checkout, Draft, Makeup, Member, Provenance, Publisher, Repository, Review, Suggestion, Tag,
+    in_dependency_order,
+};
 pub use resolver::{Options, Resolver};
+pub use steward::Steward;
 pub use trust::trust;
 
 type Result<T, E = wardian_syntax::Diagnostic> = std::result::Result<T, E>;

@@ -1,69 +1,94 @@
-//! Makes a package, checks it as a consumer would, signs it and uploads it.
+//! Makes a package and checks it as a consumer would. [`Publisher`] then signs and uploads it.
 
+mod bundle;
+mod git;
+mod monorepo;
+mod native;
+mod publisher;
+mod secrets;
 mod select;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use wardian_addr::{Origin, ProviderAddr};
-use wardian_lang::{Module, ModuleFiles};
-use wardian_package::api::Role;
+use wardian_addr::ProviderAddr;
+use wardian_interface::{Files, Interface};
 use wardian_package::{
-    Envelope, Kind, Manifest, PackageAddr, Packed, Packer, ReleaseStatement, SigningKey, Tree,
-    TreeError, Version, limits, read_archive,
+    Entry, FilePath, Input, Kind, Manifest, NativeRelease, PackageAddr, PackageName, Packed,
+    Packer, SigningKey, Tree, TreeError, Version, limits, read_archive,
 };
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
-use crate::client::Registry;
-use crate::contents::Contents;
-use crate::credentials::Credential;
+pub use self::git::{Checkout, Provenance, Repository, Tag};
+pub use self::monorepo::{Member, in_dependency_order};
+use self::native::NativeDraft;
+pub use self::publisher::{Publisher, Review, Suggestion};
 use crate::files::cannot;
-use crate::{Components, Home, Result, Upload, calls, source};
+use crate::{Components, Home, Result};
+
+/// Sent with a provider when they lie beside its component.
+const PROVIDER_DOCUMENTS: [&str; 2] = ["README.md", "CHANGELOG.md"];
 
 /// A package that is ready to publish.
 pub struct Draft {
     packed: Packed,
-    /// What was kept out of a module by its name or contents, and why. Not what git ignores.
-    pub left_out: Vec<(String, &'static str)>,
+    /// `None` for a native provider.
+    pub interface: Option<Interface>,
     pub manifest: Option<Manifest>,
+    pub native: Option<NativeDraft>,
+    pub makeup: Makeup,
+    /// The files that hold a private key.
+    pub private_keys: Vec<FilePath>,
+}
+
+/// Where a module's files came from, and what they call.
+#[derive(Default)]
+pub struct Makeup {
+    /// What was kept out by its name or contents, and why. Not what git ignores.
+    pub left_out: Vec<(String, &'static str)>,
+    /// The directories copied in from elsewhere in the repository, by their paths from its top.
+    pub bundled: BTreeSet<String>,
+    pub warnings: Diagnostics,
+    /// Every file, by its path from the repository's top.
+    origins: BTreeSet<String>,
+    registry_calls: BTreeSet<PackageAddr>,
 }
 
 impl Draft {
     pub fn module(dir: &Path, home: &Home, sources: &Sources) -> Result<Self, Diagnostics> {
-        if !dir.metadata().map_err(cannot("read", dir))?.is_dir() {
+        Self::module_shown_as(dir, dir, home, sources)
+    }
+
+    fn module_shown_as(
+        dir: &Path,
+        shown: &Path,
+        home: &Home,
+        sources: &Sources,
+    ) -> Result<Self, Diagnostics> {
+        if !dir.metadata().map_err(cannot("read", shown))?.is_dir() {
             let reason = "a module is a directory; a provider's address is HOST/NAMESPACE/TYPE";
-            return Err(unpublishable(dir, reason).into());
+            return Err(unpublishable(shown, reason).into());
         }
-        let selected = select::files(dir, home)?;
-        let packed = Packer::pack_dir(dir, &selected.paths).map_err(|e| unpublishable(dir, e))?;
-        let mut contents = Contents::new(Kind::Module);
-        read_archive(&packed.archive[..], |entry| contents.keep(entry))
-            .map_err(|error| unpublishable(dir, error))?;
-        let errors = check_modules(dir, &contents, sources);
-        if errors.has_errors() {
-            return Err(errors);
-        }
-        Ok(Self { packed, left_out: selected.left_out, manifest: None })
+        let (files, makeup) = bundle::gather(dir, shown, home, sources)?;
+        let packed = Packer::pack(&files).map_err(|error| unpublishable(shown, error))?;
+        Ok(Self { makeup, ..Self::inspect(packed, Kind::Module, shown, sources)? })
     }
 
     pub fn provider(
         file: &Path,
         address: &ProviderAddr,
         components: &dyn Components,
-    ) -> Result<Self> {
-        if file.is_dir() {
-            let reason =
-                "a provider is one .wasm file; a module's address is HOST/NAMESPACE/NAME/SYSTEM";
-            return Err(unpublishable(file, reason));
-        }
+    ) -> Result<Self, Diagnostics> {
         let mut component = Vec::new();
         File::open(file)
             .and_then(|open| open.take(limits::UNPACKED_BYTES + 1).read_to_end(&mut component))
             .map_err(cannot("read", file))?;
         if component.len() as u64 > limits::UNPACKED_BYTES {
-            return Err(unpublishable(file, TreeError::TooLarge(Manifest::COMPONENT_FILE.into())));
+            let error = TreeError::TooLarge(Manifest::COMPONENT_FILE.into());
+            return Err(unpublishable(file, error).into());
         }
         let described = Manifest::check_component(&component).map_err(|error| error.to_string());
         let manifest =
@@ -72,61 +97,84 @@ impl Draft {
                     format!("{} cannot be published as a provider: {why}.", file.display());
                 Diagnostic::error("Not a provider component", detail)
             })?;
-        let json = manifest.to_json();
-        let files = [(Manifest::COMPONENT_FILE, &component[..]), (Manifest::FILE, &json[..])];
-        let packed = Packer::pack_files(&files).map_err(|error| unpublishable(file, error))?;
-        Ok(Self { packed, left_out: Vec::new(), manifest: Some(manifest) })
+        let documents = PROVIDER_DOCUMENTS.map(|name| (name, file.with_file_name(name)));
+        let documents = documents.into_iter().filter(|(_, path)| is_plain_file(path));
+        let made = [(Manifest::COMPONENT_FILE, component), (Manifest::FILE, manifest.to_json())];
+        let files = (documents.map(|(name, path)| (name, Input::Disk(path))))
+            .chain(made.map(|(name, bytes)| (name, Input::Memory(bytes))))
+            .map(|(name, input)| Ok((FilePath::new(name.as_bytes())?, input)));
+        let packed = (files.collect::<Result<BTreeMap<_, _>, _>>())
+            .and_then(|files| Packer::pack(&files))
+            .map_err(|error| unpublishable(file, error))?;
+        let draft = Self::inspect(packed, Kind::Provider, file, &Sources::default())?;
+        Ok(Self { manifest: Some(manifest), ..draft })
+    }
+
+    /// A native provider, from a directory with a zip for each platform.
+    pub fn native(
+        dir: &Path,
+        package: &PackageName,
+        version: &Version,
+        key: &SigningKey,
+    ) -> Result<Self, Diagnostics> {
+        let native = NativeDraft::read(dir, package, version, key)?;
+        let packed =
+            Packer::pack_files(&[(NativeRelease::FILE, native.release.to_json().as_bytes())]);
+        let packed = packed.map_err(|error| unpublishable(dir, error))?;
+        let draft = Self::inspect(packed, Kind::Provider, dir, &Sources::default())?;
+        Ok(Self { native: Some(native), ..draft })
+    }
+
+    /// Reads the archive back, so that what is checked is what will be sent.
+    fn inspect(
+        packed: Packed,
+        kind: Kind,
+        shown: &Path,
+        sources: &Sources,
+    ) -> Result<Self, Diagnostics> {
+        let (mut files, mut private_keys) = (Files::new(kind), Vec::new());
+        let read = read_archive(&packed.archive[..], |mut entry| {
+            let bytes = entry.read_all()?;
+            if secrets::holds_private_key(entry.path.split().1, &bytes) {
+                private_keys.push(entry.path.clone());
+            }
+            files.keep(Entry { content: &mut &bytes[..], ..entry })
+        });
+        read.map_err(|error| unpublishable(shown, error))?;
+        let interface = files.interface(shown, sources)?;
+        Ok(Self {
+            packed,
+            interface,
+            manifest: None,
+            native: None,
+            makeup: Makeup::default(),
+            private_keys,
+        })
     }
 
     pub fn tree(&self) -> &Tree {
         &self.packed.tree
     }
 
-    pub fn publish(
-        self,
-        home: &Home,
-        address: &PackageAddr,
-        version: &Version,
-        key: &SigningKey,
-    ) -> Result<Upload> {
-        let registry = Registry::new(Credential::load(home, &address.host)?)?;
-        // A registry hangs up on an upload that the token does not allow, which can lose its reason.
-        let identity = registry.identity()?;
-        if identity.role < Role::Publisher {
-            let detail = format!("The token {:?} can only read {}.", identity.name, address.host);
-            return Err(Diagnostic::error("The token cannot publish", detail));
+    /// Stops on any private key in a file that is not listed.
+    pub fn check_keys(&self, allowed: &[PathBuf]) -> Result<()> {
+        let is_allowed = |path: &&FilePath| allowed.iter().any(|it| it == Path::new(path.as_str()));
+        let found = self.private_keys.iter().filter(|path| !is_allowed(path));
+        let list: String = found.map(|path| format!("  {path}\n")).collect();
+        if list.is_empty() {
+            return Ok(());
         }
-        let (package, digest) = (address.name.clone(), self.packed.tree.digest());
-        let statement = ReleaseStatement { package, version: version.clone(), digest };
-        let envelope = Envelope::sign(&statement, key);
-        registry.publish(&address.name, version, &envelope, self.packed.archive)
+        let detail = format!(
+            "These files hold a private key, which every reader of the package would get:\n{list}\n\
+             Nothing was sent. Remove each, or have git ignore it. For a key that is meant to be \
+             public, such as one for tests, add --allow-private-key PATH."
+        );
+        Err(Diagnostic::error("Private key in the package", detail))
     }
 }
 
-/// Parses every directory of configuration, since `//subdir` can call any of them.
-fn check_modules(dir: &Path, contents: &Contents, sources: &Sources) -> Diagnostics {
-    let mut diagnostics = Diagnostics::default();
-    if contents.module_dirs().next().is_none() {
-        diagnostics.push(unpublishable(dir, "it holds no configuration files"));
-    }
-    for subdir in contents.module_dirs() {
-        let files = contents.module_files(subdir).unwrap_or_default();
-        let files =
-            ModuleFiles { dir: dir.join(subdir), origin: Origin::Project, version: None, files };
-        let (module, found) = Module::parse(sources, &files);
-        diagnostics.extend(found);
-        for call in module.calls.values().filter(|call| call.is_local()) {
-            match source::descend(subdir, &call.source) {
-                None => diagnostics.push(calls::escape("the published directory", call)),
-                Some(target) if !contents.module_dirs().any(|known| known == target) => {
-                    let reason = format!("{:?} has no configuration files to send", call.source);
-                    diagnostics.push(unpublishable(dir, reason).at(call.source_span));
-                }
-                Some(_) => {}
-            }
-        }
-    }
-    diagnostics
+fn is_plain_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
 }
 
 fn unpublishable(path: &Path, reason: impl Display) -> Diagnostic {

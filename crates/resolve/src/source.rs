@@ -1,5 +1,6 @@
 //! What the `source` of a module call means.
 
+use wardian_interface::descend;
 use wardian_package::{FilePath, PackageAddr};
 use wardian_syntax::Diagnostic;
 
@@ -55,19 +56,6 @@ impl Source {
                 .ok_or_else(|| invalid(format!("The path {subdir:?} leaves the package.")))?,
         })
     }
-}
-
-/// Follows a relative path from a directory of a package. `None` if it ever leaves the package.
-pub(crate) fn descend(from: &str, path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in from.split('/').chain(path.split(['/', '\\'])) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
 }
 
 /// Whether a call path's key can name one directory.

@@ -84,6 +84,27 @@ impl Constraint {
         }
     }
 
+    /// The constraint on each element of a tuple. Empty for any other type.
+    pub fn tuple_elements(&self) -> Vec<Constraint> {
+        match (self.shape.as_deref(), &self.ty) {
+            (Some(Shape::Tuple(elements)), _) => elements.clone(),
+            (_, Type::Tuple(types)) => types.iter().cloned().map(Constraint::from).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The constraint on each attribute of an object.
+    pub fn attributes(&self) -> Option<Fields<AttributeConstraint>> {
+        if let Some(Shape::Object(attributes)) = self.shape.as_deref() {
+            return Some(attributes.clone());
+        }
+        Some(self.ty.attributes()?.map(|_, ty| AttributeConstraint {
+            constraint: ty.clone().into(),
+            optional: false,
+            default: None,
+        }))
+    }
+
     /// Fills in optional attributes, then converts.
     pub fn apply(&self, value: &Value) -> Result<Value, PathError> {
         convert(&self.fill(value), &self.ty)

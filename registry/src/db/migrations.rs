@@ -26,6 +26,8 @@ macro_rules! step {
 const STEPS: &[Step] = &[
     step!("0001_registry"),
     step!("0002_serving"),
+    step!("0003_details"),
+    step!("0004_lifecycle_and_keys"),
 ];
 
 const CURRENT: i64 = STEPS.len() as i64;

@@ -1,13 +1,17 @@
 //! Packages and their versions.
 
 use anyhow::Result;
+use wardian_interface::guard::Breach;
 use wardian_package::api::{ListedVersion, Release};
 use wardian_package::{
     Digest, Envelope, NativeRelease, PackageName, PublicKey, ReleaseStatement, Version,
 };
 
 use super::query::On;
-use super::{Database, Event, Reservation, Transaction, keys, namespaces, now, sql};
+use super::{
+    Database, Details, Event, Reservation, Transaction, Verdict, keys, lifecycle, namespaces, now,
+    sql,
+};
 use crate::caller::Caller;
 
 /// An upload whose signature and digest have been checked.
@@ -17,6 +21,7 @@ pub struct NewRelease {
     pub release: Release,
     pub publisher: Caller,
     pub native: Option<NativeRelease>,
+    pub details: Details,
 }
 
 /// A version, with what it takes to serve it.
@@ -24,6 +29,8 @@ pub struct StoredVersion {
     pub listed: ListedVersion,
     pub archive: Digest,
     pub native: Option<Box<NativeRelease>>,
+    /// The URL of its repository.
+    pub source: Option<String>,
 }
 
 /// Whether a release may be added.
@@ -34,26 +41,40 @@ pub enum Admission {
     Repeat(Release),
     /// The version exists, with the contents that have this digest.
     Conflict(Digest),
+    /// The version is too small a step for its changes.
+    Breaking(Vec<Breach>),
     /// The namespace does not exist, and the publisher may not start one.
     NoNamespace,
-    /// The namespace does not list this key.
-    UnknownSigner(PublicKey),
+    /// A key that signed it may not, for this reason.
+    RefusedSigner(String),
 }
 
 impl Database {
     /// Lowest first. Empty for a package that does not exist.
     pub async fn versions(&self, package: &PackageName) -> Result<Vec<StoredVersion>> {
-        let rows = sql("SELECT v.version, v.published_at, v.archive, n.manifest
+        let rows = sql("SELECT v.version, v.published_at, v.archive, n.manifest,
+                               v.lifecycle, v.needs_countersigning, d.source_url
                         FROM packages p JOIN versions v ON v.package_id = p.id
                         LEFT JOIN native_releases n ON n.version_id = v.id
+                        LEFT JOIN release_details d ON d.version_id = v.id
                         WHERE p.name = $1");
         let rows = rows.bind(package.to_string()).all(self).await?;
-        let stored = |row: (String, i64, String, Option<String>)| {
-            let (version, published_at, archive, native) = row;
-            let listed = ListedVersion { version: version.parse()?, published_at };
+        let stored = |row: (String, i64, String, Option<String>, Option<String>, i64, _)| {
+            let (version, published_at, archive, native, marks, unvouched, source) = row;
+            let listed = ListedVersion {
+                version: version.parse()?,
+                published_at,
+                lifecycle: lifecycle::parse(marks)?,
+                needs_countersigning: unvouched == 1,
+            };
             let native =
                 native.map(|json| NativeRelease::from_json(json.as_bytes())).transpose()?;
-            Ok(StoredVersion { listed, archive: archive.parse()?, native: native.map(Box::new) })
+            Ok(StoredVersion {
+                listed,
+                archive: archive.parse()?,
+                native: native.map(Box::new),
+                source,
+            })
         };
         let mut versions = rows.into_iter().map(stored).collect::<Result<Vec<_>>>()?;
         versions.sort_by(|a, b| a.listed.version.cmp(&b.listed.version));
@@ -71,12 +92,23 @@ impl Database {
 
     /// Decides and records in one transaction, so that racing publishes have one winner. The
     /// reserved blobs must be stored already.
-    pub async fn add_release(&self, new: &NewRelease, blobs: Reservation) -> Result<Admission> {
+    pub async fn add_release(
+        &self,
+        new: &NewRelease,
+        blobs: Reservation,
+        verdict: Verdict,
+    ) -> Result<Admission> {
         let mut tx = self.write().await?;
         tx.redeem(blobs).await?;
         let admission = admission(&mut tx, new).await?;
         if matches!(admission, Admission::Admitted) {
+            let breaches = tx.verdict(new, verdict).await?.breaches;
+            if !breaches.is_empty() {
+                tx.commit().await?;
+                return Ok(Admission::Breaking(breaches));
+            }
             insert(&mut tx, new).await?;
+            tx.insert_details(new).await?;
         }
         tx.commit().await?;
         Ok(admission)
@@ -89,11 +121,10 @@ async fn admission(tx: &mut Transaction, new: &NewRelease) -> Result<Admission> 
         let may_create = new.publisher.is_admin();
         return Ok(if may_create { Admission::Admitted } else { Admission::NoNamespace });
     };
-    let keys = keys::live_keys(tx, namespace).await?;
-    let stranger = new.signers.iter().find(|signer| !keys.contains(signer));
+    let keys = keys::Keys::load(tx, namespace, package.namespace()).await?;
     // The first publish to a namespace registers its keys.
-    if let (Some(stranger), false) = (stranger, keys.is_empty()) {
-        return Ok(Admission::UnknownSigner(*stranger));
+    if let (Err(reason), false) = (keys.check_signers(&new.signers), keys.is_empty()) {
+        return Ok(Admission::RefusedSigner(reason));
     }
     Ok(match find(tx, package, version).await? {
         None => Admission::Admitted,
@@ -118,16 +149,17 @@ async fn find(
 }
 
 async fn insert(tx: &mut Transaction, new: &NewRelease) -> Result<()> {
-    let NewRelease { statement, signers, release, publisher, native } = new;
+    let NewRelease { statement, signers, release, publisher, native, .. } = new;
     let ReleaseStatement { package, version, digest } = statement;
     let owner = (publisher.account_id, publisher.account.as_str());
     let namespace = match namespaces::find(&mut *tx, package.namespace()).await? {
         Some(id) => id,
         None => tx.insert_namespace(publisher, package.namespace(), owner, false).await?,
     };
-    if keys::live_keys(tx, namespace).await?.is_empty() {
+    let keys = keys::Keys::load(tx, namespace, package.namespace()).await?;
+    if keys.is_empty() {
         for key in signers {
-            keys::add_key(tx, namespace, *key).await?;
+            keys.add_root(tx, publisher, *key).await?;
         }
     }
     sql("INSERT INTO packages (namespace_id, kind, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")

@@ -28,18 +28,18 @@ pub(super) struct Entry {
     pub(super) version: Version,
     pub(super) archive: Digest,
     pub(super) native: Option<Box<NativeRelease>>,
-    /// Yanked or revoked, which stock clients have no way to be told.
+    /// Yanked, revoked or in need of countersigning, which stock clients have no way to be told.
     pub(super) is_withdrawn: bool,
 }
 
 impl Listing {
     fn new(package: &PackageName, stored: Vec<StoredVersion>) -> anyhow::Result<Self> {
-        let entry = |StoredVersion { listed, archive, native }| {
+        let source = stored.iter().rev().find_map(|version| version.source.clone());
+        let entry = |StoredVersion { listed, archive, native, .. }| {
             let version = Version::clone(&listed.version);
-            (Entry { version, archive, native, is_withdrawn: false }, listed)
+            (Entry { version, archive, native, is_withdrawn: listed.is_withdrawn() }, listed)
         };
         let (entries, versions): (Vec<_>, _) = stored.into_iter().map(entry).unzip();
-        let source = None;
         Ok(Self {
             versions: Document::of(&VersionList { versions })?,
             stock_versions: stock::version_list(package, &entries, source.as_deref())?,
@@ -104,7 +104,8 @@ impl Registry {
     ) -> Result<Found> {
         let found = self.find(name, version).await?;
         if found.is_withdrawn {
-            let reason = format_args!("{name} {version} has been yanked or revoked");
+            let reason =
+                format_args!("{name} {version} is yanked, revoked or in need of countersigning");
             return Err(Error::refused(StatusCode::NOT_FOUND, reason));
         }
         Ok(found)

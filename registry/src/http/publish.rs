@@ -4,10 +4,11 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use wardian_package::api::{ENVELOPE_HEADER, Release};
-use wardian_package::{Envelope, ReleaseStatement, Verified, limits};
+use wardian_interface::guard;
+use wardian_package::api::{ENVELOPE_HEADER, Release, Role};
+use wardian_package::{Envelope, NotedRelease, ReleaseStatement, Verified, limits};
 
-use super::{Need, ReleasePath, Route, Shared, upload};
+use super::{Need, ReleasePath, Route, Shared, details, upload};
 use crate::caller::Caller;
 use crate::db::{Admission, NewRelease};
 use crate::error::{Error, Result};
@@ -18,7 +19,8 @@ pub(super) fn routes() -> Vec<Route> {
             .summary("Publish the archive in the body, signed in the Wardian-Envelope header")
             .answers(201, "The new version")
             .answers(200, "The version exists, with the same files")
-            .answers(409, "The version exists, with other files");
+            .answers(409, "The version exists, with other files")
+            .answers(422, "The version is too small a step for its changes");
         vec![route]
     })
 }
@@ -36,24 +38,41 @@ async fn publish(
     let envelope = Envelope::from_json(envelope.as_bytes()).map_err(Error::invalid)?;
     let Verified { statement, signers } =
         envelope.verify_release(&package, &version).map_err(Error::invalid)?;
+    let notes = envelope.verify::<NotedRelease>().map_err(Error::invalid)?.statement.notes;
+    notes.check().map_err(Error::invalid)?;
+    if notes.guard_override.is_some() && publisher.role_in(package.namespace()) < Some(Role::Owner)
+    {
+        return Err(Error::forbidden(format_args!(
+            "only an owner of the namespace {} can override the semver guard",
+            package.namespace()
+        )));
+    }
 
     let file = registry.uploads.receive(body, limits::ARCHIVE_BYTES).await?;
     let signed = statement.clone();
-    let (checked, _turn) = registry.uploads.in_turn(move || upload::check(file, &signed)).await?;
+    let inspect = move || {
+        let mut checked = upload::check(file, &signed)?;
+        Ok((details::read(&mut checked.file, signed.package.kind(), notes)?, checked))
+    };
+    let ((details, checked), _turn) = registry.uploads.in_turn(inspect).await?;
     let upload::Checked { file, archive, native } = checked;
 
     let release = Release { envelope, archive };
-    let new = NewRelease { statement, signers, release, publisher, native };
+    let new = NewRelease { statement, signers, release, publisher, native, details };
     let mut admission = registry.database.admission(&new).await?;
     let store = registry.blobs.put_archive(archive, tokio::fs::File::from_std(file));
     match &admission {
         Admission::Admitted => {
+            let verdict = registry.database.verdict(&new).await?;
+            if !verdict.breaches.is_empty() {
+                return answer(Admission::Breaking(verdict.breaches), new);
+            }
             let zips = new.native.iter().flat_map(|native| &native.zips);
             let blobs: Vec<_> = zips.map(|zip| zip.digest).chain([archive]).collect();
             let reservation = registry.database.reserve(&blobs).await?;
             registry.check_zips(&new).await?;
             store.await?;
-            admission = registry.database.add_release(&new, reservation).await?;
+            admission = registry.database.add_release(&new, reservation, verdict).await?;
         }
         // Storing the same bytes again lets a publisher mend a damaged archive.
         Admission::Repeat(existing) if existing.archive == archive => store.await?,
@@ -78,12 +97,13 @@ fn answer(admission: Admission, new: NewRelease) -> Result<(StatusCode, Json<Rel
                  {digest}). A version is immutable, so publish under a new one"
             ),
         )),
+        Admission::Breaking(breaches) => Err(Error::refused(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            guard::refusal(&version, &breaches).join("\n"),
+        )),
         Admission::NoNamespace => Err(Error::forbidden(format_args!(
             "there is no namespace {namespace}, and only an admin token can start one"
         ))),
-        Admission::UnknownSigner(key) => Err(Error::forbidden(format_args!(
-            "the key {key} is not a signer of the namespace {namespace}. Sign with one of its \
-             keys, or ask the operator to run `wardian-registry key add {namespace} {key}`"
-        ))),
+        Admission::RefusedSigner(reason) => Err(Error::forbidden(reason)),
     }
 }

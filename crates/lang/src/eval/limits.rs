@@ -1,5 +1,7 @@
 //! Bounds on what one expression may cost, so that a mistake is an error and not an exhausted machine.
 
+use std::cell::Cell;
+
 use wardian_functions::MAX_STRING_BYTES;
 use wardian_syntax::{Diagnostic, Span};
 use wardian_value::{MAX_DEPTH, MAX_WEIGHT, Value};
@@ -12,6 +14,23 @@ const MAX_STEPS: usize = 10_000_000;
 pub(super) const TEMPLATE_STEPS: usize = 20;
 /// No further template starts inside this many unfinished subexpressions.
 const MAX_TEMPLATE_DEPTH: usize = 1024;
+
+/// What one turn of a loop takes from an allowance, which counts about one for each byte built.
+const STEP_COST: u64 = 64;
+
+thread_local! {
+    static ALLOWANCE: Cell<u64> = const { Cell::new(u64::MAX) };
+}
+
+/// Runs `work`, in which all constant expressions together may build about `bytes`.
+///
+/// The other limits hold for each expression, which does not bound the cost of a stranger's files.
+pub fn with_constant_allowance<T>(bytes: u64, work: impl FnOnce() -> T) -> T {
+    let outer = ALLOWANCE.replace(bytes);
+    let result = work();
+    ALLOWANCE.set(outer);
+    result
+}
 
 #[derive(Default)]
 pub(super) struct Budget {
@@ -37,7 +56,23 @@ impl Evaluator<'_> {
         !self.budget.spent
     }
 
+    /// Whether a constant's allowance has `needed` left. Takes `spent` from it.
+    fn may_afford(&mut self, needed: u64, spent: u64, span: Span) -> bool {
+        if self.scope.is_some() {
+            return true;
+        }
+        let left = ALLOWANCE.get();
+        ALLOWANCE.set(left.saturating_sub(spent));
+        self.limit(needed > left, span, || {
+            "The constant values up to here are too large to work out. Use a local value.".into()
+        })
+    }
+
     pub(super) fn may_step(&mut self, steps: usize, span: Span) -> bool {
+        let cost = steps as u64 * STEP_COST;
+        if !self.may_afford(cost, cost, span) {
+            return false;
+        }
         self.budget.steps += steps;
         self.limit(self.budget.steps > MAX_STEPS, span, || {
             format!("The loops of this expression take over {MAX_STEPS} steps. Replace a nested search with a map.")
@@ -51,6 +86,9 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn may_hold_text(&mut self, bytes: usize, span: Span) -> bool {
+        if !self.may_afford(bytes as u64, 0, span) {
+            return false;
+        }
         self.limit(bytes > MAX_STRING_BYTES, span, || {
             format!("This string would be over {} MiB long.", MAX_STRING_BYTES >> 20)
         })
@@ -65,7 +103,8 @@ impl Evaluator<'_> {
     pub(super) fn within_limits(&mut self, value: Value, span: Span) -> Value {
         let too_deep = || format!("This value is nested more than {MAX_DEPTH} levels deep.");
         let fits = self.limit(value.depth() > MAX_DEPTH, span, too_deep)
-            && self.may_weigh(value.weight(), span);
+            && self.may_weigh(value.weight(), span)
+            && self.may_afford(value.weight(), value.weight(), span);
         if fits { value } else { Value::dynamic() }
     }
 }

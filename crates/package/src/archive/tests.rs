@@ -126,8 +126,9 @@ proptest! {
         }
         let listed: Vec<_> = files.iter().rev().map(|(name, bytes)| (&name[..], &bytes[..])).collect();
         let packed = Packer::pack_files(&listed)?;
-        let paths = packed.tree.files().map(|(path, _)| path.clone()).collect();
-        prop_assert_eq!(&Packer::pack_dir(dir.path(), &paths)?.archive, &packed.archive);
+        let on_disk = |path: &FilePath| (path.clone(), Input::Disk(dir.path().join(path.as_str())));
+        let inputs = packed.tree.files().map(|(path, _)| on_disk(path)).collect();
+        prop_assert_eq!(&Packer::pack(&inputs)?.archive, &packed.archive);
         prop_assert_eq!(&read_dir(dir.path(), |_| Ok(()))?, &packed.tree);
 
         let mut seen = std::collections::BTreeMap::new();

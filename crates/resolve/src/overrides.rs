@@ -1,0 +1,58 @@
+//! Tells a consumer when a release breaks callers although its version says that it does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use wardian_interface::guard::same_line;
+use wardian_package::api::GuardOverride;
+use wardian_package::{NotedRelease, PackageAddr, Version};
+use wardian_syntax::Diagnostic;
+
+use crate::client::{Registry, printable};
+use crate::credentials::Credential;
+use crate::install::Placement;
+use crate::store::Store;
+use crate::{Home, Result};
+
+/// A chosen release has its reason in its signed statement, so no registry can hide it. Those that
+/// an upgrade passes over are on the registry's word.
+pub(crate) fn warnings(
+    home: &Home,
+    placements: &[Placement],
+    offline: bool,
+) -> Result<Vec<Diagnostic>> {
+    let steps = placements.iter().map(|Placement { pin, previous, .. }| {
+        let locked =
+            previous.as_ref().filter(|it| it.source == pin.source && it.version < pin.version);
+        (&pin.source, locked.map(|it| &it.version), &pin.version)
+    });
+    let mut reasons = BTreeMap::new();
+    for (package, locked, chosen) in steps.collect::<BTreeSet<_>>() {
+        if let Some(locked) = locked.filter(|locked| !offline && same_line(locked, chosen)) {
+            let registry = Registry::new(Credential::load_if_any(home, &package.host)?)?;
+            for GuardOverride { version, reason } in registry.guard_overrides(&package.name)? {
+                if *locked < version && version < *chosen && version.pre.is_empty() {
+                    reasons.entry((package, version)).or_insert(reason);
+                }
+            }
+        }
+        if let Some(reason) = signed_reason(home, package, chosen) {
+            reasons.insert((package, chosen.clone()), reason);
+        }
+    }
+    Ok(reasons.iter().map(|((package, version), why)| warning(package, version, why)).collect())
+}
+
+/// Fetching has just verified this release, and stored it.
+fn signed_reason(home: &Home, package: &PackageAddr, version: &Version) -> Option<String> {
+    let release = Store::new(home).release(package, version)?;
+    release.envelope.verify::<NotedRelease>().ok()?.statement.notes.guard_override
+}
+
+fn warning(package: &PackageAddr, version: &Version, reason: &str) -> Diagnostic {
+    let detail = format!(
+        "{package} {version} has breaking changes that its version does not show. The owner's \
+         reason:\n  {}\n\nTo list them, run `wardian diff {package}@OLD {package}@{version}`.",
+        printable(reason),
+    );
+    Diagnostic::warning("Breaking release", detail)
+}
