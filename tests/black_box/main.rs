@@ -5,6 +5,7 @@
 
 #[path = "../api/mod.rs"]
 mod api;
+mod backup;
 mod commands;
 mod configuration;
 mod fmt;

@@ -86,7 +86,8 @@ pub fn unsafe_archives() -> Vec<(Vec<u8>, &'static str)> {
 pub struct Impostor {
     pub host: String,
     answers: Arc<Mutex<HashMap<String, Vec<u8>>>>,
-    requests: Arc<Mutex<usize>>,
+    /// The head of each.
+    requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Impostor {
@@ -97,9 +98,9 @@ impl Impostor {
         let (answers, requests) = (impostor.answers.clone(), impostor.requests.clone());
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                *requests.lock().unwrap() += 1;
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                 let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+                requests.lock().unwrap().push(head.join("\n"));
                 let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or("");
                 let answer = answers.lock().unwrap().get(path).cloned();
                 // A client may hang up on an answer that is too long.
@@ -133,7 +134,11 @@ impl Impostor {
     }
 
     pub fn requests(&self) -> usize {
-        *self.requests.lock().unwrap()
+        self.requests.lock().unwrap().len()
+    }
+
+    pub fn has_seen(&self, text: &str) -> bool {
+        self.requests.lock().unwrap().iter().any(|head| head.contains(text))
     }
 
     pub fn project(&self, main: &str) -> Project {

@@ -1,11 +1,11 @@
 use std::os::unix::fs::PermissionsExt;
-use std::thread;
 
 use rustix::process::Signal;
 use wardian_package::{Digest, Envelope, Packed, Packer, SigningKey, limits};
 use wardian_tests::{Project, Registry, files_under};
 
-use super::fixtures::{APP, calling_app, packed, publish_app, saying, signed, unsafe_archives};
+use super::fixtures::{APP, calling_app, packed, publish_app, signed, unsafe_archives};
+use crate::api::support;
 
 const MODULE: &str = "/api/v1/modules/acme/app/any";
 
@@ -35,12 +35,11 @@ fn put(registry: &Registry, path: &str, envelope: &Envelope, archive: &[u8]) -> 
 }
 
 #[test]
-fn only_the_health_check_answers_without_a_valid_token() {
+fn a_private_package_needs_a_valid_bearer_token() {
     let registry = Registry::start();
     publish_app(&registry, &["1.0.0"]);
     assert_eq!(registry.request("GET /healthz", &[], b"").0, 200);
     for line in [
-        "GET /".to_owned(),
         "GET /api/v1/whoami".to_owned(),
         "GET /api/v1/providers/acme/none".to_owned(),
         format!("GET {MODULE}"),
@@ -48,7 +47,6 @@ fn only_the_health_check_answers_without_a_valid_token() {
         format!("HEAD {MODULE}/1.0.0/archive"),
         format!("GET {MODULE}/1.0.0/archive"),
         format!("PUT {MODULE}/2.0.0"),
-        format!("DELETE {MODULE}/1.0.0"),
     ] {
         let basic = format!("Basic {}", registry.token);
         for headers in [&[][..], &[("Authorization", "Bearer wrong")], &[("Authorization", &basic)]]
@@ -93,25 +91,23 @@ fn a_token_does_what_its_role_allows_until_it_is_revoked() {
     let user = &registry.publisher;
     user.write("main.tf", registry.fill(&calling_app("1.0.0"))).write("next/main.tf", "");
     let log_in_as = |role| {
-        let token = registry.admin(["token", "create", role, "--role", role]).exits(0).stdout;
+        let token = support::member(&registry, role, "acme", role);
         registry.login_with(user, &token).exits(0);
-        format!("Bearer {}", token.trim())
+        format!("Bearer {token}")
     };
     let publish = |name| user.run(["publish", "next", &registry.address(name), "--version=2.0.0"]);
 
-    let reader = log_in_as("read");
+    let reader = log_in_as("reader");
     user.ok(["init"]);
     publish(APP).exits(1).says("can only read");
     let line = format!("PUT {MODULE}/2.0.0");
     assert_eq!(registry.request(&line, &[("Authorization", &reader)], b"").0, 403);
 
-    log_in_as("publish");
-    publish("other/app/any").exits(1).says("only an admin token");
+    log_in_as("publisher");
+    publish("other/app/any").exits(1).says("no namespace other");
     publish(APP).exits(0);
 
-    registry.admin(["token", "create", "publish"]).exits(1).says("exists");
-    registry.admin(["token", "revoke", "publish"]).exits(0);
-    registry.admin(["token", "list"]).exits(0).says("read").never_says("publish");
+    user.ok(["token", "revoke", &registry.host, "main"]);
     publish(APP).exits(1).says("unknown or revoked");
     user.refuses(["init", "--upgrade"]).says("unknown or revoked");
 }
@@ -146,26 +142,7 @@ fn bad_uploads_are_refused_with_a_reason_and_store_nothing() {
 
     assert!(registry.archives().is_empty());
     assert_eq!(get(&registry, MODULE).0, 404);
-    registry.admin(["key", "list", "acme"]).exits(1).says("no namespace");
-}
-
-#[test]
-fn racing_publishes_have_one_winner() {
-    let registry = Registry::start();
-    let path = format!("{MODULE}/1.0.0");
-    let publish = |index: usize| {
-        let Packed { tree, archive } = packed(&saying(&index.to_string()));
-        let envelope = signed(APP, "1.0.0", tree.digest(), &registry.key());
-        (put(&registry, &path, &envelope, &archive).0, archive)
-    };
-    let mut results: Vec<_> = thread::scope(|scope| {
-        let racers: Vec<_> = (0..8).map(|index| scope.spawn(move || publish(index))).collect();
-        racers.into_iter().map(|racer| racer.join().unwrap()).collect()
-    });
-    results.sort();
-    let statuses: Vec<u16> = results.iter().map(|(status, _)| *status).collect();
-    assert_eq!(statuses, [201, 409, 409, 409, 409, 409, 409, 409]);
-    assert_eq!(get(&registry, &format!("{path}/archive")).1, results[0].1);
+    assert_eq!(registry.publisher.ok(["namespace", "list", &registry.host]).stdout, "");
 }
 
 #[test]

@@ -201,9 +201,12 @@ fn a_token_does_not_follow_a_redirect_or_reach_another_host() {
     registry.answer(&format!("modules/{APP}"), &redirect, b"");
     project.refuses(["init"]).says("follows no redirect");
 
-    project.edit("main.tf", &registry.host, &elsewhere.host);
-    project.refuses(["init"]).says("Not logged in");
     assert_eq!(elsewhere.requests(), 0);
+
+    project.edit("main.tf", &registry.host, &elsewhere.host);
+    elsewhere.answer(&format!("modules/{APP}"), "401 Unauthorized", b"");
+    project.refuses(["init"]).says("Not logged in");
+    assert!(registry.has_seen("any-token") && !elsewhere.has_seen("any-token"));
 }
 
 #[test]
