@@ -30,17 +30,28 @@ impl exec::Host for Session {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let output = self.wait(|session, allowed| {
-            let mut child = command.spawn()?;
             let limit = session.principal.limits.answer;
-            let output = supervise(&mut child, request.stdin, limit, allowed, &session.stop);
-            if output.is_err() {
-                child.kill()?;
-                child.wait()?;
-            }
-            output
+            run_to_end(&mut command, request.stdin, limit, allowed, &session.stop)
         })?;
         Ok(output.map_err(|error| failure(&act, &error)))
     }
+}
+
+/// Kills a command that writes more than `limit`, outlasts `allowed` or is interrupted.
+pub fn run_to_end(
+    command: &mut Command,
+    input: Vec<u8>,
+    limit: usize,
+    allowed: Duration,
+    stop: &Stop,
+) -> io::Result<Output> {
+    let mut child = command.spawn()?;
+    let output = supervise(&mut child, input, limit, allowed, stop);
+    if output.is_err() {
+        child.kill()?;
+        child.wait()?;
+    }
+    output
 }
 
 fn supervise(

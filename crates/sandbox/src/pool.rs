@@ -7,6 +7,7 @@ use wardian_addr::Origin;
 use wardian_provider::{Answer, Problem, Severity};
 use wardian_value::PathError;
 use wasmtime::Trap;
+use wasmtime::component::ResourceTableError;
 
 use crate::imports::REFUSED;
 use crate::runtime::STACK_BYTES;
@@ -39,6 +40,8 @@ pub struct Outcome<T> {
     pub problems: Vec<Problem>,
     /// The guest began the call and did not finish it.
     pub trapped: bool,
+    /// A request that may have changed something was never answered.
+    pub in_doubt: bool,
 }
 
 impl Pool {
@@ -67,7 +70,9 @@ impl Pool {
         let idle = self.idle.lock().pop();
         let mut instance = match idle.map_or_else(|| self.instantiate(), Answer::ok) {
             Answer { value: Some(instance), .. } => instance,
-            Answer { problems, .. } => return Outcome { returned: None, problems, trapped: false },
+            Answer { problems, .. } => {
+                return Outcome { returned: None, problems, trapped: false, in_doubt: false };
+            }
         };
         let Instance { store, exports } = &mut *instance;
         let guest = exports.wardian_provider_lifecycle();
@@ -142,12 +147,14 @@ impl Pool {
         store.data_mut().begin(phase, origin);
         store.set_epoch_deadline(1);
         let result = call(store);
-        let Call { mut problems, refusal, last_words, .. } =
+        let Call { mut problems, refusal, last_words, network, .. } =
             std::mem::take(&mut store.data_mut().call);
+        let aftermath = network.map(|network| network.finish()).unwrap_or_default();
         let returned = result.map_err(|error| problems.push(self.trapped(&error, last_words))).ok();
         let failed = has_error(&problems) || returned.as_ref().is_none_or(failed);
 
-        if let Some(refusal) = refusal {
+        problems.extend(aftermath.unexplained.filter(|_| failed));
+        if let Some(refusal) = refusal.or(aftermath.refusal) {
             // The refusal says more than a guest that merely passes it on.
             problems.retain(|problem| !(problem.is_error() && problem.detail == REFUSED));
             let severity = if failed { Severity::Error } else { Severity::Warning };
@@ -160,7 +167,7 @@ impl Pool {
             let detail = format!("{} failed without saying why. {REPORT_IT}", self.principal);
             problems.push(Problem::error("Provider failed", detail));
         }
-        Outcome { trapped: returned.is_none(), returned, problems }
+        Outcome { trapped: returned.is_none(), in_doubt: aftermath.in_doubt, returned, problems }
     }
 
     fn trapped(&self, error: &wasmtime::Error, last_words: Option<String>) -> Problem {
@@ -168,6 +175,8 @@ impl Pool {
         // Wasmtime has no public type for this error.
         let is_too_large = cause.contains("fuel allocated for hostcalls");
         let exceeded = error.downcast_ref().copied().or(is_too_large.then_some(Exceeded::Answer));
+        let is_full = matches!(error.downcast_ref(), Some(ResourceTableError::Full));
+        let exceeded = exceeded.or(is_full.then_some(Exceeded::Handles));
         let limit = exceeded.map(|exceeded| exceeded.explain(who)).or_else(|| {
             let overflowed = matches!(error.downcast_ref(), Some(Trap::StackOverflow));
             overflowed.then(|| format!("went past its stack limit of {} kB.", STACK_BYTES >> 10))

@@ -166,7 +166,7 @@ impl Provider for ComponentProvider {
                 return Applied { object: None, problems: vec![problem], unresolved: false };
             }
         };
-        let Outcome { returned, mut problems, trapped: mut unresolved } = self.pool.call(
+        let Outcome { returned, mut problems, trapped: mut unresolved, in_doubt } = self.pool.call(
             Phase::Apply,
             Some(subject.origin),
             |guest, store| change(guest, store, subject.type_name, schema, request),
@@ -184,6 +184,7 @@ impl Provider for ComponentProvider {
             }
             _ => None,
         };
+        unresolved |= in_doubt && object.is_none();
         Applied { object, problems, unresolved }
     }
 

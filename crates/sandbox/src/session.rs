@@ -6,12 +6,15 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use rustix::time::{ClockId, clock_gettime};
+use tokio_util::sync::CancellationToken;
 use wardian_addr::{Origin, ProviderAddr};
+use wardian_egress::Gate;
 use wardian_grants::{Actor, Capabilities, Limits, Refusal, Rights};
 use wardian_provider::Problem;
 use wasmtime::{ResourceLimiter, UpdateDeadline};
 
-use crate::wasi::Wasi;
+use crate::http::Network;
+use crate::wasi::{MAX_HANDLES, Wasi};
 
 /// What a table's element costs the host.
 const TABLE_ELEMENT_BYTES: usize = 16;
@@ -23,11 +26,12 @@ const MAX_PROBLEMS: usize = 100;
 /// Who a component is, which decides what it may do.
 pub struct Principal {
     /// Absent for a component that is only being described.
-    holder: Option<(ProviderAddr, Arc<Rights>)>,
+    pub holder: Option<(ProviderAddr, Arc<Rights>)>,
     is_builtin: bool,
     /// Set once the component has described itself.
     pub requested: OnceLock<Capabilities>,
     pub limits: Limits,
+    pub gate: Arc<Gate>,
 }
 
 impl Principal {
@@ -37,6 +41,7 @@ impl Principal {
             is_builtin: false,
             requested: OnceLock::new(),
             limits: Limits::default(),
+            gate: Arc::default(),
         }
     }
 
@@ -91,17 +96,19 @@ pub enum Exceeded {
     Wait,
     Answer,
     Messages,
+    Handles,
 }
 
 impl Exceeded {
     /// A sentence that continues the provider's name.
     pub fn explain(self, principal: &Principal) -> String {
-        let Limits { memory, answer, cpu, wait } = principal.limits;
+        let Limits { memory, answer, cpu, wait, .. } = principal.limits;
         let (limit, setting) = match self {
             Self::Memory => (format!("memory limit of {} MB", memory >> 20), "memory_mb"),
             Self::Cpu => (format!("CPU time limit of {cpu:?}"), "cpu_seconds"),
             Self::Wait => (format!("waiting time limit of {wait:?}"), "wait_seconds"),
             Self::Answer => (format!("answer size limit of {} MB", answer >> 20), "answer_mb"),
+            Self::Handles => return format!("went past the limit of {MAX_HANDLES} open handles."),
             Self::Messages => {
                 let megabytes = MAX_MESSAGE_BYTES >> 20;
                 return format!("went past the limit of {megabytes} MB of logs and messages.");
@@ -124,12 +131,19 @@ impl std::error::Error for Exceeded {}
 pub struct Stop {
     stopped: Mutex<bool>,
     changed: Condvar,
+    token: CancellationToken,
 }
 
 impl Stop {
     pub fn set(&self) {
         *self.stopped.lock() = true;
         self.changed.notify_all();
+        self.token.cancel();
+    }
+
+    /// The same signal, for futures.
+    pub fn token(&self) -> CancellationToken {
+        self.token.clone()
     }
 
     pub fn is_set(&self) -> bool {
@@ -153,6 +167,7 @@ pub struct Call {
     pub refusal: Option<Refusal>,
     /// The last error that the guest logged, which is a panic's message if it then traps.
     pub last_words: Option<String>,
+    pub network: Option<Box<Network>>,
     message_bytes: usize,
     waited: Duration,
     /// The thread's CPU time at the first tick. Most calls end before one, and so never ask.

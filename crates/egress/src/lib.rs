@@ -1,0 +1,30 @@
+//! The gate through which providers' HTTP requests leave.
+//!
+//! [`Gate::send`] checks a request against the [`Caller`]'s rights, adds the secret for its origin,
+//! keeps to the rate limit, retries what is safe to retry, and takes secrets out of the response.
+//! It knows nothing of WebAssembly, and starts nothing until the first request.
+
+mod address;
+mod caller;
+mod client;
+mod endpoint;
+mod error;
+mod exchange;
+mod flight;
+mod gate;
+mod kubeconfig;
+mod oauth;
+mod pace;
+mod redact;
+mod retry;
+mod route;
+mod rules;
+mod secret;
+mod sigv4;
+mod tls;
+
+pub use caller::{Caller, Commands, Holder};
+pub use error::{Error, Fate};
+pub use flight::Doubts;
+pub use gate::{Gate, Options, Request, Response};
+pub use tls::{Identity, Trust};
