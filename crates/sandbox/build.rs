@@ -1,4 +1,4 @@
-//! Lists the components in `plugins/` for embedding, hashing each now so that no run has to.
+//! Lists the stand-ins for stock providers for embedding, hashing each now so that no run has to.
 
 use std::error::Error;
 use std::path::Path;
@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let name = directory.file_name().display().to_string();
         let manifest = directory.path().join("Cargo.toml");
         let settings = fs::read_to_string(&manifest).unwrap_or_default();
-        if !settings.contains("cdylib") {
+        if !settings.contains("description = \"Stands in for hashicorp/") || settings.contains("embed = false") {
             continue;
         }
         let component = directory.path().join(format!("{name}.wasm"));

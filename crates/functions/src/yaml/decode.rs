@@ -11,11 +11,14 @@ use crate::call::{Call, Fault, Outcome};
 const MAX_ALIAS_GROWTH: u64 = 16 << 20;
 
 pub fn yamldecode(call: &Call) -> Outcome {
-    let mut parser = Parser::new(call.str(0)?);
-    let document = build(&mut parser).map_err(|problem| {
-        Fault::at(0, format!("invalid YAML on line {}: {problem}", parser.line))
-    })?;
+    let document = yaml_document(call.str(0)?).map_err(|problem| Fault::at(0, problem))?;
     document.ok_or_else(|| Fault::at(0, "the string holds no YAML document"))
+}
+
+/// The one document in a text, if it has any.
+pub fn yaml_document(text: &str) -> Result<Option<Value>, String> {
+    let mut parser = Parser::new(text);
+    build(&mut parser).map_err(|problem| format!("invalid YAML on line {}: {problem}", parser.line))
 }
 
 fn build(parser: &mut Parser) -> Built<Option<Value>> {

@@ -5,5 +5,5 @@ mod encode;
 mod events;
 mod scalar;
 
-pub use decode::yamldecode;
+pub use decode::{yaml_document, yamldecode};
 pub use encode::yamlencode;
