@@ -3,22 +3,27 @@
 //! The host adds secrets, unpacks gzip, keeps to rate limits and retries what is safe to retry.
 
 mod url;
+#[cfg_attr(not(target_family = "wasm"), expect(dead_code, reason = "tests pretend instead"))]
 mod wire;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-pub use self::url::{encode, join};
+pub use self::url::{decode, encode, join};
+#[cfg(target_family = "wasm")]
+use self::wire::exchange;
 use crate::FailureKind;
 use crate::bindings::wardian::provider::network;
+#[cfg(not(target_family = "wasm"))]
+use crate::testing::pretend::exchange;
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    method: String,
-    url: String,
-    headers: Vec<(String, String)>,
-    body: Vec<u8>,
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
     tls: Tls,
     timeout: Option<Duration>,
     retries: Option<u32>,
@@ -88,7 +93,7 @@ impl Request {
     pub fn send(&self) -> Result<Response, Error> {
         let mut request = Cow::Borrowed(self);
         loop {
-            let response = wire::exchange(&request)?;
+            let response = exchange(&request)?;
             match request.redirected(&response) {
                 Some(next) => request = Cow::Owned(next),
                 None => return Ok(response),

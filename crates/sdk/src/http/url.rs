@@ -7,6 +7,20 @@ pub fn encode(text: &str) -> String {
     escape(text, |byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte))
 }
 
+/// Undoes percent-encoding. A `%` that begins no escape stays as it is.
+pub fn decode(text: &str) -> String {
+    let mut parts = text.split('%');
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        let digits = part.get(..2).filter(|digits| !digits.starts_with('+'));
+        match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte) => bytes.extend([byte].iter().chain(&part.as_bytes()[2..])),
+            None => bytes.extend(b"%".iter().chain(part.as_bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 fn escape(text: &str, is_plain: fn(u8) -> bool) -> String {
     text.bytes().fold(String::new(), |mut escaped, byte| {
         match is_plain(byte) {
@@ -74,6 +88,7 @@ mod tests {
     #[test]
     fn escapes_only_what_has_to_be() {
         assert_eq!(encode("a/b c~é"), "a%2Fb%20c~%C3%A9");
+        assert_eq!(decode("a%2Fb%20c~%C3%A9%+1%"), "a/b c~é%+1%");
         assert_eq!(request_target("?q=a b&r=%2F"), "/?q=a%20b&r=%2F");
     }
 }
