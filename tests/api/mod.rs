@@ -3,6 +3,7 @@
 
 mod access;
 mod durability;
+mod lifecycle;
 mod roles;
 mod stock;
 pub mod support;

@@ -63,14 +63,51 @@ pub enum SignatureError {
     Malformed(String),
     #[error("the signature is for {0} {1}")]
     OtherRelease(PackageName, Version),
+    #[error("the endorsement is for the namespace {0:?}")]
+    OtherNamespace(String),
+    #[error("the signature is of another statement")]
+    OtherStatement,
 }
 
 impl Envelope {
     pub fn sign<T: Statement>(statement: &T, key: &SigningKey) -> Self {
         let payload = serde_json::to_vec(statement).expect("statements have only string keys");
-        let sig = STANDARD.encode(key.sign(&signed_bytes(T::PAYLOAD_TYPE, &payload)));
+        Self::sign_bytes(T::PAYLOAD_TYPE, &payload, key)
+    }
+
+    /// The very same statement, with this key's signature alone.
+    pub fn signed_instead_by(&self, key: &SigningKey) -> Result<Self, SignatureError> {
+        let payload = STANDARD.decode(&self.payload).map_err(malformed)?;
+        Ok(Self::sign_bytes(&self.payload_type, &payload, key))
+    }
+
+    /// Takes the other's signatures of the same statement, and says whether any was new.
+    pub fn absorb(&mut self, other: Self) -> Result<bool, SignatureError> {
+        if (&self.payload_type, &self.payload) != (&other.payload_type, &other.payload) {
+            return Err(SignatureError::OtherStatement);
+        }
+        let before = self.signatures.len();
+        for signature in other.signatures {
+            if self.signers().all(|known| known != signature.keyid) {
+                self.signatures.push(signature);
+            }
+        }
+        if self.signatures.len() > MAX_SIGNATURES {
+            self.signatures.truncate(before);
+            return Err(SignatureError::Count);
+        }
+        Ok(self.signatures.len() > before)
+    }
+
+    /// The keys that it names. Only [`verify`](Self::verify) shows that they signed.
+    pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
+        self.signatures.iter().map(|signature| signature.keyid)
+    }
+
+    fn sign_bytes(payload_type: &str, payload: &[u8], key: &SigningKey) -> Self {
+        let sig = STANDARD.encode(key.sign(&signed_bytes(payload_type, payload)));
         Self {
-            payload_type: T::PAYLOAD_TYPE.to_owned(),
+            payload_type: payload_type.to_owned(),
             payload: STANDARD.encode(payload),
             signatures: vec![Signature { keyid: key.public(), sig }],
         }
@@ -93,7 +130,7 @@ impl Envelope {
         }
         Ok(Verified {
             statement: serde_json::from_slice(&payload).map_err(malformed)?,
-            signers: self.signatures.iter().map(|signature| signature.keyid).collect(),
+            signers: self.signers().collect(),
         })
     }
 
@@ -156,6 +193,18 @@ mod tests {
         assert_eq!((&verified.statement, verified.signers), (&signed, vec![key.public()]));
         assert!(envelope.verify_release(&signed.package, &Version::new(2, 0, 0)).is_err());
         assert!(envelope.verify_release(&"acme/vpc".parse().unwrap(), &signed.version).is_err());
+    }
+
+    #[test]
+    fn a_countersignature_joins_only_its_own_statement() {
+        let (key, other_key) = (SigningKey::generate().unwrap(), SigningKey::generate().unwrap());
+        let mut envelope = Envelope::sign(&statement("a"), &key);
+        let counter = envelope.signed_instead_by(&other_key).unwrap();
+        assert!(envelope.absorb(Envelope::sign(&statement("b"), &other_key)).is_err());
+        assert!(envelope.absorb(counter.clone()).unwrap());
+        assert!(!envelope.absorb(counter).unwrap());
+        let signers = envelope.verify::<ReleaseStatement>().unwrap().signers;
+        assert_eq!(signers, [key.public(), other_key.public()]);
     }
 
     #[test]

@@ -14,8 +14,7 @@ use crate::calls::Calls;
 use crate::contents::Contents;
 use crate::providers::{self, Demands};
 use crate::store::{Expected, Store};
-use crate::trust::Trust;
-use crate::{Home, Lock, Pin, Project, Result};
+use crate::{Home, Lock, Pin, Project, Result, trust};
 
 const CHANGES_SHOWN: usize = 10;
 
@@ -75,7 +74,7 @@ impl Installed {
         let invalid = |error| providers::invalid_package(pin, error);
         let (manifest, component) = contents.provider_files().map_err(invalid)?;
         let requests = Manifest::requests(manifest).map_err(invalid)?;
-        providers::check_grant(&project.settings, provider, &pin.version, &requests)?;
+        providers::check_grant(&project.settings, provider, &pin.version, &requests, None)?;
         Ok(ProviderCode::Component(component.to_vec()))
     }
 }
@@ -97,11 +96,8 @@ impl ModuleReader for Installed {
 }
 
 fn verify(project: &Project, pin: &Pin, dir: &Path) -> Result<Contents> {
-    let Pin { source, version, digest, signer } = pin;
-    // The lock trusts its own signers, so only `[signers]` can refuse one.
-    if project.settings.signers(&source.namespace().to_string()).is_some() {
-        Trust::new(project).accept(source, version, &[*signer])?;
-    }
+    let Pin { source, version, digest, .. } = pin;
+    trust::check_pin(project, pin)?;
     let dir = project.path(dir);
     if !dir.exists() {
         return Err(needs_init(format_args!("{source} {version} is locked, but not installed")));

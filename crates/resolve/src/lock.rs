@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use wardian_addr::ProviderAddr;
 use wardian_grants::Capabilities;
-use wardian_package::{Digest, Kind, PackageAddr, PublicKey, Version};
+use wardian_package::{Digest, Kind, Namespace, PackageAddr, PublicKey, Version};
 use wardian_syntax::Diagnostic;
 
 use crate::source::is_call_key;
@@ -21,6 +21,8 @@ pub struct Lock {
     /// By call path, such as `network.subnets`. Local calls are not listed.
     pub modules: BTreeMap<String, Pin>,
     pub providers: BTreeMap<ProviderAddr, LockedProvider>,
+    /// Remembered, so that a registry cannot later take back the news.
+    pub compromised: BTreeMap<Namespace, BTreeSet<PublicKey>>,
 }
 
 /// One release, as it was when it was chosen.
@@ -31,6 +33,15 @@ pub struct Pin {
     pub version: Version,
     pub digest: Digest,
     pub signer: PublicKey,
+    /// The trusted key whose endorsements lead to the signer, unless that is trusted itself.
+    pub endorsed_by: Option<PublicKey>,
+}
+
+impl Pin {
+    /// The key that this entry pins for its namespace.
+    pub(crate) fn anchor(&self) -> PublicKey {
+        self.endorsed_by.unwrap_or(self.signer)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,7 +106,8 @@ impl Lock {
             let locked = table.read(&address).ok_or_else(|| Flaw::damage(None, incomplete))?;
             Ok((address, locked))
         });
-        Ok(Self { modules: file.modules, providers: providers.collect::<Result<_, Flaw>>()? })
+        let providers = providers.collect::<Result<_, Flaw>>()?;
+        Ok(Self { modules: file.modules, providers, compromised: file.compromised })
     }
 
     pub(crate) fn render(&self) -> String {
@@ -104,6 +116,7 @@ impl Lock {
             version: FORMAT,
             modules: self.modules.clone(),
             providers: providers.map(|(at, locked)| (at.clone(), locked.into())).collect(),
+            compromised: self.compromised.clone(),
         };
         HEADER.to_owned() + &toml::to_string(&file).expect("a lock holds only tables and strings")
     }
@@ -118,6 +131,15 @@ impl Lock {
 
     pub fn pins(&self) -> impl Iterator<Item = &Pin> {
         self.modules.values().chain(self.providers.values().filter_map(LockedProvider::pin))
+    }
+
+    /// Every entry for this release, under whatever call.
+    pub(crate) fn pins_of(
+        &self,
+        package: &PackageAddr,
+        version: &Version,
+    ) -> impl Iterator<Item = &Pin> {
+        self.pins().filter(move |pin| pin.version == *version && pin.source == *package)
     }
 
     /// What would have to change for this lock to become `wanted`, one line for each entry.
@@ -144,7 +166,10 @@ impl Lock {
 
 impl fmt::Display for Pin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} ({}, signed by {})", self.source, self.version, self.digest, self.signer)
+        let Self { source, version, digest, signer, endorsed_by } = self;
+        write!(f, "{source} {version} ({digest}, signed by {signer}")?;
+        endorsed_by.iter().try_for_each(|key| write!(f, ", endorsed by {key}"))?;
+        f.write_str(")")
     }
 }
 
@@ -184,6 +209,8 @@ struct File {
     modules: BTreeMap<String, Pin>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     providers: BTreeMap<ProviderAddr, ProviderTable>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    compromised: BTreeMap<Namespace, BTreeSet<PublicKey>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -193,6 +220,7 @@ struct ProviderTable {
     version: Option<Version>,
     digest: Option<Digest>,
     signer: Option<PublicKey>,
+    endorsed_by: Option<PublicKey>,
     #[serde(default, skip_serializing_if = "Capabilities::is_empty")]
     requests: Capabilities,
 }
@@ -202,7 +230,8 @@ impl ProviderTable {
         match (self.builtin, self.version, self.digest, self.signer) {
             (Some(true), None, None, None) => Some(LockedProvider::Builtin),
             (None, Some(version), Some(digest), Some(signer)) => {
-                let pin = Pin { source: address.try_into().ok()?, version, digest, signer };
+                let (source, endorsed_by) = (address.try_into().ok()?, self.endorsed_by);
+                let pin = Pin { source, version, digest, signer, endorsed_by };
                 Some(LockedProvider::Component { pin: pin.into(), requests: self.requests })
             }
             _ => None,
@@ -219,6 +248,7 @@ impl From<&LockedProvider> for ProviderTable {
                 version: Some(pin.version.clone()),
                 digest: Some(pin.digest),
                 signer: Some(pin.signer),
+                endorsed_by: pin.endorsed_by,
                 requests: requests.clone(),
             },
         }
@@ -232,12 +262,17 @@ mod tests {
 
     use super::*;
 
+    fn key(byte: &str) -> PublicKey {
+        format!("ed25519:{}", byte.repeat(32)).parse().unwrap()
+    }
+
     fn pin(source: &str, major: u64) -> Pin {
         Pin {
             source: source.parse().unwrap(),
             version: Version::new(major, 0, 0),
             digest: Digest::of(source),
-            signer: format!("ed25519:{}", "ab".repeat(32)).parse().unwrap(),
+            signer: key("ab"),
+            endorsed_by: (major > 0).then(|| key("cd")),
         }
     }
 
@@ -253,6 +288,7 @@ mod tests {
                 (ProviderAddr::stock("random"), LockedProvider::Builtin),
                 ("example.com/acme/dns".parse().unwrap(), component),
             ]),
+            compromised: [("example.com/acme".parse().unwrap(), [key("ef")].into())].into(),
         }
     }
 

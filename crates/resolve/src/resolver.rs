@@ -9,14 +9,16 @@ use wardian_addr::version::Constraint;
 use wardian_addr::{ModulePath, ProviderAddr};
 use wardian_grants::Capabilities;
 use wardian_lang::{Config, ModuleCall, ModuleFiles, ModuleReader};
+use wardian_package::api::Lifecycle;
 use wardian_package::{Manifest, PackageAddr, Version};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
 use crate::calls::{Calls, Wanted};
-use crate::fetch::{Fetched, Fetcher};
+use crate::fetch::{Fetched, Fetcher, Versions};
 use crate::install::{self, Placement};
+use crate::lifecycle::{self, AllowRevoked, Review};
 use crate::providers::{self, Components, Demands};
-use crate::{Lock, LockedProvider, Pin, Project, Resolution, Result};
+use crate::{Lock, LockedProvider, Pin, Project, Resolution, Result, overrides};
 
 const VERSIONS_SHOWN: usize = 12;
 
@@ -40,16 +42,28 @@ struct Chooser<'a> {
     project: &'a Project,
     options: Options,
     fetcher: Fetcher<'a>,
+    review: Review,
     lock: Lock,
     placements: Vec<Placement>,
+    consent: Option<providers::Consent<'a>>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(project: &'a Project, options: Options) -> Self {
         let fetcher = Fetcher::new(project, options.offline);
-        let (lock, placements) = Default::default();
-        let chooser = Chooser { project, options, fetcher, lock, placements };
+        let (review, lock, placements, consent) = Default::default();
+        let chooser = Chooser { project, options, fetcher, review, lock, placements, consent };
         Self { calls: Calls::default(), chooser }
+    }
+
+    pub fn allowing_revoked(mut self, allowed: AllowRevoked) -> Self {
+        self.chooser.review.allowed = allowed;
+        self
+    }
+
+    /// Asks for missing grants, instead of failing.
+    pub fn ask_with(&mut self, consent: providers::Consent<'a>) {
+        self.chooser.consent = Some(consent);
     }
 
     /// Resolves the providers of `config`, and those `in_state`, whose objects must stay
@@ -87,8 +101,12 @@ impl<'a> Resolver<'a> {
         if !errors.is_empty() {
             return Err(errors);
         }
-        let Chooser { project, fetcher, lock, placements, .. } = chooser;
-        let (new_signers, warnings) = (fetcher.trust.first_seen, fetcher.warnings);
+        let Chooser { project, options, fetcher, review, mut lock, placements, .. } = chooser;
+        lock.compromised =
+            if options.locked { project.lock.compromised.clone() } else { fetcher.compromised() };
+        let (new_signers, mut warnings) = (fetcher.trust.first_seen, fetcher.warnings);
+        warnings.extend(fetcher.registries.warnings().chain(review.into_warnings()));
+        warnings.extend(overrides::warnings(&project.home, &placements, options.offline)?);
         Ok(Resolution { project, lock, placements, new_signers, warnings })
     }
 
@@ -136,7 +154,7 @@ impl Chooser<'_> {
         let locked = wanted.locked(&self.project.lock);
         let version =
             self.choose(package, locked, constraint, || providers::demand(constraint, path))?;
-        let fetched = self.fetcher.fetch(package, &version)?;
+        let fetched = self.obtain(package, &version)?;
         let previous = self.project.lock.modules.get(key);
         let dir = self.project.module_dir(key);
         self.placements.push(Placement::new(path.to_string(), dir, &fetched, previous));
@@ -156,9 +174,9 @@ impl Chooser<'_> {
             return Ok(());
         };
         let version = self.provider_version(&package, demands)?;
-        let fetched = self.fetcher.fetch(&package, &version)?;
+        let fetched = self.obtain(&package, &version)?;
         let requests = checked_manifest(provider, &fetched, components)?.capabilities;
-        providers::check_grant(&project.settings, provider, &version, &requests)
+        providers::check_grant(&project.settings, provider, &version, &requests, self.consent)
             .inspect_err(|_| drop(ungranted.insert(provider.clone(), version)))?;
         let previous = project.lock.providers.get(provider).and_then(LockedProvider::pin);
         let dir = project.provider_dir(&package);
@@ -185,41 +203,94 @@ impl Chooser<'_> {
         demands: impl FnOnce() -> String,
     ) -> Result<Version> {
         match locked {
-            // A registry that hides its newer releases cannot turn an upgrade into a rollback.
-            Ok(pin) if self.options.upgrade => {
-                Ok(self.highest(package, constraint, demands)?.max(pin.version.clone()))
-            }
+            Ok(pin) if self.options.upgrade => self.upgrade(pin, constraint),
             Ok(pin) => Ok(pin.version.clone()),
             Err(reason) if self.options.locked => Err(stale(reason)),
-            Err(_) => self.highest(package, constraint, demands),
+            Err(_) => {
+                let versions = self.fetcher.versions(package)?;
+                let excused = fitting(versions, constraint)
+                    .find(|(_, lifecycle)| self.review.excuses(package, lifecycle));
+                let chosen = highest(versions, constraint).or(excused.map(|(version, _)| version));
+                chosen.cloned().ok_or_else(|| {
+                    no_match(package, (constraint, demands()), versions, self.options.offline)
+                })
+            }
         }
     }
 
-    fn highest(
-        &mut self,
-        package: &PackageAddr,
-        constraint: &Constraint,
-        demands: impl FnOnce() -> String,
-    ) -> Result<Version> {
-        let place = if self.options.offline { "The store" } else { "The registry" };
-        let versions = self.fetcher.versions(package)?;
-        versions.iter().rfind(|version| constraint.allows(version)).cloned().ok_or_else(|| {
-            let newest = versions.iter().rev().take(VERSIONS_SHOWN).map(Version::to_string);
-            let older = if versions.len() > VERSIONS_SHOWN { " and older versions" } else { "" };
-            let hint = if versions.iter().any(|version| !version.pre.is_empty()) {
-                " A pre-release is chosen only by its exact version."
-            } else {
-                ""
-            };
-            let detail = format!(
-                "No version of {package} meets every constraint:\n{}\n\n\
-                 {place} has {}{older}.{hint}",
-                demands(),
-                newest.collect::<Vec<_>>().join(", "),
-            );
-            Diagnostic::error("No matching version", detail)
-        })
+    /// Goes below the locked version only to leave a withdrawn one, and says so. A registry that
+    /// hides its newer releases therefore cannot turn an upgrade into a rollback.
+    fn upgrade(&mut self, pin: &Pin, constraint: &Constraint) -> Result<Version> {
+        let Pin { source, version: locked, .. } = pin;
+        let versions = self.fetcher.versions(source)?;
+        let highest = highest(versions, constraint).unwrap_or(locked);
+        match versions.get(locked).and_then(Lifecycle::withdrawal) {
+            Some((mark, notice)) if highest < locked => {
+                let why = lifecycle::describe(locked, mark, notice);
+                let detail = format!("{source} {why}\n\nThe highest that fits is now {highest}.");
+                self.review.warn("Moving to a lower version", detail);
+                Ok(highest.clone())
+            }
+            _ => Ok(highest.max(locked).clone()),
+        }
     }
+
+    /// Obtains a chosen release, unless it has been revoked.
+    fn obtain(&mut self, package: &PackageAddr, version: &Version) -> Result<Fetched> {
+        match self.fetcher.current_versions(package)?.map(|versions| versions.get(version)) {
+            Some(Some(lifecycle)) => self.review.check(package, version, lifecycle)?,
+            Some(None) => self.review.warn(
+                "Locked version not listed",
+                format!(
+                    "The registry does not list {package} {version}, so it cannot say whether it \
+                     has been revoked. Tell the registry's operator."
+                ),
+            ),
+            None => {}
+        }
+        self.fetcher.fetch(package, version)
+    }
+}
+
+/// Highest first.
+fn fitting<'v>(
+    versions: &'v Versions,
+    constraint: &Constraint,
+) -> impl Iterator<Item = (&'v Version, &'v Lifecycle)> {
+    versions.iter().rev().filter(|(version, _)| constraint.allows(version))
+}
+
+fn highest<'v>(versions: &'v Versions, constraint: &Constraint) -> Option<&'v Version> {
+    let offered = fitting(versions, constraint).find(|(_, marks)| marks.withdrawal().is_none());
+    offered.map(|(version, _)| version)
+}
+
+fn no_match(
+    package: &PackageAddr,
+    (constraint, demands): (&Constraint, String),
+    versions: &Versions,
+    offline: bool,
+) -> Diagnostic {
+    let offered = versions.iter().rev().filter(|(_, marks)| marks.withdrawal().is_none());
+    let offered: Vec<String> = offered.map(|(version, _)| version.to_string()).collect();
+    let place = if offline { "The store" } else { "The registry" };
+    let newest = match offered.split_at_checked(VERSIONS_SHOWN) {
+        Some((newest, [_, ..])) => format!("{} and older versions", newest.join(", ")),
+        _ if offered.is_empty() => "no version to offer".to_owned(),
+        _ => offered.join(", "),
+    };
+    let mut detail = format!(
+        "No version of {package} meets every constraint:\n{demands}\n\n{place} has {newest}."
+    );
+    if versions.keys().any(|version| !version.pre.is_empty()) {
+        detail += " A pre-release is chosen only by its exact version.";
+    }
+    for (version, marks) in fitting(versions, constraint).take(VERSIONS_SHOWN) {
+        if let Some((mark, notice)) = marks.withdrawal() {
+            detail += &format!("\n{}", lifecycle::describe(version, mark, notice));
+        }
+    }
+    Diagnostic::error("No matching version", detail)
 }
 
 /// A package's manifest, once the component has been heard to say the same.
@@ -229,7 +300,10 @@ fn checked_manifest(
     components: &dyn Components,
 ) -> Result<Manifest> {
     let invalid = |reason: &dyn Display| providers::invalid_package(&fetched.pin, reason);
-    let (manifest, component) = fetched.contents.provider_files().map_err(|e| invalid(&e))?;
+    let (manifest, component) = fetched
+        .contents
+        .provider_files()
+        .map_err(|error| providers::unusable(&fetched.pin, error))?;
     let claimed = Manifest::from_json(manifest).map_err(|e| invalid(&e))?;
     let actual = components.describe(provider, component).map_err(|e| invalid(&e))?;
     if claimed.capabilities != actual.capabilities {

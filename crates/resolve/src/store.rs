@@ -5,10 +5,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use wardian_package::api::Release;
-use wardian_package::{Digest, Entry, PackageAddr, Tree, Version, read_archive};
+use serde::Serialize;
+use wardian_package::api::{KeyList, Release};
+use wardian_package::{Digest, Entry, Namespace, PackageAddr, Tree, Version, read_archive};
 
 use crate::files::{self, Readers, cannot};
 use crate::{Home, Result};
@@ -65,19 +66,32 @@ impl Store {
         serde_json::from_slice(&fs::read(self.release_path(package, version)).ok()?).ok()
     }
 
-    /// Not synced to the disk: an entry that a crash tears is simply fetched again.
     pub(crate) fn put_release(
         &self,
         package: &PackageAddr,
         version: &Version,
         release: &Release,
     ) -> Result<()> {
-        let path = self.release_path(package, version);
-        let written = files::beside(&path, Readers::Owner).and_then(|mut file| {
-            file.write_all(&serde_json::to_vec(release)?)?;
-            Ok(file.persist(&path)?)
-        });
-        written.map(drop).map_err(cannot("write", &path))
+        put_json(&self.release_path(package, version), release)
+    }
+
+    /// What the registry last said, for when it cannot be asked.
+    pub(crate) fn keys(&self, namespace: &Namespace) -> KeyList {
+        let json = fs::read(self.keys_path(namespace)).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
+    }
+
+    pub(crate) fn put_keys(&self, namespace: &Namespace, keys: &KeyList) -> Result<()> {
+        // A lone key needs no record: each release names it.
+        let is_lone =
+            keys.roots.len() <= 1 && keys.endorsements.is_empty() && keys.compromised.is_empty();
+        let (stored, empty) = (self.keys(namespace), KeyList::default());
+        let kept = if is_lone { &empty } else { keys };
+        if stored == *kept { Ok(()) } else { put_json(&self.keys_path(namespace), kept) }
+    }
+
+    fn keys_path(&self, namespace: &Namespace) -> PathBuf {
+        self.dir.join(format!("keys/{namespace}.json"))
     }
 
     pub(crate) fn versions(&self, package: &PackageAddr) -> Vec<Version> {
@@ -95,4 +109,13 @@ impl Store {
     fn release_path(&self, package: &PackageAddr, version: &Version) -> PathBuf {
         self.releases_dir(package).join(format!("{version}.json"))
     }
+}
+
+/// Not synced to the disk: an entry that a crash tears is simply fetched again.
+fn put_json(path: &Path, entry: &impl Serialize) -> Result<()> {
+    let written = files::beside(path, Readers::Owner).and_then(|mut file| {
+        file.write_all(&serde_json::to_vec(entry)?)?;
+        Ok(file.persist(path)?)
+    });
+    written.map(drop).map_err(cannot("write", path))
 }

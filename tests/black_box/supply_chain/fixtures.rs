@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
 use tar::{EntryType, Header};
-use wardian_package::api::Release;
+use wardian_package::api::{KeyList, Release};
 use wardian_package::{Digest, Envelope, Packed, Packer, ReleaseStatement, SigningKey, limits};
 use wardian_tests::{Project, Registry, Run};
 
@@ -108,6 +108,8 @@ impl Impostor {
             }
         });
         impostor.answer("whoami", "200 OK", br#"{"name":"anyone","role":"admin"}"#);
+        let no_keys = json!(KeyList::default()).to_string();
+        impostor.answer("namespaces/acme/keys", "200 OK", no_keys.as_bytes());
         impostor
     }
 

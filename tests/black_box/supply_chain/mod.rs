@@ -1,6 +1,8 @@
 //! From `publish` to verified code: the registry, the resolver and the lock.
 
 mod fixtures;
+mod keys;
+mod lifecycle;
 mod providers;
 mod publishing;
 mod registry;

@@ -136,11 +136,11 @@ fn a_namespace_takes_only_its_own_keys() {
     publish(&colleague, &registry, ".", APP).exits(1).says(format!("{key} is not a signer"));
     assert_eq!(registry.archives().len(), 1);
 
-    registry.admin(["key", "add", "acme", &key]).exits(0);
+    let acme = registry.address("acme");
+    registry.publisher.ok(["key", "endorse", &acme, &key, "--name", "colleague"]);
     publish(&colleague, &registry, ".", APP).exits(0);
-    registry.admin(["key", "retire", "acme", &key]).exits(0);
-    registry.admin(["key", "list", "acme"]).exits(0).never_says(&key);
-    publish(&colleague, &registry, ".", "acme/other/any").exits(1).says("is not a signer");
+    registry.publisher.ok(["key", "retire", &acme, &key, "--reason", "Left"]);
+    publish(&colleague, &registry, ".", "acme/other/any").exits(1).says("is retired");
 }
 
 #[test]

@@ -1,12 +1,18 @@
 //! `wardian init`
 
 use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::ArgAction;
+use clap::builder::NonEmptyStringValueParser;
 use wardian_addr::ProviderAddr;
+use wardian_grants::{Capabilities, Grantee};
 use wardian_lang::Config;
-use wardian_resolve::{Lock, LockedProvider, Options, Outcome, Pin, Resolver, Selection};
+use wardian_package::{PackageAddr, Version};
+use wardian_resolve::{
+    AllowRevoked, Lock, LockedProvider, Options, Outcome, Pin, Resolver, Selection,
+};
 use wardian_state::Backend;
 
 use crate::failure::Failure;
@@ -31,6 +37,12 @@ pub struct Args {
     /// Use only the local package store
     #[arg(long)]
     offline: bool,
+    /// Install this package even if its version is revoked; can be repeated
+    #[arg(long, value_name = "ADDRESS", requires = "reason")]
+    allow_revoked: Vec<PackageAddr>,
+    /// Why, for the run's log
+    #[arg(long, value_name = "TEXT", requires = "allow_revoked", value_parser = NonEmptyStringValueParser::new())]
+    reason: Option<String>,
     /// With false, do not read the state to see which providers its objects need
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
     backend: bool,
@@ -67,7 +79,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         offline: args.offline || !args.get,
     };
     let project = packages::open(ui)?;
-    let mut resolver = Resolver::new(&project, options);
+    let allowed = AllowRevoked {
+        packages: args.allow_revoked.into_iter().collect(),
+        reason: args.reason.unwrap_or_default(),
+    };
+    let consent = |provider: &ProviderAddr, version: &Version, missing: &Capabilities| {
+        let answer = ask_to_grant(provider, version, missing, ui);
+        answer.inspect_err(|failure| ui.report(&failure.0)).unwrap_or(false)
+    };
+    let mut resolver = Resolver::new(&project, options).allowing_revoked(allowed);
+    if ui.may_ask() && !options.locked && io::stdin().is_terminal() && io::stdout().is_terminal() {
+        resolver.ask_with(&consent);
+    }
     let config = packages::load(ui, &mut resolver, &args.variables, &args.tests.test_directory)?;
     let in_state = args.backend.then(|| providers_in_state(&config)).transpose()?;
     let resolution = resolver.finish(&config, in_state, &Inspector::new(ui)?)?;
@@ -79,17 +102,31 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
             ui.say(format_args!("- provider: {provider} (built in)"));
         }
     }
-    for (namespace, key) in &resolution.new_signers {
-        ui.say(format_args!(
-            "\nFirst use of {namespace}. Its signer is now pinned:\n  {key}\n\
-             Compare that with what `wardian key show` prints for the publisher."
-        ));
+    for (namespace, keys) in &resolution.new_signers {
+        ui.say(format_args!("\nFirst use of {namespace}. Its key is now pinned:"));
+        keys.iter().for_each(|key| ui.say(format_args!("  {key}")));
+        ui.say("Compare that with what `wardian key show` prints for the namespace's owner.");
     }
     if resolution.changes_lock() {
         ui.say(format_args!("\nWrote {}. Commit it.", Lock::FILE_NAME));
     }
     ui.say("\nWardian has been successfully initialized!");
     Ok(ExitCode::SUCCESS)
+}
+
+fn ask_to_grant(
+    provider: &ProviderAddr,
+    version: &Version,
+    missing: &Capabilities,
+    ui: &Ui,
+) -> Result<bool, Failure> {
+    ui.say(format_args!("The provider {provider} {version} asks to:"));
+    missing.in_words().for_each(|line| ui.say(format_args!("  - {line}")));
+    let agreed = ui.confirm("\nGrant this in wardian.toml?", "`wardian grant`")?;
+    if agreed {
+        super::grant::grant(&Grantee::Provider(provider.clone()), missing, ui)?;
+    }
+    Ok(agreed)
 }
 
 /// Every workspace counts, since they all share one lock.
