@@ -53,6 +53,7 @@ pub fn build(trust: &Trust, proxy: Option<&Proxy>, guard: &Guard) -> Result<Clie
     let builder = Client::builder()
         .tls_backend_preconfigured(trust.config()?)
         .http1_only()
+        .user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIMEOUT)
