@@ -20,7 +20,6 @@ use object_store::{ClientConfigKey, GetResult, ObjectStore, ObjectStoreExt, Retr
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use tokio::io::{AsyncRead, AsyncWriteExt};
-use tokio_util::io::ReaderStream;
 use url::Url;
 use wardian_package::Digest;
 use wardian_package::limits::MIB;
@@ -39,6 +38,7 @@ pub struct Storage {
     /// Where archives are kept: s3://BUCKET[/PREFIX], gs://..., az://... or a directory
     /// [default: the data directory]
     #[arg(long = "storage", id = "storage", value_name = "URL", env = "WARDIAN_REGISTRY_STORAGE")]
+    #[arg(hide_env_values = true)]
     place: Option<String>,
 }
 
@@ -172,17 +172,20 @@ impl Blobs {
     }
 }
 
-/// A small file is read on this thread: handing it to another costs more than the read does.
+/// Reads on the calling thread, as web servers do: handing a piece to another thread costs more
+/// than reading it from the kernel's cache.
 fn from_disk(path: &Path) -> io::Result<Download> {
     let mut file = File::open(path)?;
     let size = file.metadata()?.len();
-    if size > SMALL_BYTES {
-        let chunks = ReaderStream::with_capacity(tokio::fs::File::from(file), SMALL_BYTES as usize);
-        return Ok(Download::Streamed { size, chunks: chunks.boxed() });
+    let mut piece_at = move |start: u64| {
+        let mut bytes = vec![0; SMALL_BYTES.min(size - start) as usize];
+        file.read_exact(&mut bytes).map(|()| Bytes::from(bytes))
+    };
+    if size <= SMALL_BYTES {
+        return piece_at(0).map(Download::Whole);
     }
-    let mut bytes = vec![0; size as usize];
-    file.read_exact(&mut bytes)?;
-    Ok(Download::Whole(bytes.into()))
+    let pieces = (0..size).step_by(SMALL_BYTES as usize).map(piece_at);
+    Ok(Download::Streamed { size, chunks: futures::stream::iter(pieces).boxed() })
 }
 
 fn bucket(url: &Url) -> Result<Box<dyn ObjectStore>> {

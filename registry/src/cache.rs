@@ -36,7 +36,8 @@ pub struct Changes {
     started: Instant,
     /// In milliseconds since `started`.
     trusted_until: AtomicU64,
-    last_event: tokio::sync::Mutex<i64>,
+    /// The last event that was read, and how long after `started` that read began.
+    last_read: tokio::sync::Mutex<(i64, Duration)>,
 }
 
 /// When a value was read. It is taken before the read, so a change during the read outdates it.
@@ -55,7 +56,7 @@ impl Changes {
             hasher: RandomState::new(),
             started: Instant::now(),
             trusted_until: AtomicU64::new(0),
-            last_event: 0.into(),
+            last_read: Default::default(),
         }
     }
 
@@ -87,19 +88,25 @@ impl Changes {
     }
 
     async fn read_events(&self, database: &Database) -> Result<()> {
-        let mut last = self.last_event.lock().await;
+        let called = self.started.elapsed();
+        let mut last_read = self.last_read.lock().await;
+        let (last, began) = *last_read;
+        if began > called {
+            // Callers that queued together share one read.
+            return Ok(());
+        }
         let asked = self.started.elapsed();
         let latest = database.latest_event().await?;
-        match latest - *last {
+        match latest - last {
             0 => {}
             new @ 1..=MOST_EVENTS => {
-                for event in database.audit_events(None, *last, new).await? {
+                for event in database.audit_events(None, last, new).await? {
                     self.count(only_package(&event).as_ref());
                 }
             }
             _ => self.count(None),
         }
-        *last = latest;
+        *last_read = (latest, asked);
         self.trusted_until.store((asked + TRUST).as_millis() as u64, Ordering::SeqCst);
         Ok(())
     }

@@ -53,7 +53,7 @@ fn a_yanked_or_revoked_version_is_hidden_at_once_and_soon_everywhere() {
         let link = module_link(&registry, version);
         assert_eq!((listed(0), listed(1)), (left + 1, left + 1));
         let address = registry.address(APP);
-        registry.publisher.ok([command, &address, "--version", version, "--reason=Bad", "--yes"]);
+        registry.publisher.ok([command, &address, "--version", version, "--reason=Bad"]);
         assert_eq!(listed(0), left);
         eventually(|| listed(1) == left);
         assert_eq!(follow(&registry, &link).0, 404);

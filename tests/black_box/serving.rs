@@ -2,13 +2,13 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use rustix::process::{Signal, kill_process};
 use serde_json::Value;
 use wardian_package::limits;
-use wardian_tests::Registry;
+use wardian_tests::{Registry, Replica, Run};
 
 use crate::api::support::{Upload, eventually, publish};
 
@@ -128,6 +128,39 @@ fn metrics_hold_no_name_and_the_log_no_secret() {
 }
 
 #[test]
+fn a_hangup_brings_in_a_renewed_certificate_but_not_a_broken_one() {
+    let registry = Registry::start();
+    let path = |name| registry.dir().join(name);
+    let issue = |copy| {
+        let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        fs::write(path("key.pem"), issued.signing_key.serialize_pem()).unwrap();
+        fs::write(path("cert.pem"), issued.cert.pem()).unwrap();
+        fs::copy(path("cert.pem"), path(copy)).unwrap();
+    };
+    issue("first.pem");
+    let flags = ["--tls-cert=cert.pem".to_owned(), "--tls-key=key.pem".to_owned()];
+    let secure = Replica::start(&registry.backend, registry.dir(), "127.0.0.1:0", &flags);
+    let log_in_trusting = |name| {
+        let mut login = registry.publisher.command(["login", &secure.host, "--token-stdin"]);
+        Run::with_input(login.env("SSL_CERT_FILE", path(name)), &registry.token)
+    };
+    let hang_up = |logged| {
+        kill_process(secure.pid(), Signal::HUP).unwrap();
+        eventually(|| registry.log().contains(logged));
+    };
+    assert_eq!(secure.request("GET /healthz", &[], b"").0, 426);
+
+    fs::write(path("key.pem"), "").unwrap();
+    hang_up("keeping the old certificate");
+    log_in_trusting("first.pem").exits(0);
+
+    issue("second.pem");
+    hang_up("read the certificate again");
+    log_in_trusting("second.pem").exits(0);
+    log_in_trusting("first.pem").exits(1).says("certificate");
+}
+
+#[test]
 fn a_stop_waits_for_the_upload_in_progress() {
     let mut registry = Registry::start();
     let idle = connect(&registry, "");
@@ -147,9 +180,9 @@ fn a_replica_without_its_storage_is_alive_but_not_ready() {
     let status = |line| registry.request(line, &[], b"").0;
     assert_eq!(status("GET /readyz"), 200);
     let [here, away] = ["here", "away"].map(|name| registry.dir().join(name));
-    std::fs::rename(&here, &away).unwrap();
+    fs::rename(&here, &away).unwrap();
     eventually(|| status("GET /readyz") == 503);
     assert_eq!(status("GET /livez"), 200);
-    std::fs::rename(away, here).unwrap();
+    fs::rename(away, here).unwrap();
     eventually(|| status("GET /healthz") == 200);
 }

@@ -45,7 +45,7 @@ impl Site {
             registry.publish_module("acme/app/any", version, &[("main.tf", &main)]);
         }
         let yank = ["yank", &registry.address("acme/app/any"), "--version=1.2.0", "--reason=Bad"];
-        registry.publisher.ok(yank.into_iter().chain(["--yes"]));
+        registry.publisher.ok(yank);
         let reader = member(&registry, "ci", "acme", "reader");
         Self { secure, registry, certificate, reader }
     }
@@ -101,6 +101,27 @@ fn tofu_and_terraform_install_a_private_module_and_a_native_provider() {
         assert_eq!(project.read(".terraform.lock.hcl").matches("\"zh:").count(), 2);
         let applied = site.as_reader(&project, client, &["apply", "-auto-approve"]);
         applied.exits(0).says("said = \"1.1.0\"");
+    }
+}
+
+#[test]
+fn tofu_and_terraform_use_a_module_that_was_bundled_with_its_sibling() {
+    let site = Site::new(Registry::start());
+    let calling = |source: &str| {
+        format!("module \"m\" {{\n{source}\n}}\noutput \"said\" {{ value = module.m.said }}\n")
+    };
+    let sibling = calling("source = \"../words\"");
+    (site.registry.publisher)
+        .write("modules/app/main.tf", &sibling)
+        .write("modules/app/main.tofu", &sibling)
+        .write("modules/words/main.tf", "output \"said\" { value = \"bundled\" }")
+        .commit(&["app/v2.0.0"])
+        .ok(["publish", "modules/app", &site.registry.address("acme/app/any")]);
+    let source = format!("source = \"{}/acme/app/any\"\nversion = \"2.0.0\"", site.secure.host);
+    for client in ["tofu", "terraform"] {
+        let project = Project::with_main(calling(&source));
+        eventually(|| site.as_reader(&project, client, &["init"]).code == Some(0));
+        site.as_reader(&project, client, &["plan"]).exits(0).says("bundled");
     }
 }
 

@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use bytes::Bytes;
+use futures::TryStreamExt;
 use serde::Serialize;
 use wardian_package::Digest;
 
@@ -78,6 +79,9 @@ impl Registry {
         let response = match self.blobs.download(blob).await? {
             Download::Whole(bytes) => tagged(bytes.into(), etag),
             Download::Streamed { size, chunks } => {
+                // By then the status has been sent, and the client sees only a short body.
+                let report = move |error: &_| tracing::error!("cannot read all of {blob}: {error}");
+                let chunks = chunks.inspect_err(report);
                 let mut response = tagged(Body::from_stream(chunks), etag);
                 response.headers_mut().insert(CONTENT_LENGTH, size.into());
                 response

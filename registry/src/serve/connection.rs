@@ -1,5 +1,6 @@
 //! One client's connection, from its first byte to its close. No step can wait for ever.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::IpAddr;
 use std::pin::{Pin, pin};
@@ -61,10 +62,12 @@ impl Connection {
     }
 
     async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
-        let had_body = AtomicBool::new(false);
-        let service = service_fn(|request: hyper::Request<Incoming>| {
-            had_body.store(!request.body().is_end_stream(), Ordering::Relaxed);
-            self.front.answer(request, self.peer)
+        let refused_a_body = &AtomicBool::new(false);
+        let service = service_fn(|request: hyper::Request<Incoming>| async move {
+            let has_body = !request.body().is_end_stream();
+            let response = self.front.answer(request, self.peer).await;
+            refused_a_body.store(has_body && !response.status().is_success(), Ordering::Relaxed);
+            Ok::<_, Infallible>(response)
         });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -88,7 +91,7 @@ impl Connection {
                 self.refuse(io.into_inner(), StatusCode::REQUEST_TIMEOUT, reason).await
             }
             Err(error) if error.is_parse() => linger(io.into_inner()).await,
-            _ if had_body.load(Ordering::Relaxed) => linger(io.into_inner()).await,
+            _ if refused_a_body.load(Ordering::Relaxed) => linger(io.into_inner()).await,
             _ => Ok(()),
         }
     }

@@ -1,7 +1,6 @@
 //! What happens to every request around its route: the rate limit, the caches, the metrics
 //! and the log.
 
-use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Instant;
@@ -32,11 +31,7 @@ pub(super) struct Front {
 }
 
 impl Front {
-    pub(super) async fn answer(
-        &self,
-        request: Request<Incoming>,
-        peer: IpAddr,
-    ) -> Result<Response, Infallible> {
+    pub(super) async fn answer(&self, request: Request<Incoming>, peer: IpAddr) -> Response {
         let start = Instant::now();
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let (path, area) = (uri.path(), Area::of(uri.path()));
@@ -46,7 +41,8 @@ impl Front {
 
         let is_probe = area == Area::Health;
         let response = if is_probe || self.rate_limit.allows(client, start - self.started) {
-            self.router.call(request).await?
+            let Ok(response) = self.router.call(request).await;
+            response
         } else {
             let reason = "this address is past the registry's rate limit; slow down and try again";
             let refusal = Error::refused(StatusCode::TOO_MANY_REQUESTS, reason);
@@ -67,7 +63,7 @@ impl Front {
                 (method.as_str(), status.into(), took.as_micros() as u64);
             log::Request { client, method, path, status, micros }.log();
         }
-        Ok(response)
+        response
     }
 }
 
