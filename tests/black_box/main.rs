@@ -6,10 +6,14 @@
 #[path = "../api/mod.rs"]
 mod api;
 mod backup;
+mod capabilities;
 mod commands;
 mod configuration;
 mod fmt;
+mod http_provider;
+mod network;
 mod reports;
+mod rest_provider;
 mod sandbox;
 mod scenarios;
 mod serving;

@@ -4,8 +4,8 @@ use std::os::unix::fs::symlink;
 
 use wardian_tests::{Project, Registry, repository};
 
-const APPLY: [&str; 2] = ["apply", "-auto-approve"];
-const REQUIRES_UNRULY: &str = r#"
+pub const APPLY: [&str; 2] = ["apply", "-auto-approve"];
+pub const REQUIRES_UNRULY: &str = r#"
 terraform {
   required_providers {
     unruly = { source = "$HOST/acme/unruly" }
@@ -18,7 +18,7 @@ pub fn with_unruly(registry: &Registry) -> (Project, String) {
     let component = repository().join("tests/provider-unruly/unruly.wasm");
     registry.publish(&component, "acme/unruly", "1.0.0");
     let (project, address) = (registry.project(REQUIRES_UNRULY), registry.address("acme/unruly"));
-    let command = format!("wardian grant {address} --read work --write work --exec");
+    let command = format!("wardian grant {address} --read work --write work --env UNRULY_REGION --exec");
     project.fails(["init"]).says(command);
     project.ok(["grant", &address, "--requested"]);
     project.ok(["init"]);
@@ -26,7 +26,7 @@ pub fn with_unruly(registry: &Registry) -> (Project, String) {
 }
 
 /// Declares a good resource, and then one that misbehaves.
-fn misbehave(project: &Project, act: &str, during: &str, target: &str) {
+pub fn misbehave(project: &Project, act: &str, during: &str, target: &str) {
     let text = format!(
         r#"resource "unruly_tidy" "good" {{ name = "good" }}
            resource "unruly_act" "bad" {{

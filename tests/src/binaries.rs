@@ -1,24 +1,34 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 /// The top of the checkout.
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+static DIR: OnceLock<PathBuf> = OnceLock::new();
+
 /// The path of `wardian` or `wardian-registry`.
 pub fn binary(name: &str) -> PathBuf {
-    static DIR: LazyLock<PathBuf> = LazyLock::new(|| {
-        env::var_os("WARDIAN_BIN").map_or_else(build, |dir| repository().join(dir))
-    });
-    DIR.join(name)
+    let find = || env::var_os("WARDIAN_BIN").map_or_else(build, |dir| repository().join(dir));
+    DIR.get_or_init(find).join(name)
+}
+
+/// Does what `WARDIAN_BIN` does, if no binary has been used yet.
+pub fn use_binaries_in(dir: PathBuf) {
+    DIR.set(dir).unwrap();
 }
 
 /// Shared by all tests and kept between runs, since a debug build compiles components slowly.
 pub(crate) fn compile_cache() -> PathBuf {
-    profile_dir().join("wardian-compile-cache")
+    kept("wardian-compile-cache")
+}
+
+/// A place for what is slow to make, which lasts from run to run.
+pub fn kept(name: &str) -> PathBuf {
+    profile_dir().join(name)
 }
 
 /// `target/debug`, or whatever stands for it. A test binary is in its `deps`.

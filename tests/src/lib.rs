@@ -13,19 +13,24 @@
 
 mod binaries;
 mod daemon;
+mod gitea;
 pub mod http_server;
+mod kubernetes;
 mod native;
 mod paused;
 mod postgres;
 mod project;
 mod registry;
 mod replica;
+mod rest;
 mod run;
 mod s3;
 pub mod scenario;
 
-pub use binaries::{binary, repository};
+pub use binaries::{binary, kept, repository, use_binaries_in};
+pub use kubernetes::Cluster;
 pub use native::zip_of;
+pub use gitea::Gitea;
 pub use paused::Paused;
 pub use postgres::Postgres;
 pub use project::{Project, files_under};

@@ -1,50 +1,25 @@
 //! Building the committed components.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::Stdio;
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
-use wit_component::ComponentEncoder;
+use anyhow::{Result, ensure};
+use wardian_authoring::Workspace;
 
-use crate::toolchain::{self, TARGET};
-
-#[derive(Deserialize)]
-struct Workspace {
-    packages: Vec<Package>,
-    target_directory: PathBuf,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    name: String,
-    manifest_path: PathBuf,
-}
+use crate::toolchain;
 
 pub fn build(only: Option<&str>, check: bool) -> Result<()> {
-    let mut metadata = toolchain::cargo()?;
-    metadata.args(["metadata", "--no-deps", "--format-version=1"]).stderr(Stdio::inherit());
-    let workspace: Workspace = serde_json::from_slice(&metadata.output()?.stdout)
-        .context("cannot read the workspace in plugins/")?;
-
+    let workspace = Workspace::read(toolchain::cargo()?)?;
     let chosen: Vec<_> = (workspace.packages.iter())
-        .filter_map(|package| Some((package.name.strip_prefix("provider-")?, package)))
+        .filter_map(|package| Some((package.provider_name()?, package)))
         .filter(|(name, _)| only.is_none_or(|only| only == *name))
         .collect();
     ensure!(!chosen.is_empty(), "there is no package provider-{}", only.unwrap_or("NAME"));
 
     let mut stale = Vec::new();
     for (name, package) in chosen {
-        // One at a time, or the features that one package enables would reach the others.
         let mut cargo = toolchain::cargo()?;
-        cargo.args(["build", "--quiet", "--release", "--target", TARGET, "-p", &package.name]);
-        toolchain::run(cargo.args(check.then_some("--locked")))?;
-
-        let built = format!("{TARGET}/release/{}.wasm", package.name.replace('-', "_"));
-        let module = fs::read(workspace.target_directory.join(built))?;
-        let component = ComponentEncoder::default().validate(true).module(&module)?.encode()?;
-        let path = package.manifest_path.with_file_name(format!("{name}.wasm"));
+        cargo.arg("--quiet").args(check.then_some("--locked"));
+        let (component, path) = (workspace.build(package, cargo)?, package.component_path());
         let verdict = if fs::read(&path).is_ok_and(|committed| committed == component) {
             "up to date"
         } else if check {

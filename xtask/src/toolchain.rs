@@ -6,9 +6,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
+use wardian_authoring::TARGET;
 
-const RUST: &str = "1.96.0";
-pub const TARGET: &str = "wasm32-unknown-unknown";
+const RUST: &str = include_str!("../../plugins/rust-version").trim_ascii();
 
 /// Set for the cargo that we start, which then runs this program in place of rustc.
 const WRAPPING: &str = "WARDIAN_XTASK_WRAPS_RUSTC";

@@ -21,7 +21,7 @@ use crate::ui::Ui;
 use crate::{project, storage};
 
 pub fn open(ui: &Ui) -> Result<Project, Failure> {
-    Ok(Project::open(Path::new("."), &storage::data_dir(), ui.home()?, &project::settings()?)?)
+    Ok(Project::open(Path::new("."), &storage::data_dir(), ui.home()?, &project::settings(ui)?)?)
 }
 
 /// Loads the configuration and the modules of its tests, fetching them into the store on the way.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use wardian_addr::Origin;
 use wardian_engine::{Context, Inputs, RemoteStates};
-use wardian_grants::{Actor, Rights, Settings};
+use wardian_grants::{Act, Actor, Audit, CEILING_VARIABLE, Rights, Settings, SettingsError};
 use wardian_lang::{Config, LoadOptions, Module, Snapshot, VarFlag, Variable, inputs};
 use wardian_plan::Observer;
 use wardian_provider::Guard;
@@ -189,16 +189,32 @@ impl Observer for Unobserved {
     fn observe(&self, _: &wardian_state::ObjectAddr, _: wardian_plan::Event<'_>) {}
 }
 
-pub fn settings() -> Result<Settings, Failure> {
-    Settings::find(".").or_fail("Invalid wardian.toml")
+/// `wardian.toml`, held to the ceiling. One that is set but cannot be used stops the command.
+pub fn settings(ui: &Ui) -> Result<Settings, Failure> {
+    let settings = Settings::find(".").or_fail("Invalid wardian.toml")?;
+    let Some(ceiling) = env::var_os(CEILING_VARIABLE) else { return Ok(settings) };
+    let unusable = format_args!("Cannot use {CEILING_VARIABLE}");
+    if ceiling.is_empty() {
+        return Err(Failure::new(unusable, "It is empty. Set it to a file's path, or unset it."));
+    }
+    match settings.under(&ui.launch_dir().join(ceiling), Path::new(".")) {
+        Err(error @ SettingsError::AboveCeiling { .. }) => {
+            Err(Failure::new("wardian.toml exceeds the ceiling", error))
+        }
+        settings => settings.or_fail(unusable),
+    }
 }
 
 fn open(ui: &Ui) -> Result<(Installed, Arc<Rights>), Failure> {
     let (root, data_dir, home) = (Path::new("."), storage::data_dir(), ui.home()?);
-    let settings = settings()?;
+    let settings = settings(ui)?;
     let installed = Installed::open(root, &data_dir, home, &settings)?;
     let [keys, caches @ ..] = home.directories();
-    let rights = Rights::new(root, settings, keys);
+    let mut rights = Rights::new(root, settings, keys);
+    if let Some(path) = ui.audit_file() {
+        let summary = format_args!("Cannot open the audit file {}", path.display());
+        rights = rights.audited(Audit::open(path).or_fail(summary)?);
+    }
     caches.into_iter().chain([&*data_dir]).for_each(|dir| rights.protect(dir));
     Ok((installed, Arc::new(rights)))
 }
@@ -233,7 +249,9 @@ impl Guard for Gate {
     }
 
     fn may_execute(&self, origin: &Origin) -> Result<(), String> {
-        self.0.may_execute(Actor::Module(origin)).map_err(|refusal| refusal.to_string())
+        // The command line itself may hold secrets.
+        let (actor, act) = (Actor::Module(origin), Act::Command { program: "local-exec" });
+        Ok(self.0.recorded(actor, act, self.0.may_execute(actor))?)
     }
 }
 
@@ -245,7 +263,8 @@ impl RemoteStates for Gate {
         config: &Value,
         workspace: &str,
     ) -> Result<BTreeMap<Str, Value>, String> {
-        self.0.may_read_remote_state(origin).map_err(|refusal| refusal.to_string())?;
+        let decision = self.0.may_read_remote_state(origin);
+        self.0.recorded(Actor::Module(origin), Act::RemoteState, decision)?;
         storage::remote_outputs(backend, config, workspace)
     }
 }

@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use wardian_addr::version::Constraint;
 use wardian_addr::{ModulePath, ProviderAddr};
-use wardian_grants::{Capabilities, Settings};
+use wardian_grants::{Capabilities, Grantee, Settings};
 use wardian_lang::Requirement;
-use wardian_package::{Manifest, PackageAddr, Version};
+use wardian_package::{Manifest, ManifestError, PackageAddr, Version};
 use wardian_syntax::{Diagnostic, Span};
 
 use crate::client::printable;
@@ -20,6 +20,9 @@ pub trait Components {
     /// Asks a component about itself, in a sandbox that grants nothing.
     fn describe(&self, provider: &ProviderAddr, component: &[u8]) -> Result<Manifest, String>;
 }
+
+/// Asks the user for what a provider requests and lacks. `true` means that it has been granted.
+pub type Consent<'a> = &'a dyn Fn(&ProviderAddr, &Version, &Capabilities) -> bool;
 
 /// What all the modules that use one provider ask of it. It is empty for a provider that only the
 /// state mentions.
@@ -119,22 +122,59 @@ pub(crate) fn invalid_package(pin: &Pin, reason: impl Display) -> Diagnostic {
     Diagnostic::error("Invalid provider package", detail)
 }
 
+pub(crate) fn unusable(pin: &Pin, error: ManifestError) -> Diagnostic {
+    let ManifestError::Native = error else { return invalid_package(pin, error) };
+    let detail = format!(
+        "{} {} is a native provider, and Wardian runs only WebAssembly ones so far. Use tofu or \
+         terraform for this configuration; they install it from the same registry.",
+        pin.source, pin.version
+    );
+    Diagnostic::error("Unsupported provider", detail)
+}
+
 pub(crate) fn check_grant(
     settings: &Settings,
     provider: &ProviderAddr,
     version: &Version,
     requests: &Capabilities,
+    consent: Option<Consent<'_>>,
 ) -> Result<()> {
-    let missing = requests.missing_from(settings.provider(provider));
-    if missing.is_empty() {
+    let missing = settings.unanswered(provider, requests);
+    if missing.is_empty() || grants(settings, provider, version, &missing, consent)? {
         return Ok(());
     }
+    let without_exec = match missing.exec {
+        true => "\n\nTo use it without commands, set `exec = false` in its table.",
+        false => "",
+    };
     let detail = format!(
         "The provider {provider} {version} requests {missing}, which {} does not grant.\n\n\
          To allow it, run:\n  {}\nor, to grant all that it requests:\n  \
-         wardian grant {provider} --requested",
+         wardian grant {provider} --requested{without_exec}",
         settings.path().display(),
         printable(&missing.grant_command(provider)),
     );
     Err(Diagnostic::error("Missing grant", detail))
+}
+
+/// Whether the user grants what is missing. What the ceiling forbids is not theirs to grant.
+fn grants(
+    settings: &Settings,
+    provider: &ProviderAddr,
+    version: &Version,
+    missing: &Capabilities,
+    consent: Option<Consent<'_>>,
+) -> Result<bool> {
+    if let Some(ceiling) = settings.ceiling()
+        && let excess = ceiling.excess(&Grantee::Provider(provider.clone()), missing)
+        && !excess.is_empty()
+    {
+        let detail = format!(
+            "The provider {provider} {version} requests {excess}, which the ceiling {} does not \
+             allow. Ask the ceiling's operator to add it there.",
+            ceiling.path().display(),
+        );
+        return Err(Diagnostic::error("Request exceeds the ceiling", detail));
+    }
+    Ok(consent.is_some_and(|ask| ask(provider, version, missing)))
 }

@@ -5,6 +5,8 @@ use std::process::{Child, Command, Stdio};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use wardian_grants::Act;
+
 use crate::imports::failure;
 use crate::session::{Phase, Session, Stop};
 use crate::wit::exec::{self, Failure, Output};
@@ -13,8 +15,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 impl exec::Host for Session {
     fn run(&mut self, request: exec::Command) -> wasmtime::Result<Result<Output, Failure>> {
-        let act = format!("run {:?}", request.program);
-        let root = (self.authority(Phase::Plan, &|| act.clone())).and_then(|(rights, actor)| {
+        let act = Act::Command { program: &request.program };
+        let root = self.decide(Phase::Plan, act, |rights, actor| {
             rights.may_execute(actor).map(|()| rights.root().to_owned())
         });
         let root = match root {
@@ -33,7 +35,7 @@ impl exec::Host for Session {
             let limit = session.principal.limits.answer;
             run_to_end(&mut command, request.stdin, limit, allowed, &session.stop)
         })?;
-        Ok(output.map_err(|error| failure(&act, &error)))
+        Ok(output.map_err(|error| failure(&act.to_string(), &error)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use wardian_grants::{Access, Entry, Modes, Permit, Refusal};
+use wardian_grants::{Access, Act, Entry, Modes, Permit, Refusal};
 use wardian_provider::{Problem, Severity};
 use wasmtime::Result;
 
@@ -62,6 +62,14 @@ impl host::Host for Session {
     fn stopping(&mut self) -> Result<bool> {
         Ok(self.stop.is_set())
     }
+
+    fn variable(&mut self, name: String) -> Result<Result<Option<String>, Failure>> {
+        if name.len() > MAX_PATH_BYTES {
+            let error = io::Error::other(format!("a name has at most {MAX_PATH_BYTES} bytes"));
+            return Ok(Err(failure("read a variable", &error)));
+        }
+        Ok(self.read_variable(&name).map_err(|refusal| self.refuse(refusal)))
+    }
 }
 
 impl files::Host for Session {
@@ -98,6 +106,18 @@ impl files::Host for Session {
 }
 
 impl Session {
+    /// For `wasi:cli/environment`: the requested variables that are granted and set.
+    pub fn environment(&self) -> Vec<(String, String)> {
+        let names = self.principal.requested.get().into_iter().flat_map(|requested| &requested.env);
+        names.filter_map(|name| Some((name.clone(), self.read_variable(name).ok()??))).collect()
+    }
+
+    fn read_variable(&self, name: &str) -> Result<Option<String>, Refusal> {
+        let act = Act::Variable { name };
+        self.decide(Phase::Evaluate, act, |rights, actor| rights.may_read_variable(actor, name))?;
+        Ok(std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+    }
+
     fn file<T>(
         &mut self,
         access: Access,
@@ -109,12 +129,11 @@ impl Session {
             let error = io::Error::new(kind, format!("a path has 1 to {MAX_PATH_BYTES} bytes"));
             return Err(failure(&format!("{access} a file"), &error));
         }
-        let act = || format!("{access} {path:?}");
+        let (act, path) = (Act::File { access, path: path.as_ref() }, path.as_ref());
         let needs = if access == Access::Read { Phase::Evaluate } else { Phase::Apply };
-        let permit = (self.authority(needs, &act))
-            .and_then(|(rights, actor)| rights.file(actor, access, path.as_ref()))
+        let permit = (self.decide(needs, act, |rights, actor| rights.file(actor, access, path)))
             .map_err(|refusal| self.refuse(refusal))?;
-        operation(&permit).map_err(|error| failure(&act(), &error))
+        operation(&permit).map_err(|error| failure(&act.to_string(), &error))
     }
 
     /// Keeps a refusal for the user. The guest is not told why, which could reveal where links lead.

@@ -55,7 +55,8 @@ fn capabilities(requests: wire::Capabilities) -> Result<Capabilities> {
     } else if !items().all(is_plain) {
         return Err("a requested capability is empty or has control characters".into());
     }
-    Ok(Capabilities { hosts, read, write, env, exec, ..Default::default() })
+    let requests = Capabilities { hosts, read, write, env, exec, ..Default::default() };
+    requests.fault().map_or(Ok(requests), |fault| Err(format!("in what it requests, {fault}")))
 }
 
 fn resource(described: wire::ResourceSchema) -> Result<ResourceSchema> {

@@ -9,7 +9,7 @@ use rustix::time::{ClockId, clock_gettime};
 use tokio_util::sync::CancellationToken;
 use wardian_addr::{Origin, ProviderAddr};
 use wardian_egress::Gate;
-use wardian_grants::{Actor, Capabilities, Limits, Refusal, Rights};
+use wardian_grants::{Act, Actor, Capabilities, Limits, Refusal, Rights};
 use wardian_provider::Problem;
 use wasmtime::{ResourceLimiter, UpdateDeadline};
 
@@ -219,6 +219,23 @@ impl Session {
             (_, Some(origin)) => Ok((rights, Actor::Module(origin))),
             (_, None) => Err(refuse(too_early)),
         }
+    }
+
+    /// Puts an act to [`authority`](Self::authority) and then to `check`, and records the outcome.
+    pub fn decide<T>(
+        &self,
+        needs: Phase,
+        act: Act<'_>,
+        check: impl FnOnce(&Rights, Actor<'_>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let authority = self.authority(needs, &|| act.to_string());
+        let decision = authority.and_then(|(rights, actor)| check(rights, actor));
+        let Some((address, rights)) = &self.principal.holder else { return decision };
+        let actor = match &self.origin {
+            Some(origin) if self.principal.is_builtin => Actor::Module(origin),
+            _ => Actor::Provider { address, requested: Capabilities::NONE },
+        };
+        rights.recorded(actor, act, decision)
     }
 
     /// Counts a log line or a problem.

@@ -1,4 +1,4 @@
-//! WASI 0.2 for guests: a clock and randomness that work, and the rest holding nothing.
+//! WASI 0.2 for guests: a clock, randomness and granted variables. The rest holds nothing.
 
 use std::time::SystemTime;
 
@@ -69,7 +69,13 @@ pub fn with_everything(essentials: &Linker<Session>) -> Result<Linker<Session>> 
     wasmtime_wasi::p2::add_to_linker_sync(linker.allow_shadowing(true))?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker)?;
 
-    // These are the only calls that can block, so they count against the waiting limit.
+    let mut environment = linker.instance(&format!("wasi:cli/environment@{VERSION}"))?;
+    environment.func_wrap("get-environment", |store: Store<'_>, (): ()| {
+        Ok((store.data().environment(),))
+    })?;
+
+    // These are the only calls that can block, since a response is whole before a guest has it,
+    // and so they count against the waiting limit.
     let mut io = linker.instance(&format!("wasi:io/poll@{VERSION}"))?;
     io.func_wrap("poll", |mut store: Store<'_>, (pollables,): (Vec<Resource<DynPollable>>,)| {
         Ok((poll_within_limit(store.data_mut(), pollables)?,))

@@ -129,6 +129,13 @@ impl<P: Provider> Catalog<P> {
         self
     }
 
+    /// Asks to send requests to an origin, such as `https://api.example.com` or
+    /// `https://*.example.com`. With `*`, the project names the origins.
+    pub fn request_host(&mut self, origin: &str) -> &mut Self {
+        self.requests.hosts.push(origin.into());
+        self
+    }
+
     /// Asks to read a file or directory, relative to the root module unless absolute.
     pub fn request_read(&mut self, path: &str) -> &mut Self {
         self.requests.read.push(path.into());
@@ -138,6 +145,12 @@ impl<P: Provider> Catalog<P> {
     /// Asks to write a file or directory, relative to the root module unless absolute.
     pub fn request_write(&mut self, path: &str) -> &mut Self {
         self.requests.write.push(path.into());
+        self
+    }
+
+    /// Asks to read an environment variable.
+    pub fn request_env(&mut self, name: &str) -> &mut Self {
+        self.requests.env.push(name.into());
         self
     }
 

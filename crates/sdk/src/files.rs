@@ -1,7 +1,8 @@
 //! Whole files, in granted paths. A path is relative to the root module unless absolute.
 
-use crate::bindings::wardian::provider::files as wire;
 pub use crate::bindings::wardian::provider::files::{Entry, Modes};
+use crate::bindings::wardian::provider::host;
+use crate::sys::files as wire;
 use crate::{Failure, FailureKind};
 
 /// What is at a path, if anything.
@@ -34,7 +35,7 @@ pub fn remove(path: &str) -> Result<(), Failure> {
     if_found(wire::remove(path)).map(drop)
 }
 
-fn if_found<T>(result: Result<T, wire::Failure>) -> Result<Option<T>, Failure> {
+fn if_found<T>(result: Result<T, host::Failure>) -> Result<Option<T>, Failure> {
     match result {
         Err(failure) if failure.kind == FailureKind::NotFound => Ok(None),
         result => result.map(Some).map_err(Failure::from_wire),

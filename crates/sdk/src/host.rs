@@ -3,9 +3,10 @@
 use std::fmt;
 
 use crate::bindings::wardian::provider::host as wire;
-pub use crate::bindings::wardian::provider::host::{FailureKind, Level, log, stopping};
+pub use crate::bindings::wardian::provider::host::{FailureKind, Level};
+pub use crate::sys::host::{log, stopping};
 
-/// Why a file operation or a command failed.
+/// Why the host did not do what was asked.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub kind: FailureKind,

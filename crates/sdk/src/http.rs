@@ -59,7 +59,7 @@ impl Request {
         Self::new("GET", url)
     }
 
-    /// Adds a header. `Host`, `Content-Length` and the headers of the connection are the host's.
+    /// Adds a header. The host sets `Content-Length`, and refuses a `Host` that is not the URL's.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.push((name.into(), value.into()));
         self
@@ -115,7 +115,7 @@ impl Request {
             next.remove_headers(&["content-type", "content-encoding"]);
         }
         if url::origin(&next.url) != url::origin(&self.url) {
-            next.remove_headers(&["authorization", "cookie"]);
+            next.remove_headers(&["authorization", "cookie", "host"]);
         }
         Some(next)
     }

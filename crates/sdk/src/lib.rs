@@ -13,6 +13,7 @@ mod component;
 mod data;
 mod describe;
 mod draft;
+pub mod env;
 pub mod exec;
 pub mod files;
 mod host;
@@ -21,6 +22,8 @@ mod planning;
 mod problem;
 pub mod random;
 mod schema;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 mod traits;
@@ -61,6 +64,17 @@ pub use value::{Refinements, Value};
 /// | `variadic` | The last parameter of a [`Function`], a `Vec`, takes all further arguments. |
 /// | `skip` | Not in the schema. It starts as its `Default`. |
 pub use wardian_sdk_derive::Schema;
+
+/// The host's functions. Outside WebAssembly there is no host, and `testing` stands in for it.
+mod sys {
+    #[cfg(target_family = "wasm")]
+    pub use wasip2::{clocks::wall_clock::now, random::random::get_random_bytes};
+
+    #[cfg(target_family = "wasm")]
+    pub use crate::bindings::wardian::provider::{files, host};
+    #[cfg(not(target_family = "wasm"))]
+    pub use crate::testing::pretend::{files, get_random_bytes, host, now};
+}
 
 /// What generated code refers to.
 #[doc(hidden)]

@@ -37,9 +37,13 @@ impl Problem {
         self
     }
 
+    pub fn detail(&self) -> &str {
+        &self.0.detail
+    }
+
     /// Shows the problem and carries on. After an error the call still fails in the end.
     pub fn report(self) {
-        host::report(&self.0);
+        crate::sys::host::report(&self.0);
     }
 }
 

@@ -10,7 +10,7 @@ pub fn fill(bytes: &mut [u8]) {
     UNUSED.with_borrow_mut(|unused| {
         for chunk in bytes.chunks_mut(BATCH as usize) {
             if unused.len() < chunk.len() {
-                *unused = wasip2::random::random::get_random_bytes(BATCH);
+                *unused = crate::sys::get_random_bytes(BATCH);
             }
             let rest = unused.len() - chunk.len();
             chunk.copy_from_slice(&unused[rest..]);

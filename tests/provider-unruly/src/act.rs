@@ -6,7 +6,7 @@ use std::time::Duration;
 use wardian_sdk::exec::Command;
 use wardian_sdk::{
     Context, Data, Draft, Dynamic, Level, Plan, Presence, Problem, Resource, Result, Schema, Value,
-    clock, files, log,
+    clock, env, files, log,
 };
 use wasip2::clocks::monotonic_clock;
 use wasip2::sockets::network::IpAddressFamily;
@@ -81,6 +81,11 @@ impl Act {
             }
             "write" => files::write(&self.target, "written")?,
             "remove" => files::remove(&self.target)?,
+            "variable" => result = env::var(&self.target)?.into_value(),
+            "environment" => {
+                let all = wasip2::cli::environment::get_environment();
+                result = Value::String(all.iter().map(|(k, v)| format!("{k}={v};")).collect());
+            }
             "run" => {
                 let output = Command::new("sh", ["-c", &self.target]).run()?;
                 result = Value::String(String::from_utf8_lossy(&output.stdout).into());

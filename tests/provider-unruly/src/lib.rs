@@ -21,6 +21,7 @@ impl Provider for Unruly {
             .function::<tidy::Join>()
             .request_read("work")
             .request_write("work")
+            .request_env("UNRULY_REGION")
             .request_exec();
     }
 

@@ -17,6 +17,7 @@ use crate::ui::Ui;
 #[command(after_help = "Examples:
   wardian grant registry.example.com/acme/notes --requested
   wardian grant registry.example.com/acme/notes --read notes --write notes
+  wardian grant registry.example.com/acme/dns --host https://api.example.com --env DNS_REGION
   wardian grant registry.example.com/acme/bootstrap/aws --exec")]
 pub struct Args {
     /// A provider (HOST/NAMESPACE/TYPE) or a module (HOST/NAMESPACE/NAME/SYSTEM)
@@ -33,6 +34,12 @@ struct Rights {
     /// All that the provider's manifest requests
     #[arg(long)]
     requested: bool,
+    /// Send requests to this origin, such as https://api.example.com or https://*.example.com
+    #[arg(long, value_name = "ORIGIN")]
+    host: Vec<String>,
+    /// Read this environment variable (providers only)
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
     /// Read this file or directory, relative to the root module
     #[arg(long, value_name = "PATH")]
     read: Vec<String>,
@@ -48,11 +55,6 @@ struct Rights {
     /// Configure providers of its own (modules only)
     #[arg(long)]
     provider_blocks: bool,
-    /// Hidden while the sandbox has no network and no variables to give, and says so when asked.
-    #[arg(long, hide = true)]
-    host: Vec<String>,
-    #[arg(long, hide = true)]
-    env: Vec<String>,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
@@ -78,14 +80,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
             return Err(Failure::new("A module requests nothing", detail));
         }
     };
-    let mut settings = project::settings()?;
-    let new = settings.grant(&grantee, &wanted).or_fail("Cannot grant")?;
+    grant(&grantee, &wanted, ui).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn grant(grantee: &Grantee, wanted: &Capabilities, ui: &Ui) -> Result<(), Failure> {
+    let mut settings = project::settings(ui)?;
+    let new = settings.grant(grantee, wanted).or_fail("Cannot grant")?;
     if new.is_empty() {
         ui.say(format_args!("Nothing new to grant to {grantee}."));
     } else {
         ui.say(format_args!("Granted {new} to {grantee}, in {}.", settings.path().display()));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn requests(
@@ -99,5 +105,10 @@ fn requests(
     let config = packages::load(ui, &mut resolver, variables, tests)?;
     let (version, requests) = resolver.requests(&config, provider, &Inspector::new(ui)?)?;
     ui.say(format_args!("{provider} {version} requests {requests}."));
-    Ok(requests)
+    if requests.specific() != requests {
+        ui.say(format_args!(
+            "It leaves its hosts to you. Name each with:\n  wardian grant {provider} --host ORIGIN"
+        ));
+    }
+    Ok(project::settings(ui)?.unanswered(provider, &requests))
 }

@@ -1,5 +1,7 @@
 //! `wardian providers`
 
+mod capabilities;
+
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
@@ -13,10 +15,16 @@ use crate::providers::{Providers, used_by};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wardian providers")]
+#[command(after_help = "Examples:\n  wardian providers\n  wardian providers --capabilities -json")]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Show what each provider and installed module may do
+    #[arg(long)]
+    capabilities: bool,
+    /// Print the capabilities as JSON
+    #[arg(long, requires = "capabilities")]
+    json: bool,
     #[command(flatten)]
     variables: Variables,
 }
@@ -48,6 +56,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         schemas.retain(|provider, _| needs_terraform || !provider.is_terraform());
         json::provider_schemas(&mut ui.out(), &schemas)?;
         return Ok(ExitCode::SUCCESS);
+    }
+    if args.capabilities {
+        return capabilities::print(&project, &state, args.json, ui).map(|()| ExitCode::SUCCESS);
     }
     project.require_files()?;
     ui.say("\nProviders required by configuration:\n.");

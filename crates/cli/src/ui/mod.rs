@@ -34,6 +34,9 @@ pub struct Options {
     /// Print only the summaries of warnings, unless there are errors too
     #[arg(long, global = true)]
     compact_warnings: bool,
+    /// Append each request, file access and command to this file, as JSON lines
+    #[arg(long, global = true, value_name = "FILE")]
+    audit: Option<PathBuf>,
 }
 
 pub struct Ui {
@@ -47,6 +50,7 @@ pub struct Ui {
     interrupted: Arc<AtomicBool>,
     home: Result<Home, Diagnostic>,
     launch_dir: PathBuf,
+    audit: Option<PathBuf>,
 }
 
 impl Ui {
@@ -65,6 +69,7 @@ impl Ui {
             interrupted: Arc::default(),
             home: Home::locate(),
             launch_dir: env::current_dir().unwrap_or_default(),
+            audit: options.audit.clone(),
         }
     }
 
@@ -80,6 +85,10 @@ impl Ui {
     /// The working directory before `-chdir`.
     pub fn launch_dir(&self) -> &Path {
         &self.launch_dir
+    }
+
+    pub fn audit_file(&self) -> Option<&Path> {
+        self.audit.as_deref()
     }
 
     pub fn out(&self) -> Out {
