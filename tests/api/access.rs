@@ -1,12 +1,14 @@
 //! Accounts, tokens, members, search and the audit trail.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use wardian_tests::{Project, Registry};
 
-use super::support::{as_admin, eventually, member, publish, token};
+use super::support::{Upload, as_admin, eventually, member, publish, token};
 
 /// How soon the manual says that every replica obeys a change.
 const STATED_DELAY: Duration = Duration::from_secs(2);
@@ -50,6 +52,40 @@ fn access_that_is_taken_away_ends_on_every_replica_in_the_stated_time() {
     assert_eq!(statuses(&registry, &disabled, APP), [401]);
     let fresh = token(&registry, json!({ "account": "disabled", "name": "main", "role": "owner" }));
     assert_eq!(statuses(&registry, &fresh, APP), [404]);
+}
+
+#[test]
+fn an_upload_does_not_outlive_its_right_to_publish() {
+    let registry = crate::deployment();
+    publish(&registry, "acme/app/any", "1.0.0");
+    let upload = Upload::module("acme/app/any", "1.0.1", "late", &registry.key());
+    for (account, withdrawal) in [
+        ("ada", "DELETE /api/v1/tokens/ada/main"),
+        ("bo", "DELETE /api/v1/namespaces/acme/members/bo"),
+    ] {
+        let token = member(&registry, account, "acme", "publisher");
+        let mut stream = TcpStream::connect(&registry.replica(1).host).unwrap();
+        let Upload { path, envelope, archive } = &upload;
+        let head = format!(
+            "PUT {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n\
+             Wardian-Envelope: {envelope}\r\nContent-Length: {}\r\n\
+             Expect: 100-continue\r\nConnection: close\r\n\r\n",
+            archive.len()
+        );
+        stream.write_all(head.as_bytes()).unwrap();
+        let mut invitation = [0; 25];
+        stream.read_exact(&mut invitation).unwrap();
+        assert_eq!(&invitation, b"HTTP/1.1 100 Continue\r\n\r\n");
+
+        as_admin(&registry, withdrawal, Value::Null);
+        stream.write_all(archive).unwrap();
+        let answer = std::io::read_to_string(stream).unwrap();
+        assert!(
+            answer.starts_with("HTTP/1.1 403") && answer.contains("lost its right"),
+            "{answer}"
+        );
+        assert!(!upload.is_on(registry.replica(0), &registry.token));
+    }
 }
 
 #[test]

@@ -4,6 +4,8 @@
 mod access;
 mod durability;
 mod lifecycle;
+mod openapi;
 mod roles;
+mod guard;
 mod stock;
 pub mod support;

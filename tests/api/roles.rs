@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use wardian_tests::Registry;
 
 use self::Level::{Admin, Anybody, Owner, Publisher, Reader, Token, Unchecked};
+use super::openapi::Document;
 use super::support::{as_admin, eventually, member, publish, token};
 
 /// What a route takes, and what a caller has in the namespace `acme`.
@@ -54,6 +55,10 @@ const ROUTES: &[(&str, Level, u16)] = &[
     ("GET /api/v1/PROVIDER/{version}", Reader, 200),
     ("GET /api/v1/PROVIDER/{version}/archive", Reader, 200),
     ("PUT /api/v1/PROVIDER/{version}", Publisher, 400),
+    ("GET /api/v1/MODULE/{version}/details", Reader, 200),
+    ("GET /api/v1/MODULE/overrides", Reader, 200),
+    ("GET /api/v1/PROVIDER/{version}/details", Reader, 200),
+    ("GET /api/v1/PROVIDER/overrides", Reader, 200),
     ("PUT /api/v1/PROVIDER/zips/{file}", Publisher, 400),
     ("GET /api/v1/namespaces/{namespace}/keys", Reader, 200),
     ("GET /api/v1/namespaces/{namespace}/unvouched", Reader, 200),
@@ -144,16 +149,10 @@ fn refusal(has: Level, takes: Level, is_public: bool) -> Option<u16> {
 }
 
 #[test]
-fn every_route_has_a_row_and_a_description() {
+fn every_route_has_a_row() {
     let registry = crate::deployment();
-    let (_, document) = registry.replica(0).call("", "GET /api/v1/openapi.json", Value::Null);
-    let mut served = BTreeSet::new();
-    for (path, operations) in document["paths"].as_object().unwrap() {
-        for (method, operation) in operations.as_object().unwrap() {
-            assert_ne!(operation["summary"], "", "{method} {path}");
-            served.insert(format!("{} {path}", method.to_uppercase()));
-        }
-    }
+    let document = Document::of(&registry);
+    let served = BTreeSet::from_iter(document.operations().map(|(route, _)| route));
     let tested = ROUTES.iter().map(|(route, ..)| template(route)).collect();
     let unmatched = Vec::from_iter(served.symmetric_difference(&tested));
     assert!(unmatched.is_empty(), "the routes and their table differ in {unmatched:#?}");
@@ -164,7 +163,7 @@ fn every_route_admits_exactly_the_roles_that_it_should() {
     let registry = crate::deployment();
     publish(&registry, "acme/notes/any", "1.0.0");
     registry.publish_notes("1.0.0");
-    let callers = callers(&registry);
+    let (callers, document) = (callers(&registry), Document::of(&registry));
     let call = |token: &str, line: &str| registry.replica(1).call(token, line, Value::Null);
 
     for is_public in [false, true] {
@@ -176,6 +175,7 @@ fn every_route_admits_exactly_the_roles_that_it_should() {
                 let case = format!("{route} by {who}, public: {is_public}: {body}");
                 let refusal = refusal(*has, takes, is_public);
                 assert_eq!(status, refusal.unwrap_or(admitted), "{case}");
+                document.check_answer(&template(route), status, &body);
                 let is_hidden = body.to_string().contains("there is no namespace");
                 assert_eq!(is_hidden, refusal == Some(404), "{case}");
 

@@ -28,11 +28,6 @@ struct Stored {
 
 impl Credential {
     pub(crate) fn load(home: &Home, host: &Host) -> Result<Self> {
-        let credential = Self::load_if_any(home, host)?;
-        credential.token.is_some().then_some(credential).ok_or_else(|| not_logged_in(host))
-    }
-
-    pub(crate) fn load_if_any(home: &Home, host: &Host) -> Result<Self> {
         let path = file(home, host);
         let Some(text) = files::read_text(&path)? else {
             return Ok(Self { host: host.clone(), token: None });

@@ -28,7 +28,7 @@ pub(crate) fn warnings(
     let mut reasons = BTreeMap::new();
     for (package, locked, chosen) in steps.collect::<BTreeSet<_>>() {
         if let Some(locked) = locked.filter(|locked| !offline && same_line(locked, chosen)) {
-            let registry = Registry::new(Credential::load_if_any(home, &package.host)?)?;
+            let registry = Registry::new(Credential::load(home, &package.host)?)?;
             for GuardOverride { version, reason } in registry.guard_overrides(&package.name)? {
                 if *locked < version && version < *chosen && version.pre.is_empty() {
                     reasons.entry((package, version)).or_insert(reason);

@@ -34,9 +34,7 @@ impl<'a> Registries<'a> {
         }
         let registry = match self.clients.entry(host.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                new.insert(Registry::new(Credential::load_if_any(self.home, host)?)?)
-            }
+            Entry::Vacant(new) => new.insert(Registry::new(Credential::load(self.home, host)?)?),
         };
         question(registry).inspect_err(|error| {
             if is_outage(error) {

@@ -23,10 +23,7 @@ pub struct Steward {
 
 impl Steward {
     pub fn new(home: &Home, namespace: Namespace) -> Result<Self> {
-        Ok(Self {
-            registry: Registry::new(Credential::load_if_any(home, namespace.host())?)?,
-            namespace,
-        })
+        Ok(Self { registry: Registry::new(Credential::load(home, namespace.host())?)?, namespace })
     }
 
     /// Sets a mark on a version, or with `None` lifts it.

@@ -43,6 +43,8 @@ pub enum Admission {
     Conflict(Digest),
     /// The version is too small a step for its changes.
     Breaking(Vec<Breach>),
+    /// The publisher lost the right to publish during the upload.
+    Withdrawn,
     /// The namespace does not exist, and the publisher may not start one.
     NoNamespace,
     /// A key that signed it may not, for this reason.
@@ -117,6 +119,9 @@ impl Database {
 
 async fn admission(tx: &mut Transaction, new: &NewRelease) -> Result<Admission> {
     let ReleaseStatement { package, version, digest } = &new.statement;
+    if !tx.may_still_publish(&new.publisher, package.namespace()).await? {
+        return Ok(Admission::Withdrawn);
+    }
     let Some(namespace) = namespaces::find(&mut *tx, package.namespace()).await? else {
         let may_create = new.publisher.is_admin();
         return Ok(if may_create { Admission::Admitted } else { Admission::NoNamespace });

@@ -124,6 +124,21 @@ impl Transaction {
         is_live.then_some(()).ok_or_else(Error::bad_token)
     }
 
+    /// Whether a caller who was let in to publish, perhaps minutes ago, still would be.
+    pub(super) async fn may_still_publish(
+        &mut self,
+        caller: &Caller,
+        namespace: &str,
+    ) -> anyhow::Result<bool> {
+        let row = tokens_where!(
+            "t.id = $1 AND (t.expires_at IS NULL OR t.expires_at > $2)
+             AND (a.is_admin = 1 OR EXISTS (
+                 SELECT 1 FROM members m JOIN namespaces n ON n.id = m.namespace_id
+                 WHERE m.account_id = a.id AND n.name = $3 AND m.role <> 'reader'))"
+        );
+        row.bind(caller.token_id).bind(now()).bind(namespace).exists(self).await
+    }
+
     pub(super) async fn revoke_tokens_of(&mut self, account: &str) -> anyhow::Result<()> {
         let revoke = sql("UPDATE tokens SET revoked_at = $1 WHERE revoked_at IS NULL
                           AND account_id = (SELECT id FROM accounts WHERE name = $2)");

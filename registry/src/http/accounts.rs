@@ -12,15 +12,23 @@ use crate::error::{Error, Result};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::get("/api/v1/accounts", Need::Admin, list).summary("List the accounts"),
+        Route::get("/api/v1/accounts", Need::Admin, list)
+            .summary("List the accounts")
+            .returns("AccountList"),
         Route::post("/api/v1/accounts", Need::Admin, create)
             .summary("Make an account for a person or a service")
-            .takes("The account", NewAccount { name: "ada".into(), admin: false })
+            .returns("Account")
+            .takes("NewAccount", "The account", NewAccount { name: "ada".into(), admin: false })
             .answers(201, "The account")
             .answers(409, "The name is taken"),
         Route::patch("/api/v1/accounts/{account}", Need::Admin, change)
             .summary("Promote, demote, disable or enable an account")
-            .takes("What to change", AccountChange { admin: None, disabled: Some(true) })
+            .returns("Account")
+            .takes(
+                "AccountChange",
+                "What to change",
+                AccountChange { admin: None, disabled: Some(true) },
+            )
             .answers(200, "The account")
             .answers(409, "Admins cannot demote or disable themselves"),
     ]

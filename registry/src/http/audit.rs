@@ -11,9 +11,12 @@ use crate::error::Result;
 
 pub(super) fn routes() -> Vec<Route> {
     let routes = [
-        Route::get("/api/v1/audit", Need::Admin, everywhere).summary("Read the whole audit trail"),
+        Route::get("/api/v1/audit", Need::Admin, everywhere)
+            .summary("Read the whole audit trail")
+            .returns("AuditPage"),
         Route::get("/api/v1/namespaces/{namespace}/audit", Need::Owner, in_namespace)
-            .summary("Read a namespace's audit trail"),
+            .summary("Read a namespace's audit trail")
+            .returns("AuditPage"),
     ];
     let paged = |route: Route| {
         route

@@ -28,9 +28,11 @@ pub(super) fn routes() -> Vec<Route> {
         vec![
             Route::get(format!("{base}/{{version}}/details"), Need::Reader, details)
                 .summary("Show what was recorded about a version")
+                .returns("Details")
                 .answers(200, "The README, changelog, source URL, commit and interface"),
             Route::get(format!("{base}/overrides"), Need::Reader, overrides)
                 .summary("List the versions that an owner let past the semver guard")
+                .returns("GuardOverrideList")
                 .answers(200, "Each version and its reason, lowest first"),
         ]
     })

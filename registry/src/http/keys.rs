@@ -20,9 +20,11 @@ pub(super) fn routes() -> Vec<Route> {
     let mut routes = vec![
         Route::get(format!("{BASE}/keys"), Need::Reader, list)
             .summary("List a namespace's keys")
+            .returns("KeyList")
             .answers(200, "The roots, the endorsements, and the retired and compromised keys"),
         Route::get(format!("{BASE}/unvouched"), Need::Reader, unvouched)
             .summary("List the releases that need countersigning")
+            .returns("UnvouchedList")
             .answers(200, "Those that no valid key has signed, and that are not revoked"),
         Route::put(format!("{BASE}/keys/{{key}}"), Need::Owner, register)
             .summary("Register a root key")
@@ -30,7 +32,7 @@ pub(super) fn routes() -> Vec<Route> {
             .answers(409, "The namespace has an owner key, or this key has been ended"),
         Route::post(format!("{BASE}/endorsements"), Need::Owner, endorse)
             .summary("Add a key, by endorsement")
-            .takes("An endorsement, signed by an owner key", example_envelope())
+            .takes("Envelope", "An endorsement, signed by an owner key", example_envelope())
             .answers(204, "Done")
             .answers(409, "The endorsed key is retired or compromised"),
     ];
@@ -48,7 +50,7 @@ pub(super) fn routes() -> Vec<Route> {
         routes.push(
             Route::put(format!("{BASE}/keys/{{key}}/{end}"), Need::Owner, handler)
                 .summary(summary)
-                .takes("Why", Reason { reason: "The laptop was replaced".into() })
+                .takes("Reason", "Why", Reason { reason: "The laptop was replaced".into() })
                 .answers(204, "Done"),
         );
     }

@@ -28,7 +28,11 @@ pub(super) fn routes() -> Vec<Route> {
         let mut routes = vec![
             Route::post(format!("{base}/{{version}}/signatures"), Need::Publisher, countersign)
                 .summary("Countersign a version")
-                .takes("The version's statement, signed by a valid key", example_envelope())
+                .takes(
+                    "Envelope",
+                    "The version's statement, signed by a valid key",
+                    example_envelope(),
+                )
                 .answers(204, "Done")
                 .answers(409, "The version has another statement, or too many signatures"),
         ];
@@ -44,7 +48,11 @@ pub(super) fn routes() -> Vec<Route> {
             routes.extend([
                 Route::put(&path, need, set)
                     .summary(setting)
-                    .takes("What consumers are told; only the reason is required", &example)
+                    .takes(
+                        "Notice",
+                        "What consumers are told; only the reason is required",
+                        &example,
+                    )
                     .answers(204, "Done"),
                 Route::delete(path, need, lift).summary(lifting).answers(204, "Done"),
             ]);

@@ -18,21 +18,29 @@ pub(super) fn routes() -> Vec<Route> {
     let example = NewNamespace { name: "acme".into(), owner: Some("ada".into()), public: false };
     let member = "/api/v1/namespaces/{namespace}/members/{account}";
     vec![
-        Route::get("/api/v1/namespaces", Need::Anyone, list).summary("List the namespaces"),
+        Route::get("/api/v1/namespaces", Need::Anyone, list)
+            .summary("List the namespaces")
+            .returns("NamespaceList"),
         Route::post("/api/v1/namespaces", Need::Admin, create)
             .summary("Start a namespace")
-            .takes("The namespace", example)
+            .returns("Namespace")
+            .takes("NewNamespace", "The namespace", example)
             .answers(201, "The namespace")
             .answers(409, "The name is taken"),
         Route::patch("/api/v1/namespaces/{namespace}", Need::Owner, change)
             .summary("Make a namespace public or private")
-            .takes("Whether anybody may read it, with no token", Visibility { public: true })
+            .takes(
+                "Visibility",
+                "Whether anybody may read it, with no token",
+                Visibility { public: true },
+            )
             .answers(204, "Done"),
         Route::get("/api/v1/namespaces/{namespace}/members", Need::Owner, members)
-            .summary("List a namespace's members"),
+            .summary("List a namespace's members")
+            .returns("MemberList"),
         Route::put(member, Need::Owner, set_member)
             .summary("Add a member, or change a member's role")
-            .takes("reader, publisher or owner", Membership { role: Role::Publisher })
+            .takes("Membership", "reader, publisher or owner", Membership { role: Role::Publisher })
             .answers(204, "Done")
             .answers(409, "That would leave no owner"),
         Route::delete(member, Need::Owner, remove_member)

@@ -5,8 +5,11 @@ use std::sync::{Arc, OnceLock};
 use axum::Json;
 use serde_json::{Map, Value, json};
 
-use super::route::Operation;
+use super::route::{Body, Operation};
 use super::{Need, Route};
+
+/// The API's tests hold these against its real answers, and against the routes' examples.
+const SCHEMAS: &str = include_str!("schemas.json");
 
 /// Adds the route that describes all the routes, itself included.
 pub(super) fn describe(mut routes: Vec<Route>) -> Vec<Route> {
@@ -23,16 +26,14 @@ fn document(routes: &[Route]) -> Value {
     for Route { operation, .. } in routes {
         paths[&operation.path][operation.method.as_str().to_lowercase()] = described(operation);
     }
-    let reasons = json!({ "type": "array", "items": { "type": "string" } });
-    let problem =
-        json!({ "type": "object", "required": ["errors"], "properties": { "errors": reasons } });
+    let schemas: Value = serde_json::from_str(SCHEMAS).expect("schemas.json is JSON");
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Wardian registry", "version": env!("CARGO_PKG_VERSION") },
         "paths": paths,
         "components": {
             "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
-            "schemas": { "Problem": problem },
+            "schemas": schemas,
         },
     })
 }
@@ -53,8 +54,9 @@ fn described(operation: &Operation) -> Value {
         "parameters": Vec::from_iter(in_path.chain(in_query)),
         "responses": responses(operation),
     });
-    if let Some((what, example)) = &operation.body {
-        let content = json!({ "application/json": { "example": example } });
+    if let Some(Body { schema, what, example }) = &operation.body {
+        let mut content = json_content(schema);
+        content["application/json"]["example"] = example.clone();
         described["requestBody"] =
             json!({ "description": what, "required": true, "content": content });
     }
@@ -62,17 +64,27 @@ fn described(operation: &Operation) -> Value {
 }
 
 fn responses(operation: &Operation) -> Map<String, Value> {
-    let schema = json!({ "$ref": "#/components/schemas/Problem" });
-    let refusal = |what: &str| json!({ "description": what, "content": { "application/json": { "schema": schema } } });
     let answers = match &operation.answers[..] {
         [] => &[(200, "Success")],
         answers => answers,
     };
-    let answers = answers.iter().map(|&(status, what)| {
-        let answer = if status < 400 { json!({ "description": what }) } else { refusal(what) };
-        (status.to_string(), answer)
+    let answer = |what: &str, schema: Option<&str>| match schema {
+        Some(schema) => json!({ "description": what, "content": json_content(schema) }),
+        None => json!({ "description": what }),
+    };
+    let answers = answers.iter().map(|&(status, what)| match status {
+        ..300 => (status.to_string(), answer(what, operation.returns)),
+        300..400 => (status.to_string(), answer(what, None)),
+        400.. => (status.to_string(), answer(what, Some("Problem"))),
     });
-    answers.chain([("default".to_owned(), refusal("A refusal, with its reasons"))]).collect()
+    answers
+        .chain([("default".into(), answer("A refusal, with its reasons", Some("Problem")))])
+        .collect()
+}
+
+fn json_content(schema: &str) -> Value {
+    let reference = json!({ "$ref": format!("#/components/schemas/{schema}") });
+    json!({ "application/json": { "schema": reference } })
 }
 
 fn audience(need: Need) -> (&'static str, Value) {

@@ -17,6 +17,7 @@ pub(super) fn routes() -> Vec<Route> {
     Route::for_packages(|base| {
         let route = Route::put(format!("{base}/{{version}}"), Need::Publisher, publish)
             .summary("Publish the archive in the body, signed in the Wardian-Envelope header")
+            .returns("Release")
             .answers(201, "The new version")
             .answers(200, "The version exists, with the same files")
             .answers(409, "The version exists, with other files")
@@ -101,6 +102,9 @@ fn answer(admission: Admission, new: NewRelease) -> Result<(StatusCode, Json<Rel
             StatusCode::UNPROCESSABLE_ENTITY,
             guard::refusal(&version, &breaches).join("\n"),
         )),
+        Admission::Withdrawn => {
+            Err(Error::forbidden("the token lost its right to publish during the upload"))
+        }
         Admission::NoNamespace => Err(Error::forbidden(format_args!(
             "there is no namespace {namespace}, and only an admin token can start one"
         ))),

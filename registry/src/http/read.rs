@@ -10,9 +10,11 @@ pub(super) fn routes() -> Vec<Route> {
         vec![
             Route::get(base, Need::Reader, versions)
                 .summary("List a package's versions")
+                .returns("VersionList")
                 .answers(200, "The versions, lowest first"),
             Route::get(format!("{base}/{{version}}"), Need::Reader, release)
                 .summary("Describe a version")
+                .returns("Release")
                 .answers(200, "The signed statement, and the SHA-256 of the archive"),
             Route::get(format!("{base}/{{version}}/archive"), Need::Reader, archive)
                 .summary("Download a version")

@@ -25,8 +25,16 @@ pub(super) struct Operation {
     pub need: Need,
     pub summary: &'static str,
     pub query: Vec<(&'static str, &'static str)>,
-    pub body: Option<(&'static str, serde_json::Value)>,
+    pub body: Option<Body>,
+    /// The name of the schema of a successful answer.
+    pub returns: Option<&'static str>,
     pub answers: Vec<(u16, &'static str)>,
+}
+
+pub(super) struct Body {
+    pub schema: &'static str,
+    pub what: &'static str,
+    pub example: serde_json::Value,
 }
 
 macro_rules! constructors {
@@ -57,7 +65,16 @@ impl Route {
             }
         };
         let (query, answers) = (Vec::new(), Vec::new());
-        let operation = Operation { method, path, need, summary: "", query, body: None, answers };
+        let operation = Operation {
+            method,
+            path,
+            need,
+            summary: "",
+            query,
+            body: None,
+            returns: None,
+            answers,
+        };
         Self { operation, service: on(filter, guarded) }
     }
 
@@ -79,9 +96,20 @@ impl Route {
         self
     }
 
-    /// Describes the JSON body.
-    pub fn takes(mut self, what: &'static str, example: impl Serialize) -> Self {
-        self.operation.body = Some((what, serde_json::json!(example)));
+    /// Describes the JSON body, whose schema is in `schemas.json`.
+    pub fn takes(
+        mut self,
+        schema: &'static str,
+        what: &'static str,
+        example: impl Serialize,
+    ) -> Self {
+        self.operation.body = Some(Body { schema, what, example: serde_json::json!(example) });
+        self
+    }
+
+    /// Names the schema of a successful answer, in `schemas.json`.
+    pub fn returns(mut self, schema: &'static str) -> Self {
+        self.operation.returns = Some(schema);
         self
     }
 

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 pub(super) fn routes() -> Vec<Route> {
     let route = Route::get("/api/v1/packages", Need::Anyone, search)
         .summary("List packages")
+        .returns("PackagePage")
         .query("q", "Text that the name must contain")
         .query("after", "The name of the last package that was read")
         .query("limit", "From 1 to 1000 packages; 100 by default")

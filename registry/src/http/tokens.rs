@@ -25,12 +25,16 @@ pub(super) fn routes() -> Vec<Route> {
         lifetime: Some(86_400),
     };
     vec![
-        Route::get("/api/v1/whoami", Need::Token, whoami).summary("Describe the caller's token"),
+        Route::get("/api/v1/whoami", Need::Token, whoami)
+            .summary("Describe the caller's token")
+            .returns("Identity"),
         Route::get("/api/v1/tokens", Need::Token, list)
-            .summary("List the account's working tokens, or for an admin everybody's"),
+            .summary("List the account's working tokens, or for an admin everybody's")
+            .returns("TokenList"),
         Route::post("/api/v1/tokens", Need::Token, create)
             .summary("Make a token that may do no more than the caller's, for no longer")
-            .takes("The token; its lifetime is in seconds", example)
+            .returns("IssuedToken")
+            .takes("NewToken", "The token; its lifetime is in seconds", example)
             .answers(201, "The token, with its secret, which cannot be shown again")
             .answers(409, "The account has a working token of that name"),
         Route::delete("/api/v1/tokens/{account}/{token}", Need::Token, revoke)

@@ -19,7 +19,7 @@ pub struct Access(Registry);
 
 impl Access {
     pub fn new(home: &Home, host: &Host) -> Result<Self> {
-        Registry::new(Credential::load_if_any(home, host)?).map(Self)
+        Registry::new(Credential::load(home, host)?).map(Self)
     }
 
     pub fn identity(&self) -> Result<Identity> {

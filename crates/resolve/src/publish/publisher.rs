@@ -48,7 +48,7 @@ pub enum Suggestion {
 
 impl Publisher {
     pub fn open(home: &Home, address: &PackageAddr) -> Result<Self> {
-        let registry = Registry::new(Credential::load_if_any(home, &address.host)?)?;
+        let registry = Registry::new(Credential::load(home, &address.host)?)?;
         let versions = registry.published_versions(&address.name)?;
         let releases = versions.into_iter().map(|version| (version, None)).collect();
         Ok(Self { registry, address: address.clone(), releases })
