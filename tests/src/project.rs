@@ -94,6 +94,27 @@ impl Project {
         command
     }
 
+    /// Runs git in the project, which must succeed, and returns what it printed.
+    #[track_caller]
+    pub fn git(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
+        let mut git = self.program("git");
+        git.env("GIT_CONFIG_NOSYSTEM", "1");
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
+        Run::of(git.args(args)).exits(0).stdout.trim().to_owned()
+    }
+
+    /// Commits every file, in a new repository if need be, and gives the commit these tags.
+    #[track_caller]
+    pub fn commit(&self, tags: &[&str]) -> &Self {
+        self.git(["init"]);
+        self.git(["add", "--all"]);
+        self.git(["commit", "--allow-empty", "--message=Change"]);
+        for tag in tags {
+            self.git(["tag", tag]);
+        }
+        self
+    }
+
     pub fn run(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Run {
         Run::of(&mut self.command(args))
     }

@@ -6,6 +6,7 @@ mod providers;
 mod requirements;
 mod types;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
@@ -31,6 +32,8 @@ struct Report {
     /// The module that is being compared.
     directory: String,
     changes: BTreeSet<Change>,
+    /// How many parts of changed types have been compared.
+    type_steps: usize,
 }
 
 /// Records the changes of one thing.
@@ -52,7 +55,7 @@ impl About<'_> {
             impact,
             directory: self.report.directory.clone(),
             subject: self.subject,
-            name: self.name.to_owned(),
+            name: shortened(self.name).into_owned(),
             detail: detail.to_string(),
         });
     }
@@ -88,13 +91,17 @@ fn pairs<'a, K: Ord, T>(
     earlier.chain(added.map(|(key, new)| (key, Pair::Added(new))))
 }
 
-/// The path of an attribute inside `parent`. Only its end is kept when it is long, so that a deep
-/// and wide type cannot make a report far larger than itself.
+/// The path of an attribute inside `parent`.
 fn joined(parent: &str, name: &str) -> String {
-    const PARENT_BYTES: usize = 200;
-    match parent.len().checked_sub(PARENT_BYTES) {
-        _ if parent.is_empty() => name.to_owned(),
-        None => format!("{parent}.{name}"),
-        Some(excess) => format!("...{}.{name}", &parent[parent.ceil_char_boundary(excess)..]),
+    let separator = if parent.is_empty() { "" } else { "." };
+    shortened(&format!("{parent}{separator}{name}")).into_owned()
+}
+
+/// Keeps only the end of an absurd name, so that a report cannot be far larger than its packages.
+fn shortened(name: &str) -> Cow<'_, str> {
+    const NAME_BYTES: usize = 400;
+    match name.len().checked_sub(NAME_BYTES) {
+        None => name.into(),
+        Some(excess) => format!("...{}", &name[name.ceil_char_boundary(excess)..]).into(),
     }
 }

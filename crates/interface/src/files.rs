@@ -21,8 +21,9 @@ const PACKAGE_CONFIGURATION_BYTES: u64 = 16 * MIB;
 /// One directory is parsed at a time, so this bounds the memory that syntax trees take.
 const DIRECTORY_CONFIGURATION_BYTES: u64 = 4 * MIB;
 const CONSTANT_BYTES: u64 = 32 * MIB;
-/// Resources and calls, counted once for each way that a public module reaches them.
-const ADDRESSES: u64 = 200_000;
+/// Resources and calls, counted once for each way that some module reaches them.
+const ADDRESSES: usize = 200_000;
+const ADDRESS_BYTES: usize = 16 << 20;
 
 /// Directories that show or test a module, and are no part of what it promises.
 const UNPROMISED: [&str; 4] = ["example", "examples", "test", "tests"];
@@ -117,7 +118,7 @@ impl Files {
                 self.directories.get_mut(&path).map(std::mem::take).unwrap_or_default().files;
             let files =
                 ModuleFiles { dir: top.join(&path), origin: Origin::Project, version: None, files };
-            let (module, found) = lang::Module::parse(sources, &files);
+            let (module, found) = lang::Module::parse_for_any_client(sources, &files);
             errors.extend(found.into_iter().filter(Diagnostic::is_error));
             let local = module.calls.values().filter(|call| call.is_local());
             errors.extend(local.filter_map(|call| self.check_call(top, &path, call)));
@@ -127,7 +128,7 @@ impl Files {
             let module = Module::of(&path, is_public(&path, has_top), &module);
             modules.insert(path, module);
         }
-        check_size(&modules).map_err(|reason| unusable(top, reason))?;
+        check_calls(&modules).map_err(|reason| unusable(top, reason))?;
         Ok(modules)
     }
 
@@ -153,26 +154,32 @@ fn is_public(path: &str, has_top: bool) -> bool {
         && !path.split('/').any(is_private)
 }
 
-/// Makes sure that following every call from every public module ends, and soon.
-fn check_size(modules: &BTreeMap<String, Module>) -> Result<(), String> {
-    let public = modules.iter().filter(|(_, module)| module.public);
-    let mut pending: Vec<_> = public.map(|(path, _)| (path.as_str(), 0)).collect();
-    let mut addresses = 0;
-    while let Some((path, depth)) = pending.pop() {
+/// Makes sure that following every call from every module ends, and soon.
+pub(crate) fn check_calls(modules: &BTreeMap<String, Module>) -> Result<(), String> {
+    let mut pending: Vec<_> = modules.keys().map(|path| (path.as_str(), 0, 0)).collect();
+    let (mut addresses, mut bytes) = (0, 0);
+    while let Some((path, depth, prefix_bytes)) = pending.pop() {
+        let shown = || format!("./{path}");
+        let module = modules.get(path).ok_or_else(|| format!("{:?} is missing", shown()))?;
         if depth > MAX_CALL_DEPTH {
+            let limit = format_args!("is nested over {MAX_CALL_DEPTH} calls deep");
+            return Err(format!("{:?} calls itself, or {limit}", shown()));
+        }
+        for (name, block) in &module.blocks {
+            let length = prefix_bytes + name.len();
+            bytes += length;
+            pending.extend(block.directory().map(|callee| (callee, depth + 1, length)));
+        }
+        addresses += module.blocks.len() + module.providers.len();
+        let constraints = module.providers.values().flat_map(|provider| &provider.versions);
+        bytes += constraints.map(String::len).sum::<usize>();
+        if addresses > ADDRESSES || bytes > ADDRESS_BYTES {
             return Err(format!(
-                "{:?} calls itself, or is nested over {MAX_CALL_DEPTH} calls deep",
-                format!("./{path}")
+                "its modules reach more resources and calls than the limit of {ADDRESSES}, or of \
+                 {} MiB of addresses",
+                ADDRESS_BYTES >> 20
             ));
         }
-        let module = &modules[path];
-        addresses += (module.blocks.len() + module.providers.len()) as u64;
-        if addresses > ADDRESSES {
-            return Err(format!(
-                "its modules reach over the limit of {ADDRESSES} resources and calls"
-            ));
-        }
-        pending.extend(module.local_calls().map(|callee| (callee, depth + 1)));
     }
     Ok(())
 }

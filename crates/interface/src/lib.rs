@@ -16,6 +16,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 pub use change::{Change, Impact, Subject};
@@ -46,11 +47,15 @@ impl Interface {
     }
 
     pub fn from_json(json: &str) -> serde_json::Result<Self> {
-        match serde_json::from_str::<Stored<serde::de::IgnoredAny>>(json)?.format {
-            FORMAT => Ok(serde_json::from_str::<Stored<Self>>(json)?.interface),
-            other => Err(serde::de::Error::custom(format_args!(
-                "the interface has format {other}, which needs a newer Wardian"
-            ))),
+        let format = serde_json::from_str::<Stored<IgnoredAny>>(json)?.format;
+        if format != FORMAT {
+            let reason = format!("the interface has format {format}, which needs a newer Wardian");
+            return Err(Error::custom(reason));
         }
+        let interface = serde_json::from_str::<Stored<Self>>(json)?.interface;
+        if let Self::Modules(modules) = &interface {
+            files::check_calls(modules).map_err(serde_json::Error::custom)?;
+        }
+        Ok(interface)
     }
 }

@@ -3,6 +3,8 @@
 mod fixtures;
 mod keys;
 mod lifecycle;
+mod guard;
+mod monorepo;
 mod providers;
 mod publishing;
 mod registry;

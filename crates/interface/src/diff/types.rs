@@ -7,6 +7,8 @@ use crate::{Member, Shape};
 
 /// The longest default that a change quotes.
 const QUOTED_BYTES: usize = 80;
+/// Each element of a tuple may be compared with one large type, which this keeps from taking long.
+const TYPE_STEPS: usize = 200_000;
 
 pub(super) struct Comparison {
     pub(super) is_secret: bool,
@@ -18,8 +20,12 @@ impl Comparison {
         use Shape::{Any, Bool, List, Map, Number, Object, Set, String, Tuple};
         let retyped = |verb: &str| format!("{verb} from {old} to {new}{}", at(path));
         let each = || format!("{path}[*]");
+        if old == new {
+            return;
+        }
+        it.report.type_steps += if let Object(members) = new { members.len() } else { 1 };
         match (old, new) {
-            (Any, Any) | (Bool, Bool) | (Number, Number) | (String, String) => {}
+            _ if it.report.type_steps > TYPE_STEPS => it.breaks("changed too much to compare"),
             (_, Any) | (Bool | Number, String) => it.adds(retyped("was widened")),
             (List(old), List(new)) | (Set(old), Set(new)) | (Map(old), Map(new)) => {
                 self.shapes(&each(), old, new, it);
@@ -93,7 +99,9 @@ impl Comparison {
             false => wardian_package::Digest::of(text).to_string(),
         };
         if old == new || digest(old) == digest(new) || is_only_fuller(old, new) {
-        } else if !self.is_secret && can_quote(old) && can_quote(new) {
+            return;
+        }
+        if !self.is_secret && can_quote(old) && can_quote(new) {
             it.changes(format_args!("changed its default{} from {old} to {new}", at(path)));
         } else {
             it.changes(format_args!("changed its default{}", at(path)));

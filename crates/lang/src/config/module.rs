@@ -8,7 +8,7 @@ use wardian_syntax::{Attribute, Block, Diagnostics, Sources, Span, parse_file};
 use wardian_value::Str;
 
 use super::decoder::{Declaration, Decoder, Shape};
-use super::settings::Settings;
+use super::settings::{OTHER_RELEASE, Settings};
 use super::{Module, ModuleFiles, ResourceBlock};
 
 const FILE: Shape = Shape {
@@ -50,6 +50,21 @@ struct Found {
 impl Module {
     /// The module holds whatever could be decoded, even when there are errors.
     pub fn parse(sources: &Sources, files: &ModuleFiles) -> (Module, Diagnostics) {
+        let (module, diagnostics, unmet) = Self::parse_apart(sources, files);
+        // Code for another release may use syntax that we lack, which only hides the real fault.
+        (module, if unmet.is_empty() { diagnostics } else { unmet })
+    }
+
+    /// As [`parse`](Self::parse), for a module that is published: its `required_version` may name
+    /// a release that only another client stands for.
+    pub fn parse_for_any_client(sources: &Sources, files: &ModuleFiles) -> (Module, Diagnostics) {
+        let (module, mut diagnostics, unmet) = Self::parse_apart(sources, files);
+        diagnostics.extend(unmet.into_iter().filter(|error| error.summary != OTHER_RELEASE));
+        (module, diagnostics)
+    }
+
+    /// The faults of `required_version` come last, on their own.
+    fn parse_apart(sources: &Sources, files: &ModuleFiles) -> (Module, Diagnostics, Diagnostics) {
         let mut decoder = Decoder::new(sources);
         let mut found = Found::default();
         for file in files.in_order() {
@@ -66,11 +81,10 @@ impl Module {
                 found.add(&mut decoder, block, file.is_override);
             }
         }
-        // Code for another release may use syntax that we lack, which only hides the real fault.
         let unmet = found.settings.unmet_versions(sources);
         let mut module = found.decode(&mut decoder);
         module.unsupported = decoder.unsupported;
-        (module, if unmet.is_empty() { decoder.diagnostics } else { unmet })
+        (module, decoder.diagnostics, unmet)
     }
 }
 

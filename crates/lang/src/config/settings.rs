@@ -17,6 +17,8 @@ const NEWEST_MINOR: u64 = 15;
 /// No series has had more patch releases.
 const HIGHEST_PATCH: u64 = 20;
 
+pub(super) const OTHER_RELEASE: &str = "Unsupported language version";
+
 const TERRAFORM: Shape = Shape {
     attributes: &["required_version", "experiments", "language"],
     blocks: &[
@@ -112,7 +114,7 @@ impl Settings {
                 ),
                 Ok(constraint) if releases.any(|release| constraint.allows(&release)) => continue,
                 Ok(_) => (
-                    "Unsupported language version",
+                    OTHER_RELEASE,
                     format!(
                         "Wardian runs configurations for Terraform and OpenTofu 1.0 to \
                          1.{NEWEST_MINOR}, and none of those meets {text:?}. Change the \

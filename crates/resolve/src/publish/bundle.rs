@@ -111,14 +111,14 @@ impl Bundler<'_> {
         }
         let shown = self.shown.join(relative(&self.own, dir).trim_start_matches("./"));
         let mut files = ModuleFiles { dir: shown, origin: Origin::Project, version: None, files };
-        let (module, diagnostics) = Module::parse(self.sources, &files);
+        let (module, diagnostics) = Module::parse_for_any_client(self.sources, &files);
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }
         self.rewrite_calls(dir, &module)?;
         // Terraform reads the files that OpenTofu's own ones hide.
         if files.files.extract_if(.., |(name, _)| name.contains(".tofu")).count() > 0 {
-            self.rewrite_calls(dir, &Module::parse(self.sources, &files).0)?;
+            self.rewrite_calls(dir, &Module::parse_for_any_client(self.sources, &files).0)?;
         }
         Ok(())
     }
@@ -171,6 +171,9 @@ impl Bundler<'_> {
         if inside(&self.own, &target).is_none() && self.makeup.bundled.insert(target.clone()) {
             let full = self.top.join(&target);
             match full.canonicalize() {
+                Ok(real) if real == full && select::is_left_out(&self.top, &real) => {
+                    return Err(refuse("is ignored by git, or is not a place that is ever sent"));
+                }
                 Ok(real) if real == full && real.is_dir() => self.add(&target)?,
                 Ok(real) if real.starts_with(&self.top) => {
                     return Err(refuse("is a link, or a file"));

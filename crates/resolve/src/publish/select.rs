@@ -28,12 +28,7 @@ pub(super) fn files(dir: &Path, home: &Home) -> Result<Selected> {
     // Outside a repository, only the directory's own .gitignore files have a say.
     let in_repository = top.ancestors().any(|above| above.join(".git").exists());
     let (report, left_out) = mpsc::channel();
-    let walk = WalkBuilder::new(&top)
-        .hidden(false)
-        .ignore(false)
-        .parents(in_repository)
-        .require_git(in_repository)
-        .git_global(in_repository)
+    let walk = walker(&top, in_repository)
         .filter_entry(move |entry| match reason_to_leave_out(entry, &private) {
             Some(reason) => {
                 report.send((entry.path().to_owned(), reason)).expect("the walk ends first");
@@ -59,6 +54,23 @@ pub(super) fn files(dir: &Path, home: &Home) -> Result<Selected> {
     let mut left_out: Vec<_> = left_out.try_iter().map(shown).collect();
     left_out.sort();
     Ok(Selected { paths, left_out })
+}
+
+/// Whether git ignores a directory of the repository, or it is one that is never sent.
+pub(super) fn is_left_out(repository: &Path, dir: &Path) -> bool {
+    let target = dir.to_owned();
+    let is_on_the_way = move |entry: &DirEntry| {
+        target.starts_with(entry.path()) && reason_to_leave_out(entry, &[]).is_none()
+    };
+    let walk = walker(repository, true).filter_entry(is_on_the_way).build();
+    !walk.flatten().any(|entry| entry.path() == dir)
+}
+
+fn walker(top: &Path, in_repository: bool) -> WalkBuilder {
+    let mut walker = WalkBuilder::new(top);
+    walker.hidden(false).ignore(false);
+    walker.parents(in_repository).require_git(in_repository).git_global(in_repository);
+    walker
 }
 
 fn reason_to_leave_out(entry: &DirEntry, private: &[PathBuf]) -> Option<&'static str> {
