@@ -175,7 +175,9 @@ impl Keeper {
     /// The request's headers, with the secret in place of whatever the guest put there.
     pub fn headers(&self, badge: &Badge, request: &Outgoing) -> Result<HeaderMap, Error> {
         let mut headers = request.headers.clone();
-        headers.extend(badge.header.clone());
+        if let Some((name, value)) = &badge.header {
+            headers.insert(name, value.clone());
+        }
         if let Issuer::Signer(signer) = &self.issuer {
             signer.sign(request, &mut headers, SystemTime::now()).map_err(|error| {
                 Error::unsent(format!("{} cannot be signed: {error}.", request.describe()))

@@ -37,7 +37,7 @@ pub struct Identity {
 }
 
 impl Trust {
-    pub(crate) fn config(&self) -> Result<ClientConfig, String> {
+    fn verifier(&self) -> Result<Verifier, &'static str> {
         let authorities = match &self.ca_pem {
             _ if self.insecure => Authorities::Any,
             Some(pem) => {
@@ -50,11 +50,15 @@ impl Trust {
         };
         let name = self.server_name.clone().map(ServerName::try_from).transpose();
         let name = name.map_err(|_| "the TLS server name is not a host name")?;
+        Ok(Verifier { authorities, name })
+    }
+
+    pub(crate) fn config(&self) -> Result<ClientConfig, String> {
         let builder = ClientConfig::builder_with_provider(CRYPTO.clone())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { authorities, name }));
+            .with_custom_certificate_verifier(Arc::new(self.verifier()?));
         let Some(Identity { cert_pem, key_pem }) = &self.identity else {
             return Ok(builder.with_no_client_auth());
         };
@@ -136,5 +140,34 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         CRYPTO.signature_verification_algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rcgen::{BasicConstraints, Certificate, CertificateParams, IsCa, KeyPair};
+
+    use super::*;
+
+    fn self_signed(last_year: i32) -> Certificate {
+        let mut params = CertificateParams::new(["a.test".into()]).unwrap();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+        params.self_signed(&KeyPair::generate().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn an_authority_may_serve_as_itself_with_its_own_name_and_dates() {
+        let accepts = |trusted: &Certificate, shown: &Certificate, name: &str| {
+            let (ca_pem, server_name) = (Some(trusted.pem().into()), Some(name.into()));
+            let verifier = Trust { ca_pem, server_name, ..Trust::default() }.verifier().unwrap();
+            let dialled = "dialled.test".try_into().unwrap();
+            verifier.verify_server_cert(shown.der(), &[], &dialled, &[], UnixTime::now()).is_ok()
+        };
+        let (good, expired) = (self_signed(4000), self_signed(2000));
+        assert!(accepts(&good, &good, "a.test"));
+        assert!(!accepts(&good, &good, "b.test"));
+        assert!(!accepts(&good, &self_signed(4000), "a.test"));
+        assert!(!accepts(&expired, &expired, "a.test"));
     }
 }

@@ -31,6 +31,7 @@ use crate::{exec, text};
 const LANES: usize = 4;
 const BODY_CHUNK_BYTES: usize = 32 << 10;
 const BODY_CHUNKS: usize = 7;
+const ENDED: &str = "The call that made the request has ended.";
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Code>> + Send>;
 
@@ -74,11 +75,11 @@ impl Network {
     }
 
     pub fn finish(self) -> Aftermath {
+        let Failures { refusal, last } = std::mem::take(&mut *self.outcome.lock());
         let in_doubt = self.line.is_ok_and(|line| {
             line.ended.cancel();
             line.caller.doubts.close()
         });
-        let Failures { refusal, last } = std::mem::take(&mut *self.outcome.lock());
         let unexplained = last.filter(|message| message != REFUSED);
         let unexplained = unexplained.map(|message| Problem::error("Request failed", message));
         Aftermath { refusal, unexplained, in_doubt }
@@ -198,7 +199,7 @@ impl WasiHttpHooks for Network {
             let send = async {
                 let line = line?;
                 let sent = line.ended.run_until_cancelled(line.send(request, options)).await;
-                sent.unwrap_or_else(|| Err(Error::Failed(Fate::Abandoned, String::new())))
+                sent.unwrap_or_else(|| Err(Error::Failed(Fate::Abandoned, ENDED.into())))
             };
             let response = send.await.map_err(|error| outcome.lock().note(error))?;
             let response = response.map(|body| Full::new(body).map_err(Code::from).boxed_unsync());

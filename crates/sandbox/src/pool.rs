@@ -125,7 +125,8 @@ impl Pool {
         let start = |store: &mut Store| {
             let exports = self.component.instantiate(&mut *store)?;
             if let Some(config) = &self.config {
-                store.data_mut().call.phase = Phase::Plan;
+                let call = &mut store.data_mut().call;
+                (call.phase, call.network) = (Phase::Plan, None);
                 exports.wardian_provider_lifecycle().call_configure(store, config)?;
             }
             Ok(exports)
