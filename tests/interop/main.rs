@@ -6,9 +6,13 @@
 #[path = "../api/mod.rs"]
 mod api;
 mod backup;
+mod authoring;
 mod certificates;
 mod changes;
 mod failures;
+mod http_provider;
+mod kubernetes;
+mod rest_provider;
 mod show_json;
 mod state;
 mod stock_clients;

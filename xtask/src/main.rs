@@ -1,5 +1,6 @@
 //! Maintenance tasks: `cargo xtask --help`.
 
+mod bench_providers;
 mod bench_registry;
 mod plugins;
 mod toolchain;
@@ -11,6 +12,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Maintenance tasks")]
 enum Task {
+    /// Times 1,000 `rest` resources on a slow API, and a provider's start beside tofu's
+    BenchProviders {
+        /// The directory of release builds of wardian and wardian-registry
+        #[arg(long, value_name = "DIR")]
+        bin_dir: std::path::PathBuf,
+    },
     /// Compares the registry's speed with nginx's, at 100,000 versions
     BenchRegistry {
         /// The directory of a release build of wardian-registry
@@ -40,6 +47,7 @@ fn main() -> anyhow::Result<ExitCode> {
         return toolchain::wrap_rustc();
     }
     match Task::parse() {
+        Task::BenchProviders { bin_dir } => bench_providers::run(&bin_dir)?,
         Task::BenchRegistry { bin_dir, seconds } => bench_registry::run(&bin_dir, seconds)?,
         Task::Plugins { name, check } => plugins::build(name.as_deref(), check)?,
         Task::Guest { arguments } => toolchain::run(toolchain::cargo()?.args(arguments))?,
