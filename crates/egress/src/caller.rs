@@ -80,7 +80,7 @@ impl Caller {
         [self.settings()].into_iter().chain(ceiling).filter_map(|it| it.rates.get(origin).copied())
     }
 
-    /// The project's own code keeps the rights that it has under Terraform, unless a ceiling is set.
+    /// The project's own code has its rights under Terraform, unless there is a ceiling.
     pub(crate) fn is_unconfined(&self) -> bool {
         is_unconfined(&self.rights, self.actor())
     }

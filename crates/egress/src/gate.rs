@@ -112,7 +112,8 @@ impl Gate {
             _ if !route.has_secret() => return Ok(route),
             _ if request.is_echo() => "that method would echo the secret that is added for it",
             _ if options.trust.is_some() => {
-                "a secret is added for that origin, so only `tls` in wardian.toml may say whom to trust"
+                "a secret is added for that origin, so only `tls` in wardian.toml may say \
+                 whom to trust"
             }
             _ => return Ok(route),
         };

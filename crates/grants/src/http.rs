@@ -45,7 +45,10 @@ impl HttpSettings {
             tls.fault(origin).map(|fault| format!("`tls` for {origin} {fault}"))
         });
         let rates = self.rates.iter().find(|(_, rate)| !rate.is_valid()).map(|(origin, _)| {
-            format!("the rate for {origin} needs `per_second` from 0.001 to 1000000, and `burst` above 0")
+            format!(
+                "the rate for {origin} needs `per_second` from 0.001 to 1000000, and `burst` \
+                 above 0"
+            )
         });
         secrets.or(tls).or(rates).or_else(|| self.plan_requests.iter().find_map(PlanRequest::fault))
     }
@@ -128,7 +131,10 @@ impl TryFrom<String> for WebOrigin {
             })
         };
         parse(&text.to_ascii_lowercase()).map(Self).ok_or_else(|| {
-            format!("{text:?} must be one origin, such as \"https://api.example.com\", with no path or wildcard")
+            format!(
+                "{text:?} must be one origin, such as \"https://api.example.com\", with no path \
+                 or wildcard"
+            )
         })
     }
 }

@@ -118,13 +118,6 @@ impl Rights {
         })
     }
 
-    /// The secrets and other settings that apply to an actor's requests.
-    pub fn http(&self, actor: Actor<'_>) -> &HttpSettings {
-        let builtin = || "hashicorp/http".parse().ok().map(Grantee::Provider);
-        let grantee = grantee(actor).or_else(builtin);
-        grantee.map_or(HttpSettings::NONE, |grantee| self.settings.http(&grantee))
-    }
-
     pub fn may_read_variable(&self, actor: Actor<'_>, name: &str) -> Result<(), Refusal> {
         let act = Act::Variable { name }.to_string();
         let mut sources = self.settings.all_http().flat_map(HttpSettings::sources);
