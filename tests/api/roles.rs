@@ -84,7 +84,7 @@ const ROUTES: &[(&str, Level, u16)] = &[
     ("GET /v1/MODULE/{version}/download", Reader, 204),
     ("GET /v1/PROVIDER/versions", Reader, 200),
     ("GET /v1/PROVIDER/{version}", Reader, 200),
-    ("GET /v1/PROVIDER/{version}/download/{os}/{arch}", Reader, 404),
+    ("GET /v1/PROVIDER/{version}/download/{os}/{arch}", Reader, 200),
     ("GET /v1/files/MODULE/{version}/{file}", Unchecked, 403),
     ("GET /v1/files/PROVIDER/{version}/{file}", Unchecked, 403),
 ];
@@ -100,10 +100,12 @@ fn request_line(route: &str, namespace: &str) -> String {
         ("{name}", "notes"),
         ("{system}", "any"),
         ("{version}", "1.0.0"),
+        ("{os}/{arch}", "linux/amd64"),
     ];
     let line = values.iter().fold(template(route), |line, (name, value)| line.replace(name, value));
     // Any other parameter gets a value that names nothing.
-    let line = regex::Regex::new(r"\{\w+\}").unwrap().replace_all(&line, "-").into_owned();
+    let segments = line.split('/').map(|part| if part.starts_with('{') { "-" } else { part });
+    let line = Vec::from_iter(segments).join("/");
     if route.contains("/files/") { line + "?expires=9999999999&signature=00" } else { line }
 }
 
@@ -162,7 +164,7 @@ fn every_route_has_a_row() {
 fn every_route_admits_exactly_the_roles_that_it_should() {
     let registry = crate::deployment();
     publish(&registry, "acme/notes/any", "1.0.0");
-    registry.publish_notes("1.0.0");
+    registry.publish_native("notes", "1.0.0", &[("linux_amd64", b"program")]);
     let (callers, document) = (callers(&registry), Document::of(&registry));
     let call = |token: &str, line: &str| registry.replica(1).call(token, line, Value::Null);
 

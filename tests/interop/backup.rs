@@ -13,6 +13,8 @@ fn a_registry_moves_to_postgres_and_s3_and_back() {
     let old = Registry::start();
     let uploads = ["1.0.0", "1.1.0"].map(|version| publish(&old, "acme/app/any", version));
     let ada = member(&old, "ada", "acme", "publisher");
+    old.publish_native("dns", "1.0.0", &[("linux_amd64", b"program")]);
+    as_admin(&old, &format!("PUT {}/yanked", uploads[0].path), json!({ "reason": "Größe" }));
     // More rows than are moved at once.
     for number in 0..210 {
         as_admin(&old, "POST /api/v1/accounts", json!({ "name": format!("user-{number}") }));
@@ -21,7 +23,7 @@ fn a_registry_moves_to_postgres_and_s3_and_back() {
 
     let shared = Backend::shared();
     let operator = |args: &[&str]| Run::of(shared.command(old.dir()).args(args));
-    operator(&["import", "first"]).exits(0).says("2 archives");
+    operator(&["import", "first"]).exits(0).says("4 archives");
     operator(&["import", "first"]).exits(1).says("holds a registry");
     operator(&["export", "second"]).exits(0);
     let [first, second] = ["first", "second"].map(|name| files_under(&old.dir().join(name)));
@@ -40,7 +42,8 @@ fn a_registry_moves_to_postgres_and_s3_and_back() {
     let next = Upload::module("acme/app/any", "1.2.0", "next", &old.key());
     assert_eq!(next.send(&new, &ada).unwrap(), 201);
     assert_eq!(new.call(&old.token, "POST /api/v1/accounts", json!({ "name": "bo" })).0, 201);
-    operator(&["verify"]).exits(0).says("3 archives");
+    operator(&["gc", "--grace=0s"]).exits(0).says("Deleted 0");
+    operator(&["verify"]).exits(0).says("5 archives");
 
     operator(&["export", "third"]).exits(0);
     let back = old.dir().join("back");
