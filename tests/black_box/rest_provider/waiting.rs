@@ -1,6 +1,11 @@
-use serde_json::json;
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
 
-use super::{APPLY, DESTROY, PLAN, Scripted};
+use serde_json::json;
+use wardian_tests::Project;
+use wardian_tests::http_server::HttpServer;
+
+use super::{APPLY, DESTROY, PLAN, Scripted, reply};
 
 const WITH_STATUS: &str = r#"path = "/k"
     body = { n = 1 }
@@ -62,8 +67,8 @@ fn an_object_that_never_gets_ready_is_kept_and_then_replaced() {
 
 #[test]
 fn a_wait_has_a_limit() {
-    let server = wardian_tests::http_server::HttpServer::start(|_| super::reply(r#"200 {"id":1}"#));
-    let project = wardian_tests::Project::with_rest(&server.url(), "");
+    let server = HttpServer::start(|_| reply(r#"200 {"id":1}"#));
+    let project = Project::with_rest(&server.url(), "");
     let main = format!("resource \"rest_object\" \"a\" {{\n{WITH_STATUS}\nwait_seconds = 1\n}}");
     project.write("main.tf", main).fails(APPLY).says("\"s\" to be up");
     assert_eq!(project.ok(["state", "list"]).stdout, "rest_object.a\n");
@@ -104,4 +109,20 @@ fn an_operation_that_was_lost_from_sight_is_taken_up_again() {
                     GET /jobs/2 => 200 {"s":"done"}
                     GET /k/7 => 404"#;
     api.run(DESTROY, delete).says("1 destroyed");
+}
+
+#[test]
+fn a_hundred_creates_wait_for_the_server_at_once() {
+    let (arrived, all_here) = (Mutex::new(0), Condvar::new());
+    let server = HttpServer::start(move |_| {
+        let mut count = arrived.lock().unwrap();
+        *count += 1;
+        all_here.notify_all();
+        let wait = all_here.wait_timeout_while(count, Duration::from_secs(120), |it| *it < 100);
+        reply(if wait.unwrap().1.timed_out() { "400" } else { r#"201 {"id":1,"n":1}"# })
+    });
+    let project = Project::with_rest(&server.url(), "");
+    let main = "resource \"rest_object\" \"a\" {\ncount = 100\npath = \"/k\"\nbody = { n = 1 }\n}";
+    project.write("main.tf", main).ok(["apply", "-auto-approve", "-parallelism=100"]);
+    assert_eq!(server.requests().len(), 100);
 }
