@@ -29,6 +29,16 @@ npm_tools() {
   export PATH="$PATH:$prefix/node_modules/.bin"
 }
 
+# pip_tools NAME REQUIREMENTS: installs Python packages once, and puts their programs on PATH.
+pip_tools() {
+  local prefix="$wardian_tools/$1"
+  if ! cmp -s "$2" "$prefix/.packages"; then
+    python3 -m venv --clear "$prefix" && "$prefix/bin/pip" install --quiet -r "$2" >&2 || return
+    cp "$2" "$prefix/.packages"
+  fi
+  export PATH="$PATH:$prefix/bin"
+}
+
 conda_tools peers opentofu=1.11.5 terraform=1.15.5 \
   terraform-provider-random=3.9.0 terraform-provider-null=3.3.0 terraform-provider-local=2.9.0 \
   terraform-provider-time=0.14.0 terraform-provider-tls=4.3.0 terraform-provider-http=3.6.0 || return
