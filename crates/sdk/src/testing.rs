@@ -118,7 +118,7 @@ mod tests {
         const TYPE_NAME: &str = "cloud_server";
 
         fn create(&mut self, _: &mut Context<Cloud>) -> Result {
-            let request = Request::get(&env::var("URL")?.unwrap_or_default());
+            let request = Request::get(env::var("URL")?.unwrap_or_default());
             let is_ready = || Ok(request.send()?.is_success().then_some(()));
             clock::poll("the server", Duration::from_secs(60), is_ready)
         }
