@@ -20,7 +20,7 @@ fn what_is_not_a_provider_is_named() {
         (&b""[..], "it is not WebAssembly"),
         (b"#!/bin/sh", "it is not WebAssembly"),
         (b"\0asm\x01\0\0\0", "it is a core WebAssembly module"),
-        (&UNRULY[..1000], "it is not a valid component"),
+        (&UNRULY[..UNRULY.len() - 1], "it is not a valid component"),
         (&importing, "it imports something that Wardian does not offer"),
         (EMPTY_COMPONENT, "it does not export wardian:provider"),
     ] {
