@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let name = directory.file_name().display().to_string();
         let manifest = directory.path().join("Cargo.toml");
         let settings = fs::read_to_string(&manifest).unwrap_or_default();
-        if !settings.contains("description = \"Stands in for hashicorp/") || settings.contains("embed = false") {
+        if !settings.contains("description = \"Stands in for hashicorp/") {
             continue;
         }
         let component = directory.path().join(format!("{name}.wasm"));
