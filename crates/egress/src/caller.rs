@@ -123,7 +123,7 @@ impl Caller {
 
     /// Runs a credential helper.
     pub(crate) fn run(&self, command: Command) -> Result<Vec<u8>, Error> {
-        let verdict = self.rights.may_execute(self.actor());
+        let verdict = self.rights.may_run_credential_helper(self.actor());
         let program = &command.get_program().to_string_lossy();
         self.rights.recorded(self.actor(), Act::Command { program }, verdict)?;
         (self.commands)(command)

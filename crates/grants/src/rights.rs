@@ -131,6 +131,16 @@ impl Rights {
         self.needs(actor, "run commands", Capabilities { exec: true, ..Default::default() })
     }
 
+    /// The user chose the helper and Wardian runs it, so the provider need not request commands.
+    pub fn may_run_credential_helper(&self, actor: Actor<'_>) -> Result<(), Refusal> {
+        let exec = Capabilities { exec: true, ..Default::default() };
+        let actor = match actor {
+            Actor::Provider { address, .. } => Actor::Provider { address, requested: &exec },
+            module => module,
+        };
+        self.needs(actor, "run a credential helper", exec.clone())
+    }
+
     pub fn may_read_remote_state(&self, origin: &Origin) -> Result<(), Refusal> {
         let needed = Capabilities { remote_state: true, ..Default::default() };
         self.needs(Actor::Module(origin), &Act::RemoteState.to_string(), needed)

@@ -26,7 +26,7 @@ pub struct Kubernetes {
 impl Provider for Kubernetes {
     fn describe(catalog: &mut Catalog<Self>) {
         catalog.resource::<resources::Single>().resource::<resources::Set>();
-        catalog.request_host("*").request_exec();
+        catalog.request_host("*");
     }
 }
 

@@ -35,7 +35,7 @@ fn a_helper_runs_only_under_a_grant_and_again_when_its_token_expires() {
     project.refuses(PLAN).says("exec");
     assert!(!project.has("login.runs"));
 
-    project.edit("wardian.toml", "exec = false", "exec = true");
+    project.edit("wardian.toml", "hosts =", "exec = true\nhosts =");
     project.ok(["apply", "-auto-approve", "--audit", "audit"]).never_says(Cluster::TOKEN);
     assert_eq!(project.read("login.runs"), "\n");
     assert!(!(project.read("audit") + &project.read("terraform.tfstate")).contains(Cluster::TOKEN));

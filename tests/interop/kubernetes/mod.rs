@@ -22,7 +22,6 @@ terraform {
 const GRANTS: &str = r#"
 [providers."$HOST/acme/kubernetes"]
 hosts = ["$SERVER"]
-exec = false
 secrets.cluster = { kubeconfig = { path = "../kubeconfig" } }
 plan_requests = [{ method = "PATCH", path = "/**", query = { dryRun = "All" } }]
 "#;
