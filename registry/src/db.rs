@@ -3,8 +3,8 @@
 
 mod accounts;
 mod audit;
-mod inventory;
 mod details;
+mod inventory;
 mod keys;
 mod lifecycle;
 mod location;
@@ -23,8 +23,8 @@ use anyhow::Result;
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
 pub use audit::Event;
-pub use inventory::RecordedVersion;
 pub use details::{Details, Verdict};
+pub use inventory::RecordedVersion;
 pub use location::Location;
 use query::sql;
 pub use releases::{Admission, NewRelease, StoredVersion};

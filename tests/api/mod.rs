@@ -3,9 +3,9 @@
 
 mod access;
 mod durability;
+mod guard;
 mod lifecycle;
 mod openapi;
 mod roles;
-mod guard;
 mod stock;
 pub mod support;

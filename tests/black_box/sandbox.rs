@@ -18,7 +18,8 @@ pub fn with_unruly(registry: &Registry) -> (Project, String) {
     let component = repository().join("tests/provider-unruly/unruly.wasm");
     registry.publish(&component, "acme/unruly", "1.0.0");
     let (project, address) = (registry.project(REQUIRES_UNRULY), registry.address("acme/unruly"));
-    let command = format!("wardian grant {address} --read work --write work --env UNRULY_REGION --exec");
+    let command =
+        format!("wardian grant {address} --read work --write work --env UNRULY_REGION --exec");
     project.fails(["init"]).says(command);
     project.ok(["grant", &address, "--requested"]);
     project.ok(["init"]);
@@ -245,7 +246,12 @@ fn a_removed_block_runs_provisioners_with_the_rights_of_its_own_module() {
                   }"#;
     let (project, address) = with_module(&registry, "remover", main);
     project.ok(APPLY);
-    project.ok(["state", "mv", "module.m.terraform_data.d", "module.m.module.old.terraform_data.d"]);
+    project.ok([
+        "state",
+        "mv",
+        "module.m.terraform_data.d",
+        "module.m.module.old.terraform_data.d",
+    ]);
     project.fails(APPLY).says(format!("wardian grant {address} --exec"));
     assert!(!project.has("copy"));
 }

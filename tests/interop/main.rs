@@ -5,8 +5,8 @@
 
 #[path = "../api/mod.rs"]
 mod api;
-mod backup;
 mod authoring;
+mod backup;
 mod certificates;
 mod changes;
 mod failures;

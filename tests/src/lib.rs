@@ -28,9 +28,9 @@ mod s3;
 pub mod scenario;
 
 pub use binaries::{binary, kept, repository, use_binaries_in};
+pub use gitea::Gitea;
 pub use kubernetes::Cluster;
 pub use native::zip_of;
-pub use gitea::Gitea;
 pub use paused::Paused;
 pub use postgres::Postgres;
 pub use project::{Project, files_under};

@@ -116,10 +116,14 @@ pub enum Command {
     /// Warn those who install a version
     Deprecate(commands::lifecycle::DeprecateArgs),
     /// Keep a version out of new resolutions, and hide it from stock clients
-    #[command(after_help = "Example:\n  wardian yank registry.example.com/acme/vpc/aws --version 1.2.0 --reason 'Breaks IPv6'")]
+    #[command(
+        after_help = "Example:\n  wardian yank registry.example.com/acme/vpc/aws --version 1.2.0 --reason 'Breaks IPv6'"
+    )]
     Yank(commands::lifecycle::Args),
     /// Stop a version from being installed, even from a lock
-    #[command(after_help = "Example:\n  wardian revoke registry.example.com/acme/vpc/aws --version 1.2.0 --reason 'Opens port 22'")]
+    #[command(
+        after_help = "Example:\n  wardian revoke registry.example.com/acme/vpc/aws --version 1.2.0 --reason 'Opens port 22'"
+    )]
     Revoke(commands::lifecycle::Args),
     /// Vouch for a release whose signing key was compromised
     Countersign(commands::countersign::Args),

@@ -140,6 +140,8 @@ pub struct Attribute {
     pub computed: bool,
     pub sensitive: bool,
     pub write_only: bool,
+    /// May repeat the arguments, so it is hidden from display whenever any of them is.
+    pub echoes: bool,
     pub deprecated: bool,
     /// Any change replaces the object. The plan's answer decides; this is for docs and diffs.
     pub forces_replacement: bool,
@@ -157,6 +159,7 @@ impl Attribute {
             computed: false,
             sensitive: false,
             write_only: false,
+            echoes: false,
             deprecated: false,
             forces_replacement: false,
             description: String::new(),

@@ -27,8 +27,8 @@ mod steward;
 mod store;
 mod trust;
 
-pub use client::{Upload, printable};
 pub use client::access::Access;
+pub use client::{Upload, printable};
 pub use credentials::login;
 pub use home::Home;
 pub use install::{Outcome, Resolution, Selection};

@@ -129,6 +129,7 @@ fn field(described: &wire::Field, rest: &mut IntoIter<wire::Field>, depth: usize
         optional: has(FieldTraits::OPTIONAL),
         computed: has(FieldTraits::COMPUTED),
         sensitive: has(FieldTraits::SENSITIVE),
+        echoes: has(FieldTraits::ECHOES),
         write_only: has(FieldTraits::WRITE_ONLY),
         deprecated: has(FieldTraits::DEPRECATED),
         forces_replacement: has(FieldTraits::FORCES_REPLACEMENT),

@@ -2,10 +2,11 @@
 
 use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Result};
 
-const SWITCHES: [&str; 13] = [
+const SWITCHES: [&str; 14] = [
     "block",
     "computed",
     "deprecated",
+    "echoes",
     "identity",
     "nested",
     "optional",

@@ -74,6 +74,7 @@ fn traits(field: &Field) -> FieldTraits {
     traits.set(FieldTraits::OPTIONAL, field.is_optional());
     traits.set(FieldTraits::COMPUTED, field.computed || field.default.is_some());
     traits.set(FieldTraits::SENSITIVE, field.sensitive);
+    traits.set(FieldTraits::ECHOES, field.echoes);
     traits.set(FieldTraits::WRITE_ONLY, field.write_only);
     traits.set(FieldTraits::DEPRECATED, field.deprecated);
     traits.set(FieldTraits::FORCES_REPLACEMENT, field.replace || field.replace_if.is_some());

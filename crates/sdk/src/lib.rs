@@ -54,6 +54,7 @@ pub use value::{Refinements, Value};
 /// | `replace_if = FN` | The same, when `FN(prior: &Value, planned: &Value)` says so. |
 /// | `validate = FN` | Checks a known value that is not null. See [`validators`]. |
 /// | `sensitive` | Hidden in output. |
+/// | `echoes` | A computed value that may repeat the arguments. Hidden in output if any of them is. |
 /// | `write_only` | Seen by `create` and `update`, and kept out of plans and state. |
 /// | `identity` | Part of the resource's identity, by which it can be imported. |
 /// | `block` | Written as nested blocks. Takes `min_items = N` and `max_items = N`. |

@@ -143,3 +143,15 @@ fn credentials_come_from_the_host() {
     assert_eq!(api.last_header("authorization").unwrap(), "Bearer hush");
     assert_eq!(api.stored("output"), json!({ "name": "me" }));
 }
+
+#[test]
+fn a_secret_that_the_server_sends_back_is_not_shown() {
+    let api = Scripted::new();
+    api.declare("path = \"/users\"\nbody = { key = sensitive(\"swordfish\") }");
+    let created = r#"POST /users {"key":"swordfish"} => 201 {"id":"1","key":"swordfish"}"#;
+    api.run(APPLY, created).exits(0).never_says("swordfish");
+    api.project.ok(["show"]).says("output").never_says("swordfish");
+    let script = r#"GET /users/1 => 200 {"id":"1","key":"swordfish","seen":true}
+                    DELETE /users/1 => 204"#;
+    api.run(DESTROY, script).exits(0).never_says("swordfish");
+}

@@ -1,9 +1,9 @@
 //! From `publish` to verified code: the registry, the resolver and the lock.
 
 mod fixtures;
+mod guard;
 mod keys;
 mod lifecycle;
-mod guard;
 mod monorepo;
 mod providers;
 mod publishing;

@@ -3,8 +3,8 @@
 pub mod access;
 pub mod apply;
 pub mod console;
-pub mod diff;
 pub mod countersign;
+pub mod diff;
 pub mod fmt;
 pub mod force_unlock;
 pub mod grant;

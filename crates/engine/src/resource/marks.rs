@@ -15,6 +15,17 @@ impl Site<'_> {
         self.marked([Marks::SENSITIVE, Marks::CONCEALED].into_iter().fold(value, copy))
     }
 
+    /// Hides the attributes that may repeat a secret which the user put in `config`.
+    pub fn conceal_echoes(&self, value: Value, config: &Value) -> Value {
+        if !config.deep_marks().is_hidden() {
+            return value;
+        }
+        let fields = self.schema().fields().iter();
+        let echoing = fields.filter(|(_, field)| field.as_attribute().is_some_and(|it| it.echoes));
+        let paths: Vec<_> = echoing.map(|(name, _)| Path(vec![Step::Attr(name.clone())])).collect();
+        value.mark_paths(&paths, Marks::CONCEALED)
+    }
+
     /// Adds the marks that an object of this type always has.
     pub fn marked(&self, value: Value) -> Value {
         let value = self.schema().mark_sensitive(&value);

@@ -174,7 +174,7 @@ impl<'s> Site<'s> {
             };
             let value = self.accept(answer, &[config])?;
             self.check_complete(&value)?;
-            Ok(self.marked_like(value, config))
+            Ok(self.conceal_echoes(self.marked_like(value, config), config))
         })
     }
 

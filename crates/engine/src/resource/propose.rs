@@ -25,7 +25,7 @@ impl Site<'_> {
         let ignored =
             self.block().map_or(&IgnoreChanges::None, |block| &block.lifecycle.ignore_changes);
         let marked = ignoring(ignored, schema, &prior.value, config);
-        let config = marked.plain();
+        let (given, config) = (config, marked.plain());
         let before = &prior.remote.value;
 
         let proposed = proposed(schema, before, &schema.without_write_only(&config));
@@ -53,7 +53,8 @@ impl Site<'_> {
             true => RemoteObject { value: before.clone(), ..answer.object },
             false => answer.object,
         };
-        let planned = Known { value: self.marked_like(remote.value.clone(), &marked), remote };
+        let value = self.conceal_echoes(self.marked_like(remote.value.clone(), &marked), given);
+        let planned = Known { value, remote };
         Ok(Proposal { planned, config, replace_paths: answer.requires_replace })
     }
 }

@@ -13,7 +13,7 @@ resource! {
         #[wardian(sensitive)]
         yaml: String,
         /// The declared fields of each object as YAML, without hidden values.
-        #[wardian(computed)]
+        #[wardian(computed, echoes)]
         objects: BTreeMap<String, String>,
         /// The objects that the latest change deletes and makes again.
         #[wardian(computed)]

@@ -24,7 +24,7 @@ resource! {
         #[wardian(computed, stable)]
         uid: String,
         /// The declared fields that have other values in the cluster, by JSON pointer.
-        #[wardian(computed)]
+        #[wardian(computed, echoes)]
         drift: BTreeMap<String, String>,
         /// The object's status, as JSON.
         #[wardian(computed)]

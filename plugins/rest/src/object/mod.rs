@@ -76,7 +76,7 @@ pub struct Object {
     #[wardian(default = 1200_u64, validate = at_least(1))]
     wait_seconds: u64,
     /// The object as the server has it.
-    #[wardian(computed)]
+    #[wardian(computed, echoes)]
     output: Option<Dynamic>,
 }
 
