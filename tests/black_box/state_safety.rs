@@ -190,7 +190,8 @@ fn a_state_that_cannot_be_saved_is_kept_in_the_journal() {
 
 #[test]
 fn a_saved_plan_is_refused_once_what_it_was_made_from_has_changed() {
-    let changes: [(fn(&Project), &str); 4] = [
+    type Change = (fn(&Project), &'static str);
+    let changes: [Change; 4] = [
         (|project| drop(project.ok(["taint", "terraform_data.box"])), "from serial 1 to 2"),
         (
             |project| drop(project.ok(["workspace", "new", "other"])),
