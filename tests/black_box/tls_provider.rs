@@ -1,7 +1,8 @@
 //! The built-in `tls` provider, where the recorded scenarios do not reach.
 
 use serde_json::json;
-use wardian_tests::{Project, repository};
+use wardian_tests::http_server::{Authority, ClientAuth, HttpServer, Reply};
+use wardian_tests::{Project, Run, repository};
 
 const APPLY: [&str; 2] = ["apply", "-auto-approve"];
 
@@ -87,10 +88,31 @@ fn bad_certificates_are_refused() {
 }
 
 #[test]
-fn a_certificate_is_not_fetched_from_a_site() {
-    let project =
-        Project::with_main(r#"data "tls_certificate" "site" { url = "https://site.invalid" }"#);
-    project.refuses(["plan"]).says("no access to the network").says("content");
+fn a_site_shows_its_certificate_without_being_sent_a_request() {
+    let authority = Authority::new();
+    let server = HttpServer::start_tls(&authority, ClientAuth::None, |_| Reply::new(200));
+    let project = Project::with_main(format!(
+        r#"data "tls_certificate" "site" {{
+             url          = "{}"
+             verify_chain = true
+           }}
+           output "issuer" {{ value = data.tls_certificate.site.certificates[0].issuer }}"#,
+        server.url()
+    ));
+    project.refuses(["plan"]).says("Cannot get the certificates of https://127.0.0.1");
+
+    project.write("ca.pem", authority.pem());
+    let trusting = Run::of(project.command(["plan"]).env("SSL_CERT_FILE", project.path("ca.pem")));
+    trusting.exits(0).says("CN=Test authority");
+
+    project.edit("main.tf", "true", "false").edit("main.tf", "https://", "tls://");
+    project.ok(["plan"]).says("CN=Test authority");
+    assert!(server.requests().is_empty());
+
+    project.write("../ceiling.toml", "");
+    let confined =
+        Run::of(project.command(["plan"]).env("WARDIAN_CEILING", project.path("../ceiling.toml")));
+    confined.exits(1).says("may not connect to https://127.0.0.1");
 }
 
 #[test]

@@ -57,7 +57,7 @@ impl Caller {
         )
     }
 
-    fn actor(&self) -> Actor<'_> {
+    pub(crate) fn actor(&self) -> Actor<'_> {
         self.holder.actor(&self.provider)
     }
 

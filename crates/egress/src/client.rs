@@ -7,10 +7,11 @@ use std::time::Duration;
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Proxy, redirect};
+use rustls::ClientConfig;
 use url::Url;
 use wardian_grants::Refusal;
 
-use crate::{Trust, address};
+use crate::address;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -49,9 +50,9 @@ pub fn proxy(origin: &Url, chosen: Option<&str>) -> Result<Option<Proxy>, String
 }
 
 /// A client keeps every connection that it has opened, so it has one for each caller at a time.
-pub fn build(trust: &Trust, proxy: Option<&Proxy>, guard: &Guard) -> Result<Client, String> {
+pub fn build(tls: ClientConfig, proxy: Option<&Proxy>, guard: &Guard) -> Result<Client, String> {
     let builder = Client::builder()
-        .tls_backend_preconfigured(trust.config()?)
+        .tls_backend_preconfigured(tls)
         .http1_only()
         .user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())

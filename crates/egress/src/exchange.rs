@@ -107,7 +107,9 @@ fn explain(request: &Outgoing, error: &reqwest::Error) -> Error {
 }
 
 /// The `source` of an I/O error skips the error that it wraps.
-fn cause<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a (dyn StdError + 'static)> {
+pub(crate) fn cause<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> Option<&'a (dyn StdError + 'static)> {
     match error.downcast_ref::<io::Error>() {
         Some(error) => error.get_ref().map(|inner| inner as _),
         None => error.source(),

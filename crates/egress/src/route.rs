@@ -221,7 +221,7 @@ impl Route {
         if let Some((_, client)) = clients.iter().find(|(it, _)| *it == trust) {
             return Ok(client.clone());
         }
-        let client = client::build(&trust, self.proxy.as_ref(), &self.guard)?;
+        let client = client::build(trust.config(None)?, self.proxy.as_ref(), &self.guard)?;
         clients.truncate(MAX_CLIENTS - 1);
         clients.insert(0, (trust, client.clone()));
         Ok(client)

@@ -1,6 +1,7 @@
 //! Whom a connection trusts, and who it says it is.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
@@ -50,15 +51,15 @@ impl Trust {
         };
         let name = self.server_name.clone().map(ServerName::try_from).transpose();
         let name = name.map_err(|_| "the TLS server name is not a host name")?;
-        Ok(Verifier { authorities, name })
+        Ok(Verifier { authorities, name, witness: None })
     }
 
-    pub(crate) fn config(&self) -> Result<ClientConfig, String> {
+    pub(crate) fn config(&self, witness: Option<Arc<Witness>>) -> Result<ClientConfig, String> {
         let builder = ClientConfig::builder_with_provider(CRYPTO.clone())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(self.verifier()?));
+            .with_custom_certificate_verifier(Arc::new(Verifier { witness, ..self.verifier()? }));
         let Some(Identity { cert_pem, key_pem }) = &self.identity else {
             return Ok(builder.with_no_client_auth());
         };
@@ -86,6 +87,28 @@ enum Authorities {
 struct Verifier {
     authorities: Authorities,
     name: Option<ServerName<'static>>,
+    witness: Option<Arc<Witness>>,
+}
+
+/// Keeps a server's certificates, and ends the handshake once it has proved that they are its own.
+#[derive(Debug, Default)]
+pub(crate) struct Witness {
+    shown: OnceLock<Vec<Vec<u8>>>,
+    is_proven: AtomicBool,
+}
+
+impl Witness {
+    pub(crate) fn proven_chain(&self) -> Option<Vec<Vec<u8>>> {
+        self.shown.get().filter(|_| self.is_proven.load(Ordering::Relaxed)).cloned()
+    }
+}
+
+impl Verifier {
+    fn proceed(&self, proof: HandshakeSignatureValid) -> Result<HandshakeSignatureValid, Error> {
+        let Some(witness) = &self.witness else { return Ok(proof) };
+        witness.is_proven.store(true, Ordering::Relaxed);
+        Err(Error::General("only the certificates were wanted".into()))
+    }
 }
 
 impl ServerCertVerifier for Verifier {
@@ -97,6 +120,11 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        if let Some(witness) = &self.witness {
+            witness
+                .shown
+                .get_or_init(|| [leaf].into_iter().chain(chain).map(|it| it.to_vec()).collect());
+        }
         let name = self.name.as_ref().unwrap_or(dialled);
         let (roots, listed) = match &self.authorities {
             Authorities::Any => return Ok(ServerCertVerified::assertion()),
@@ -125,7 +153,7 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         let algorithms = &CRYPTO.signature_verification_algorithms;
-        crypto::verify_tls12_signature(message, certificate, signed, algorithms)
+        self.proceed(crypto::verify_tls12_signature(message, certificate, signed, algorithms)?)
     }
 
     fn verify_tls13_signature(
@@ -135,7 +163,7 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         let algorithms = &CRYPTO.signature_verification_algorithms;
-        crypto::verify_tls13_signature(message, certificate, signed, algorithms)
+        self.proceed(crypto::verify_tls13_signature(message, certificate, signed, algorithms)?)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

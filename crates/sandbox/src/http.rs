@@ -15,6 +15,7 @@ use wardian_egress::{Caller, Error, Fate, Gate, Holder, Identity, Options, Respo
 use wardian_grants::{Actor, Refusal};
 use wardian_provider::Problem;
 use wasmtime::Result;
+use wasmtime_wasi::runtime::in_tokio;
 use wasmtime_wasi_http::{
     DEFAULT_FORBIDDEN_HEADERS, Error as Code, ForbiddenHeaderFilter, RequestOptions, WasiBody,
     WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
@@ -231,6 +232,14 @@ impl Session {
         let network = self.call.network.take().unwrap_or_else(|| Network::new(self).into());
         (self.call.network.insert(network), &mut self.wasi)
     }
+
+    fn on_line<T>(&mut self, ask: impl FnOnce(&Line) -> Result<T, Error>) -> Result<T, Failure> {
+        let line = self.network().0.line.clone().map_err(Error::from);
+        line.and_then(|line| ask(&line)).map_err(|error| match error {
+            Error::Refused(refusal) => self.refuse(refusal),
+            Error::Failed(_, message) => Failure { kind: FailureKind::Other, message },
+        })
+    }
 }
 
 impl WasiHttpView for Session {
@@ -263,12 +272,10 @@ impl network::Host for Session {
     }
 
     fn endpoint(&mut self, name: String) -> Result<Result<String, Failure>> {
-        let line = self.network().0.line.clone().map_err(Error::from);
-        Ok(line.and_then(|line| line.gate.endpoint(&line.caller, &name)).map_err(
-            |error| match error {
-                Error::Refused(refusal) => self.refuse(refusal),
-                Error::Failed(_, message) => Failure { kind: FailureKind::Other, message },
-            },
-        ))
+        Ok(self.on_line(|line| line.gate.endpoint(&line.caller, &name)))
+    }
+
+    fn certificates(&mut self, url: String, verify: bool) -> Result<Result<Vec<Vec<u8>>, Failure>> {
+        Ok(self.on_line(|line| in_tokio(wardian_egress::certificates(&line.caller, &url, verify))))
     }
 }

@@ -179,9 +179,17 @@ impl std::error::Error for Error {}
 /// The URL of the server that the `kubeconfig` binding of this name leads to. The host adds the
 /// binding's credentials to requests for that server.
 pub fn endpoint(name: &str) -> Result<String, Error> {
-    network::endpoint(name).map_err(|failure| {
-        let is_refusal = failure.kind == FailureKind::Refused;
-        let kind = if is_refusal { ErrorKind::Refused } else { ErrorKind::NotSent };
-        Error { kind, message: failure.message }
-    })
+    network::endpoint(name).map_err(unsent)
+}
+
+/// The certificates that the server at an `https` URL shows, as DER, its own first. With `verify`,
+/// the system's authorities must vouch for them.
+pub fn certificates(url: &str, verify: bool) -> Result<Vec<Vec<u8>>, Error> {
+    network::certificates(url, verify).map_err(unsent)
+}
+
+fn unsent(failure: network::Failure) -> Error {
+    let is_refusal = failure.kind == FailureKind::Refused;
+    let kind = if is_refusal { ErrorKind::Refused } else { ErrorKind::NotSent };
+    Error { kind, message: failure.message }
 }

@@ -4,7 +4,7 @@ use der::asn1::ObjectIdentifier;
 use der::{Any, Tag, Tagged};
 use rsa::BoxedUint;
 use rsa::pkcs8::spki::AlgorithmIdentifierOwned;
-use wardian_sdk::{Context, DataSource, Draft, Problem, Result, Schema};
+use wardian_sdk::{Context, DataSource, Draft, Problem, Result, Schema, http};
 
 use crate::name::Name;
 use crate::x509::oid::{self, oid};
@@ -45,11 +45,11 @@ const PSS_HASHES: [(ObjectIdentifier, &str); 3] = [
 pub struct Inspection {
     /// A certificate in PEM form. Of several, only the first is read.
     content: Option<String>,
-    /// A site to fetch certificates from. Wardian refuses it: use `content`.
+    /// An `https://` site, or a `tls://` host and port, to fetch certificates from.
     url: Option<String>,
-    /// Whether to verify the chain that `url` serves.
+    /// Whether to verify the chain that `url` serves. The default is true.
     verify_chain: Option<bool>,
-    /// The certificate, as the only item of a list.
+    /// The certificates, with the one nearest to the root first.
     #[wardian(computed)]
     certificates: Vec<Summary>,
     /// A hash of `certificates`.
@@ -82,23 +82,41 @@ impl DataSource for Inspection {
         config.at_most_one_of(&[&Self::CONTENT, &Self::VERIFY_CHAIN])
     }
 
-    fn read(&mut self, _: &mut Context<Tls>) -> Result {
-        let content = self.content.as_ref().ok_or_else(|| {
-            let detail = "The built-in tls provider has no access to the network. Save the site's \
-                          certificate to a file, and set content = file(PATH) in place of url.";
-            Problem::error("Cannot fetch a certificate", detail).at(Self::URL)
+    fn read(&mut self, context: &mut Context<Tls>) -> Result {
+        if self.url.is_some() && context.provider.proxy.iter().any(|proxy| proxy.url.is_some()) {
+            let detail = "Wardian chooses the proxy. Remove the provider's `proxy` block, and set \
+                          HTTPS_PROXY.";
+            return Err(Problem::error("Unsupported proxy", detail).at(Self::URL));
+        }
+        let verify = *self.verify_chain.get_or_insert(true);
+        let chain = match (&self.content, &self.url) {
+            (Some(text), _) => pem::decode_as(pem::CERTIFICATE, text).map(|der| vec![der]),
+            (None, url) => fetch(url.as_deref().unwrap_or_default(), verify),
+        };
+        let summaries =
+            chain.and_then(|chain| chain.iter().rev().map(|der| Summary::of(der)).collect());
+        self.certificates = summaries.map_err(|error| match self.content {
+            Some(_) => error.at(Self::CONTENT),
+            None => error.at(Self::URL),
         })?;
-        let summary = Summary::of(content).map_err(|error| error.at(Self::CONTENT))?;
-        self.id = summary.id();
-        self.certificates = vec![summary];
+        let described: Vec<_> = self.certificates.iter().map(Summary::described).collect();
+        self.id = sha1_hex(format!("[{}]", described.join(" ")).as_bytes());
         Ok(())
     }
 }
 
+fn fetch(url: &str, verify: bool) -> Result<Vec<Vec<u8>>> {
+    match url.split_once("://") {
+        Some(("https" | "tls", rest)) => {
+            Ok(http::certificates(&format!("https://{rest}"), verify)?)
+        }
+        _ => Err(Problem::invalid("must start with https:// or tls://")),
+    }
+}
+
 impl Summary {
-    fn of(text: &str) -> Result<Self> {
-        let der = pem::decode_as(pem::CERTIFICATE, text)?;
-        let certificate = Certificate::parse(&der)?;
+    fn of(der: &[u8]) -> Result<Self> {
+        let certificate = Certificate::parse(der)?;
         let constraints: Option<BasicConstraints> =
             certificate.extension(oid::BASIC_CONSTRAINTS)?;
         let serial = BoxedUint::from_be_slice_vartime(certificate.serial.as_bytes());
@@ -113,13 +131,13 @@ impl Summary {
             subject: Name::decode(&certificate.subject)?.to_text()?,
             not_before: decode_time(&certificate.validity.not_before)?,
             not_after: decode_time(&certificate.validity.not_after)?,
-            sha1_fingerprint: sha1_hex(&der),
-            cert_pem: pem::encode(pem::CERTIFICATE, &der),
+            sha1_fingerprint: sha1_hex(der),
+            cert_pem: pem::encode(pem::CERTIFICATE, der),
         })
     }
 
     /// The stock provider hashes this very text, and an ID that changed would show in plans.
-    fn id(&self) -> String {
+    fn described(&self) -> String {
         let quote = |text: &String| {
             format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
         };
@@ -134,7 +152,7 @@ impl Summary {
         ];
         let (first, last) = (first.map(quote).join(" "), last.map(quote).join(" "));
         let Self { is_ca, max_path_length, version, .. } = self;
-        sha1_hex(format!("[{{{first} {is_ca} {max_path_length} {version} {last}}}]").as_bytes())
+        format!("{{{first} {is_ca} {max_path_length} {version} {last}}}")
     }
 }
 

@@ -16,7 +16,7 @@ use wardian_sdk::{Catalog, Provider, Result, Schema};
 /// Makes keys and certificates.
 #[derive(Schema)]
 pub struct Tls {
-    /// The proxy for `tls_certificate` with a `url`, which this provider does not fetch.
+    /// The proxy for `tls_certificate`. Only `from_env` is supported.
     #[wardian(block, validate = at_most_one)]
     proxy: Vec<Proxy>,
 }
