@@ -140,3 +140,33 @@ fn the_deepest_value_is_read_back_and_a_deeper_one_is_refused() {
     project.write("b.tf", r#"resource "terraform_data" "b" { input = terraform_data.a }"#);
     project.refuses(APPLY).says("256 levels deep");
 }
+
+/// The stock clients refuse this plan.
+#[test]
+fn a_trigger_without_instances_does_not_fire() {
+    let project = Project::with_main(
+        r#"resource "terraform_data" "none" { count = 0 }
+           resource "terraform_data" "a" {
+             lifecycle { replace_triggered_by = [terraform_data.none] }
+           }"#,
+    );
+    project.ok(APPLY).says("1 added");
+    project.ok(SETTLED);
+}
+
+/// The stock clients store this output although an update behind it never ran.
+#[test]
+fn an_output_behind_a_failure_keeps_its_value() {
+    let project = Project::with_main(
+        r#"variable "status" {}
+           resource "terraform_data" "first" {
+             triggers_replace = var.status
+             provisioner "local-exec" { command = "exit ${var.status}" }
+           }
+           resource "terraform_data" "second" { input = terraform_data.first.id }
+           output "status" { value = [var.status, terraform_data.second.id][0] }"#,
+    );
+    project.ok(["apply", "-auto-approve", "-var=status=0"]);
+    project.fails(["apply", "-auto-approve", "-var=status=1"]);
+    assert_eq!(project.ok(["output", "-raw", "status"]).stdout, "0");
+}
