@@ -1,6 +1,7 @@
 //! `wardian init`
 
-use std::collections::BTreeSet;
+mod backend;
+
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -8,18 +9,15 @@ use clap::ArgAction;
 use clap::builder::NonEmptyStringValueParser;
 use wardian_addr::ProviderAddr;
 use wardian_grants::{Capabilities, Grantee};
-use wardian_lang::Config;
 use wardian_package::{PackageAddr, Version};
 use wardian_resolve::{
     AllowRevoked, Lock, LockedProvider, Options, Outcome, Pin, Resolver, Selection,
 };
-use wardian_state::Backend;
 
+use self::backend::BackendOptions;
 use crate::failure::Failure;
-use crate::options::{LockOptions, TestDirectory, Variables};
+use crate::options::{TestDirectory, Variables};
 use crate::packages::{self, Inspector};
-use crate::providers::used_by;
-use crate::storage::Storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -43,9 +41,6 @@ pub struct Args {
     /// Why, for the run's log
     #[arg(long, value_name = "TEXT", requires = "allow_revoked", value_parser = NonEmptyStringValueParser::new())]
     reason: Option<String>,
-    /// With false, do not read the state to see which providers its objects need
-    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
-    backend: bool,
     /// Terraform's spelling of --locked
     #[arg(long, value_name = "MODE", value_parser = ["readonly"], conflicts_with = "upgrade")]
     lockfile: Option<String>,
@@ -56,23 +51,11 @@ pub struct Args {
     variables: Variables,
     #[command(flatten)]
     tests: TestDirectory,
-    #[arg(long, hide = true)]
-    backend_config: Vec<String>,
-    #[arg(long, hide = true)]
-    migrate_state: bool,
-    /// These mean nothing to an `init` that stores no backend settings and writes no state.
-    #[arg(long = "reconfigure", hide = true)]
-    _reconfigure: bool,
     #[command(flatten)]
-    _lock: LockOptions,
+    backend: BackendOptions,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    if args.migrate_state || !args.backend_config.is_empty() {
-        let detail = "Wardian keeps state in local files, so `init` takes neither -backend-config \
-                      nor -migrate-state. Set `path` in a `backend \"local\"` block.";
-        return Err(Failure::new("Unsupported option", detail));
-    }
     let options = Options {
         locked: args.locked || args.lockfile.is_some(),
         upgrade: args.upgrade,
@@ -92,7 +75,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         resolver.ask_with(&consent);
     }
     let config = packages::load(ui, &mut resolver, &args.variables, &args.tests.test_directory)?;
-    let in_state = args.backend.then(|| providers_in_state(&config)).transpose()?;
+    let in_state = args.backend.initialize(ui, &config.module, &args.variables)?;
     let resolution = resolver.finish(&config, in_state, &Inspector::new(ui)?)?;
     ui.check(resolution.warnings.clone())?;
 
@@ -127,17 +110,6 @@ fn ask_to_grant(
         super::grant::grant(&Grantee::Provider(provider.clone()), missing, ui)?;
     }
     Ok(agreed)
-}
-
-/// Every workspace counts, since they all share one lock.
-fn providers_in_state(config: &Config) -> Result<BTreeSet<ProviderAddr>, Failure> {
-    let mut storage = Storage::of(&config.module)?;
-    let mut providers = BTreeSet::new();
-    for workspace in storage.backend.workspaces()? {
-        storage.workspace = workspace;
-        providers.extend(storage.peek()?.iter().flat_map(used_by).cloned());
-    }
-    Ok(providers)
 }
 
 fn describe(selection: &Selection<'_>) -> String {
