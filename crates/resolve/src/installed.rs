@@ -1,18 +1,20 @@
 //! Installed packages, verified again each time that they are used.
 
+mod providers;
+
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-use wardian_addr::{ModulePath, ProviderAddr};
+use wardian_addr::ModulePath;
 use wardian_grants::Settings;
-use wardian_lang::{ModuleCall, ModuleFiles, ModuleReader, Requirement};
-use wardian_package::{Manifest, Tree, read_dir};
+use wardian_lang::{ModuleCall, ModuleFiles, ModuleReader};
+use wardian_package::{Tree, read_dir};
 use wardian_syntax::Diagnostic;
 
+pub use self::providers::ProviderCode;
 use crate::calls::Calls;
 use crate::contents::Contents;
-use crate::providers::{self, Demands};
 use crate::store::{Expected, Store};
 use crate::{Home, Lock, Pin, Project, Result, trust};
 
@@ -23,12 +25,6 @@ const CHANGES_SHOWN: usize = 10;
 pub struct Installed {
     project: Project,
     calls: Calls,
-}
-
-pub enum ProviderCode {
-    Builtin,
-    /// The very bytes that were hashed. All that the provider requests has been granted.
-    Component(Vec<u8>),
 }
 
 impl Installed {
@@ -52,30 +48,6 @@ impl Installed {
         let key = path.key();
         let Some(pin) = self.project.lock.modules.get(&key) else { return Ok(()) };
         verify(&self.project, pin, &self.project.module_dir(&key)).map(drop)
-    }
-
-    /// `requirements` is empty for a provider that only the state mentions. `builtin_version` is
-    /// the sandbox's answer for this address.
-    pub fn provider(
-        &self,
-        provider: &ProviderAddr,
-        requirements: &[Requirement],
-        builtin_version: Option<&str>,
-    ) -> Result<ProviderCode> {
-        let demands = Demands::new(provider, requirements)?;
-        self.provider_code(&demands, builtin_version).map_err(|error| demands.locate(error))
-    }
-
-    fn provider_code(&self, demands: &Demands<'_>, builtin: Option<&str>) -> Result<ProviderCode> {
-        let (project, provider) = (&self.project, demands.provider);
-        let Some(package) = demands.package(builtin)? else { return Ok(ProviderCode::Builtin) };
-        let pin = demands.locked(&project.lock).map_err(needs_init)?;
-        let contents = verify(project, pin, &project.provider_dir(&package))?;
-        let invalid = |error| providers::invalid_package(pin, error);
-        let (manifest, component) = contents.provider_files().map_err(invalid)?;
-        let requests = Manifest::requests(manifest).map_err(invalid)?;
-        providers::check_grant(&project.settings, provider, &pin.version, &requests, None)?;
-        Ok(ProviderCode::Component(component.to_vec()))
     }
 }
 

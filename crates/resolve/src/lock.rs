@@ -1,15 +1,18 @@
 //! `wardian.lock`: the exact packages that a root module runs with.
 
+mod providers;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use wardian_addr::ProviderAddr;
-use wardian_grants::Capabilities;
 use wardian_package::{Digest, Kind, Namespace, PackageAddr, PublicKey, Version};
 use wardian_syntax::Diagnostic;
 
+pub use self::providers::LockedProvider;
+use self::providers::ProviderTable;
 use crate::source::is_call_key;
 use crate::{Result, files};
 
@@ -41,25 +44,6 @@ impl Pin {
     /// The key that this entry pins for its namespace.
     pub(crate) fn anchor(&self) -> PublicKey {
         self.endorsed_by.unwrap_or(self.signer)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum LockedProvider {
-    /// Part of Wardian itself.
-    Builtin,
-    Component {
-        pin: Box<Pin>,
-        requests: Capabilities,
-    },
-}
-
-impl LockedProvider {
-    pub fn pin(&self) -> Option<&Pin> {
-        match self {
-            Self::Builtin => None,
-            Self::Component { pin, .. } => Some(pin),
-        }
     }
 }
 
@@ -100,10 +84,7 @@ impl Lock {
             return Err(Flaw::damage(None, format!("modules.{key:?} is not a module call")));
         }
         let providers = file.providers.into_iter().map(|(address, table)| {
-            let incomplete = format!(
-                "providers.\"{address}\" needs either `builtin`, or a version, digest and signer"
-            );
-            let locked = table.read(&address).ok_or_else(|| Flaw::damage(None, incomplete))?;
+            let locked = table.read(&address).map_err(|flaw| Flaw::damage(None, flaw))?;
             Ok((address, locked))
         });
         let providers = providers.collect::<Result<_, Flaw>>()?;
@@ -125,8 +106,8 @@ impl Lock {
     /// count, since they run the same with or without an entry.
     pub(crate) fn digest(&self) -> Digest {
         let modules = self.modules.iter().map(|(key, pin)| format!("{key} {pin}\n"));
-        let providers = self.providers.values().filter_map(LockedProvider::pin);
-        Digest::of(modules.chain(providers.map(|pin| format!("{pin}\n"))).collect::<String>())
+        let providers = self.providers.iter().filter_map(|(at, locked)| locked.identity(at));
+        Digest::of(modules.chain(providers).collect::<String>())
     }
 
     pub fn pins(&self) -> impl Iterator<Item = &Pin> {
@@ -173,15 +154,6 @@ impl fmt::Display for Pin {
     }
 }
 
-impl fmt::Display for LockedProvider {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Builtin => f.write_str("built in"),
-            Self::Component { pin, requests } => write!(f, "{pin} requesting {requests}"),
-        }
-    }
-}
-
 #[derive(Debug)]
 struct Flaw {
     offset: Option<usize>,
@@ -213,52 +185,11 @@ struct File {
     compromised: BTreeMap<Namespace, BTreeSet<PublicKey>>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ProviderTable {
-    builtin: Option<bool>,
-    version: Option<Version>,
-    digest: Option<Digest>,
-    signer: Option<PublicKey>,
-    endorsed_by: Option<PublicKey>,
-    #[serde(default, skip_serializing_if = "Capabilities::is_empty")]
-    requests: Capabilities,
-}
-
-impl ProviderTable {
-    fn read(self, address: &ProviderAddr) -> Option<LockedProvider> {
-        match (self.builtin, self.version, self.digest, self.signer) {
-            (Some(true), None, None, None) => Some(LockedProvider::Builtin),
-            (None, Some(version), Some(digest), Some(signer)) => {
-                let (source, endorsed_by) = (address.try_into().ok()?, self.endorsed_by);
-                let pin = Pin { source, version, digest, signer, endorsed_by };
-                Some(LockedProvider::Component { pin: pin.into(), requests: self.requests })
-            }
-            _ => None,
-        }
-    }
-}
-
-impl From<&LockedProvider> for ProviderTable {
-    fn from(locked: &LockedProvider) -> Self {
-        match locked {
-            LockedProvider::Builtin => Self { builtin: Some(true), ..Self::default() },
-            LockedProvider::Component { pin, requests } => Self {
-                builtin: None,
-                version: Some(pin.version.clone()),
-                digest: Some(pin.digest),
-                signer: Some(pin.signer),
-                endorsed_by: pin.endorsed_by,
-                requests: requests.clone(),
-            },
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use wardian_grants::Capabilities;
 
     use super::*;
 

@@ -1,24 +1,24 @@
 //! Chooses a release for each module call and each provider. Nothing in the project changes until
 //! the [`Resolution`] is installed.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
+mod provider_choice;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use wardian_addr::version::Constraint;
 use wardian_addr::{ModulePath, ProviderAddr};
-use wardian_grants::Capabilities;
 use wardian_lang::{Config, ModuleCall, ModuleFiles, ModuleReader};
 use wardian_package::api::Lifecycle;
-use wardian_package::{Manifest, PackageAddr, Version};
+use wardian_package::{PackageAddr, Version};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
 use crate::calls::{Calls, Wanted};
 use crate::fetch::{Fetched, Fetcher, Versions};
-use crate::install::{self, Placement};
+use crate::install::Placement;
 use crate::lifecycle::{self, AllowRevoked, Review};
-use crate::providers::{self, Components, Demands};
-use crate::{Lock, LockedProvider, Pin, Project, Resolution, Result, overrides};
+use crate::providers::{self, Components};
+use crate::{Lock, Pin, Project, Resolution, Result, overrides};
 
 const VERSIONS_SHOWN: usize = 12;
 
@@ -76,27 +76,10 @@ impl<'a> Resolver<'a> {
     ) -> Result<Resolution<'a>, Diagnostics> {
         let mut chooser = self.chooser;
         let old = &chooser.project.lock;
-        let mut required = config.required_providers();
-        for provider in in_state.unwrap_or_else(|| old.providers.keys().cloned().collect()) {
-            if !provider.is_terraform() && components.builtin_version(&provider).is_none() {
-                required.entry(provider).or_default();
-            }
-        }
-        let mut errors = Diagnostics::default();
-        let mut ungranted = BTreeMap::new();
-        for (provider, requirements) in &required {
-            let resolved = Demands::new(provider, requirements).and_then(|demands| {
-                let resolved = chooser.provider(&demands, components, &mut ungranted);
-                resolved.map_err(|error| demands.locate(error))
-            });
-            errors.extend(resolved.err());
-        }
+        let mut errors = chooser.providers(config, in_state, components);
         if chooser.options.locked && errors.is_empty() {
             let differences = old.differences(&chooser.lock);
             errors.extend((!differences.is_empty()).then(|| stale(differences.join("\n  "))));
-        }
-        if !ungranted.is_empty() {
-            errors.extend(install::remember_ungranted(chooser.project, ungranted).err());
         }
         if !errors.is_empty() {
             return Err(errors);
@@ -108,29 +91,6 @@ impl<'a> Resolver<'a> {
         warnings.extend(fetcher.registries.warnings().chain(review.into_warnings()));
         warnings.extend(overrides::warnings(&project.home, &placements, options.offline)?);
         Ok(Resolution { project, lock, placements, new_signers, warnings })
-    }
-
-    /// What a provider requests: in the version that the last `init` stopped at for want of a
-    /// grant, or else in the version that `init` would choose now.
-    pub fn requests(
-        mut self,
-        config: &Config,
-        provider: &ProviderAddr,
-        components: &dyn Components,
-    ) -> Result<(Version, Capabilities)> {
-        let requirements = config.required_providers().remove(provider).unwrap_or_default();
-        let demands = Demands::new(provider, &requirements)?;
-        let Some(package) = demands.package(components.builtin_version(provider))? else {
-            let detail = format!("{provider} has the rights of the module that uses it.");
-            return Err(Diagnostic::error("A built-in provider requests nothing", detail));
-        };
-        let stopped_at = install::ungranted(self.chooser.project).remove(provider);
-        let version = match stopped_at.filter(|version| demands.constraint.allows(version)) {
-            Some(version) => version,
-            None => self.chooser.provider_version(&package, &demands)?,
-        };
-        let fetched = self.chooser.fetcher.fetch(&package, &version)?;
-        Ok((version, checked_manifest(provider, &fetched, components)?.capabilities))
     }
 }
 
@@ -160,38 +120,6 @@ impl Chooser<'_> {
         self.placements.push(Placement::new(path.to_string(), dir, &fetched, previous));
         self.lock.modules.insert(key.clone(), fetched.pin.clone());
         Ok(fetched)
-    }
-
-    fn provider(
-        &mut self,
-        demands: &Demands<'_>,
-        components: &dyn Components,
-        ungranted: &mut BTreeMap<ProviderAddr, Version>,
-    ) -> Result<()> {
-        let (project, provider) = (self.project, demands.provider);
-        let Some(package) = demands.package(components.builtin_version(provider))? else {
-            self.lock.providers.insert(provider.clone(), LockedProvider::Builtin);
-            return Ok(());
-        };
-        let version = self.provider_version(&package, demands)?;
-        let fetched = self.obtain(&package, &version)?;
-        let requests = checked_manifest(provider, &fetched, components)?.capabilities;
-        providers::check_grant(&project.settings, provider, &version, &requests, self.consent)
-            .inspect_err(|_| drop(ungranted.insert(provider.clone(), version)))?;
-        let previous = project.lock.providers.get(provider).and_then(LockedProvider::pin);
-        let dir = project.provider_dir(&package);
-        self.placements.push(Placement::new("provider".into(), dir, &fetched, previous));
-        let locked = LockedProvider::Component { pin: fetched.pin.into(), requests };
-        self.lock.providers.insert(provider.clone(), locked);
-        Ok(())
-    }
-
-    fn provider_version(&mut self, package: &PackageAddr, demands: &Demands) -> Result<Version> {
-        match demands.locked(&self.project.lock) {
-            // Without the constraints that chose it, an upgrade could cross a major version.
-            Ok(pin) if demands.only_in_state() => Ok(pin.version.clone()),
-            locked => self.choose(package, locked, &demands.constraint, || demands.listing()),
-        }
     }
 
     /// `locked` is the lock's entry if it still fits, or else the reason why not.
@@ -291,30 +219,6 @@ fn no_match(
         }
     }
     Diagnostic::error("No matching version", detail)
-}
-
-/// A package's manifest, once the component has been heard to say the same.
-fn checked_manifest(
-    provider: &ProviderAddr,
-    fetched: &Fetched,
-    components: &dyn Components,
-) -> Result<Manifest> {
-    let invalid = |reason: &dyn Display| providers::invalid_package(&fetched.pin, reason);
-    let (manifest, component) = fetched
-        .contents
-        .provider_files()
-        .map_err(|error| providers::unusable(&fetched.pin, error))?;
-    let claimed = Manifest::from_json(manifest).map_err(|e| invalid(&e))?;
-    let actual = components.describe(provider, component).map_err(|e| invalid(&e))?;
-    if claimed.capabilities != actual.capabilities {
-        return Err(invalid(&format_args!(
-            "its manifest requests {}, but its component requests {}",
-            claimed.capabilities, actual.capabilities
-        )));
-    } else if claimed != actual {
-        return Err(invalid(&"its manifest does not match its component's schema"));
-    }
-    Ok(claimed)
 }
 
 fn stale(differences: String) -> Diagnostic {
