@@ -1,15 +1,13 @@
 //! Whether to try again, and when.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use http::header::{DATE, RETRY_AFTER};
-use http::{HeaderMap, Method};
+use http::Method;
 
 use crate::{Error, Fate, Response};
 
 const AFTER_FAILURE: u32 = 3;
 const WHEN_THROTTLED: u32 = 8;
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// A server that asks for more has its response passed on.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10 * 60);
 
@@ -31,24 +29,14 @@ pub fn pause(is_safe: bool, retried: u32, outcome: &Result<Response, Error>) -> 
     if retried >= allowed {
         return None;
     }
-    let asked = outcome.as_ref().ok().and_then(|response| retry_after(response.headers()));
-    // Chance spreads out the requests that failed together.
-    let backoff = (FIRST_PAUSE * (1 << retried)).mul_f64(0.5 + fastrand::f64() / 2.0);
-    Some(backoff.max(asked.unwrap_or_default())).filter(|pause| *pause <= LONGEST_PAUSE)
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name| headers.get(name)?.to_str().ok();
-    let date = |name| httpdate::parse_http_date(text(name)?).ok();
-    if let Ok(seconds) = text(RETRY_AFTER)?.parse() {
-        return Some(Duration::from_secs(seconds));
-    }
-    // The server's clock may differ from ours.
-    date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(SystemTime::now)).ok()
+    let answer = outcome.as_ref().ok().map(Response::headers);
+    Some(wardian_net::backoff(retried, answer)).filter(|pause| *pause <= LONGEST_PAUSE)
 }
 
 #[cfg(test)]
 mod tests {
+    use http::header::{DATE, RETRY_AFTER};
+
     use super::*;
 
     fn answered(status: u16, retry_after: &str) -> Result<Response, Error> {
