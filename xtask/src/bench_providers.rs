@@ -15,6 +15,8 @@ const LATENCY: Duration = Duration::from_millis(50);
 pub fn run(bin_dir: &Path) -> Result<()> {
     let mirror = env::var_os("TF_CLI_CONFIG_FILE").context("run `source .ci/peers.sh` first")?;
     wardian_tests::use_binaries_in(bin_dir.canonicalize()?);
+    // Grows this process's table of descriptors, which would otherwise stall the API's first round.
+    drop(rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), 511)?);
     for parallelism in [10, 100] {
         let ideal = LATENCY * RESOURCES / parallelism;
         let taken = apply(parallelism)?;

@@ -26,7 +26,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Room for the deepest nesting that the parsers accept, whatever `ulimit -s` says.
 const STACK_BYTES: usize = 16 << 20;
 
+/// Once a process has threads, Linux stalls all of them for tens of milliseconds each time that
+/// its table of descriptors doubles. This many serve some hundreds of connections.
+const DESCRIPTORS: i32 = 511;
+
 fn main() -> ExitCode {
+    // If it fails, the table grows when it has to.
+    let _ = rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), DESCRIPTORS);
     match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
         Ok(command) => command.join().unwrap_or(ExitCode::FAILURE),
         Err(error) => {

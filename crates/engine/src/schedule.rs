@@ -19,6 +19,8 @@ const BUSY_TICK: Duration = Duration::from_millis(1);
 const IDLE_TICK: Duration = Duration::from_millis(10);
 /// A task that takes longer than this is waiting rather than computing.
 const SLOW_TASK: Duration = Duration::from_micros(500);
+/// Further idle workers end at once, while others are still waiting for their answers.
+const MAX_IDLE_WORKERS: usize = 10;
 
 /// The independent tasks of one node.
 pub struct Batch<'a>(Arc<dyn Tasks + 'a>);
@@ -90,7 +92,16 @@ struct Queue<'a> {
     batches: VecDeque<(NodeId, Arc<dyn Tasks + 'a>)>,
     waiting_for: Vec<usize>,
     unfinished: usize,
+    workers: usize,
     idle_workers: usize,
+    /// The supervisor found enough workers, and wants to hear when that changes.
+    is_supervisor_resting: bool,
+}
+
+impl Queue<'_> {
+    fn is_behind(&self) -> bool {
+        self.idle_workers == 0 && self.ready.len() + self.batches.len() > 0
+    }
 }
 
 struct Run<'a, 'g, Start> {
@@ -98,7 +109,7 @@ struct Run<'a, 'g, Start> {
     start: Start,
     queue: Mutex<Queue<'a>>,
     work_arrived: Condvar,
-    all_done: Condvar,
+    supervisor_needed: Condvar,
     tasks_ended: AtomicUsize,
 }
 
@@ -112,13 +123,21 @@ pub fn run<'a>(
 ) {
     let waiting_for: Vec<_> = (0..graph.len()).map(|node| graph.dependencies(node).len()).collect();
     let ready = (0..graph.len()).filter(|&node| waiting_for[node] == 0).collect();
-    let (batches, unfinished) = (VecDeque::new(), graph.len());
+    let queue = Queue {
+        ready,
+        batches: VecDeque::new(),
+        waiting_for,
+        unfinished: graph.len(),
+        workers: 1,
+        idle_workers: 0,
+        is_supervisor_resting: false,
+    };
     let run = Run {
         graph,
         start,
-        queue: Mutex::new(Queue { ready, batches, waiting_for, unfinished, idle_workers: 0 }),
+        queue: Mutex::new(queue),
         work_arrived: Condvar::new(),
-        all_done: Condvar::new(),
+        supervisor_needed: Condvar::new(),
         tasks_ended: AtomicUsize::new(0),
     };
     thread::scope(|scope| {
@@ -140,7 +159,7 @@ impl<'a, Start: Fn(NodeId) -> Option<Batch<'a>> + Sync> Run<'a, '_, Start> {
                     None => self.finish(&mut queue, node),
                     Some(Batch(tasks)) => {
                         queue.batches.push_back((node, tasks));
-                        self.work_arrived.notify_all();
+                        self.call_for_help(&mut queue);
                     }
                 }
             } else if let Some((node, tasks)) = queue.batches.front().cloned() {
@@ -149,6 +168,9 @@ impl<'a, Start: Fn(NodeId) -> Option<Batch<'a>> + Sync> Run<'a, '_, Start> {
                 if ran_last {
                     self.finish(&mut queue, node);
                 }
+            } else if queue.idle_workers >= MAX_IDLE_WORKERS {
+                queue.workers -= 1;
+                return;
             } else {
                 queue.idle_workers += 1;
                 self.work_arrived.wait(&mut queue);
@@ -176,26 +198,33 @@ impl<'a, Start: Fn(NodeId) -> Option<Batch<'a>> + Sync> Run<'a, '_, Start> {
         }
         queue.unfinished -= 1;
         if queue.unfinished == 0 {
-            self.all_done.notify_all();
-        }
-        // This thread takes the first ready node itself.
-        if queue.unfinished == 0 || queue.ready.len() > 1 {
+            self.supervisor_needed.notify_one();
             self.work_arrived.notify_all();
+        } else if queue.ready.len() > 1 {
+            // This thread takes the first ready node itself.
+            self.call_for_help(queue);
+        }
+    }
+
+    fn call_for_help(&self, queue: &mut Queue<'a>) {
+        self.work_arrived.notify_all();
+        if std::mem::take(&mut queue.is_supervisor_resting) {
+            self.supervisor_needed.notify_one();
         }
     }
 
     fn supervise<'s>(&'s self, scope: &'s thread::Scope<'s, '_>, limit: usize, tick: &dyn Fn()) {
         let mut cores = None;
-        let mut workers = 1;
         let mut pause = BUSY_TICK;
-        loop {
-            let mut queue = self.queue.lock();
-            if queue.unfinished == 0 || !self.all_done.wait_for(&mut queue, pause).timed_out() {
-                return;
+        let mut queue = self.queue.lock();
+        while queue.unfinished > 0 {
+            self.tasks_ended.store(0, Ordering::Relaxed);
+            if !self.supervisor_needed.wait_for(&mut queue, pause).timed_out() {
+                pause = BUSY_TICK;
+                continue;
             }
-            let is_behind = queue.idle_workers == 0 && queue.ready.len() + queue.batches.len() > 0;
-            drop(queue);
-            let ended = self.tasks_ended.swap(0, Ordering::Relaxed);
+            let (workers, is_behind) = (queue.workers, queue.is_behind());
+            let ended = self.tasks_ended.load(Ordering::Relaxed);
             let is_slow = SLOW_TASK.mul_f64(ended as f64 / workers as f64) < pause;
             let wanted = match (is_behind, is_slow) {
                 (false, _) => workers,
@@ -203,14 +232,20 @@ impl<'a, Start: Fn(NodeId) -> Option<Batch<'a>> + Sync> Run<'a, '_, Start> {
                 (true, false) => *cores
                     .get_or_insert_with(|| thread::available_parallelism().map_or(1, usize::from)),
             };
-            let worker = || thread::Builder::new().stack_size(STACK_BYTES);
-            while workers < wanted.min(limit)
-                && worker().spawn_scoped(scope, || self.work()).is_ok()
-            {
-                workers += 1;
-            }
-            pause = if is_behind && is_slow && workers < limit { BUSY_TICK } else { IDLE_TICK };
-            tick();
+            let more = wanted.min(limit).saturating_sub(workers);
+            queue.workers += more;
+            queue.is_supervisor_resting = !is_behind;
+            let is_growing = is_behind && is_slow && queue.workers < limit;
+            let failed = MutexGuard::unlocked(&mut queue, || {
+                let worker = || thread::Builder::new().stack_size(STACK_BYTES);
+                let spawned = (0..more).map(|_| worker().spawn_scoped(scope, || self.work()));
+                let failed = spawned.filter(Result::is_err).count();
+                tick();
+                failed
+            });
+            queue.workers -= failed;
+            let was_called = !is_behind && !queue.is_supervisor_resting;
+            pause = if is_growing || was_called { BUSY_TICK } else { IDLE_TICK };
         }
     }
 }
@@ -244,10 +279,11 @@ mod tests {
         }
     }
 
+    /// The second batch needs the workers back that ended after the first.
     #[test]
     fn waiting_tasks_use_the_whole_parallelism_and_no_more() {
-        const LIMIT: usize = 6;
-        let graph = builder(&[], &[]).build().unwrap();
+        const LIMIT: usize = MAX_IDLE_WORKERS * 2;
+        let graph = builder(&[], &[(1, 0)]).build().unwrap();
         let (together, running, most) =
             (Barrier::new(LIMIT), AtomicUsize::new(0), AtomicUsize::new(0));
         let task = |()| {
@@ -255,7 +291,7 @@ mod tests {
             together.wait();
             running.fetch_sub(1, Ordering::SeqCst);
         };
-        let tasks = |node| vec![(); if node == 0 { LIMIT * 3 } else { 0 }];
+        let tasks = |node| vec![(); if node <= 1 { LIMIT * 3 } else { 0 }];
         run(&graph, LIMIT, |node| Batch::of(tasks(node), task, drop), || ());
         assert_eq!(most.into_inner(), LIMIT);
     }
