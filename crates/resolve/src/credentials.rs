@@ -1,4 +1,5 @@
 //! Registry tokens. Each host has a file of its own, so that logins cannot overwrite each other.
+//! Without one, the token that stock clients would use serves.
 
 use std::path::PathBuf;
 
@@ -18,6 +19,8 @@ pub(crate) struct Credential {
     host: Host,
     /// Public namespaces can be read without one.
     token: Option<String>,
+    /// The stock clients' credentials helper, which may have the token that is missing.
+    helper: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -30,7 +33,10 @@ impl Credential {
     pub(crate) fn load(home: &Home, host: &Host) -> Result<Self> {
         let path = file(home, host);
         let Some(text) = files::read_text(&path)? else {
-            return Ok(Self { host: host.clone(), token: None });
+            let stock = home.cli_config()?;
+            let none =
+                || Ok(Self { host: host.clone(), token: None, helper: stock.helper.clone() });
+            return stock.token(host).map_or_else(none, |token| Self::new(host, token));
         };
         // The parser's message is dropped because it could quote the token.
         match serde_json::from_str(&text) {
@@ -51,7 +57,7 @@ impl Credential {
             let detail = format!("A token for {host} is one word of ASCII characters.");
             return Err(Diagnostic::error("Invalid token", detail));
         }
-        Ok(Self { host: host.clone(), token: Some(token.to_owned()) })
+        Ok(Self { host: host.clone(), token: Some(token.to_owned()), helper: None })
     }
 
     pub(crate) fn host(&self) -> &Host {
@@ -60,6 +66,20 @@ impl Credential {
 
     pub(crate) fn token(&self) -> Option<&str> {
         self.token.as_deref()
+    }
+
+    /// The error for a registry's refusal, which `answer` describes.
+    pub(crate) fn refused(&self, answer: &str) -> Diagnostic {
+        let host = &self.host;
+        if self.token.is_some() {
+            let detail = format!("{answer} Run `wardian login {host}` with a valid token.");
+            return Diagnostic::error("The registry refused the token", detail);
+        }
+        let mut error = not_logged_in(host);
+        if let Some(helper) = &self.helper {
+            error.detail += &format!(" Wardian does not run the credentials helper {helper:?}.");
+        }
+        error
     }
 
     /// For text from the registry, which may repeat the token.

@@ -1,10 +1,12 @@
 use std::env;
 use std::path::{self, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use etcetera::BaseStrategy;
 use wardian_syntax::Diagnostic;
 
 use crate::Result;
+use crate::cli_config::CliConfig;
 
 /// Where one user's keys, credentials and caches live. Nothing is created until it is written.
 #[derive(Clone, Debug)]
@@ -12,6 +14,8 @@ pub struct Home {
     config: PathBuf,
     cache: PathBuf,
     compile_cache: PathBuf,
+    cli_config_file: Option<PathBuf>,
+    cli_config: Arc<OnceLock<Result<CliConfig>>>,
 }
 
 impl Home {
@@ -31,6 +35,7 @@ impl Home {
         if let Some(dir) = directory_in("WARDIAN_COMPILE_CACHE")? {
             home.compile_cache = dir;
         }
+        home.cli_config_file = directory_in("TF_CLI_CONFIG_FILE")?;
         Ok(home)
     }
 
@@ -40,7 +45,14 @@ impl Home {
     }
 
     fn split(config: PathBuf, cache: PathBuf) -> Self {
-        Self { compile_cache: cache.join("compiled"), config, cache }
+        let (cli_config_file, cli_config) = Default::default();
+        Self { compile_cache: cache.join("compiled"), config, cache, cli_config_file, cli_config }
+    }
+
+    /// The stock clients' settings, read when first needed.
+    pub(crate) fn cli_config(&self) -> Result<&CliConfig> {
+        let load = || CliConfig::load(self.cli_config_file.as_deref());
+        self.cli_config.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
     /// The directories that no grant may cover and no package may include.

@@ -5,9 +5,11 @@
 //! hands out only bytes that it has just checked against the lock. [`Draft`] is `publish`.
 
 mod calls;
+mod cli_config;
 mod client;
 mod contents;
 mod credentials;
+mod discovery;
 mod fetch;
 mod files;
 mod home;

@@ -26,8 +26,10 @@ const SIGNATURE: &str = "SHA256SUMS.sig";
 const ONLY_WARDIAN: &str = "This is a WebAssembly provider. Only Wardian can run it.";
 
 pub(super) fn routes() -> Vec<Route> {
-    let discovery =
-        async || Json(json!({"modules.v1": "/v1/modules/", "providers.v1": "/v1/providers/"}));
+    let discovery = async || {
+        let (modules, providers) = ("/v1/modules/", "/v1/providers/");
+        Json(json!({"modules.v1": modules, "providers.v1": providers, "wardian.v1": "/api/v1/"}))
+    };
     let mut routes = vec![
         Route::get("/.well-known/terraform.json", Need::Nothing, discovery)
             .summary("Tell a stock client where the protocols are")
