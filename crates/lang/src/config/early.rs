@@ -1,7 +1,8 @@
-//! Evaluation before the tree of modules exists, for the `source` and `version` of a call.
+//! Evaluation before the tree of modules exists: for the `source` and `version` of a call, and for
+//! the settings that say how to read the state.
 //!
 //! Only variables, locals and `path.module` or `path.root` have values by then. They are worked
-//! out on demand, so a variable that no source needs may be unset or depend on a resource.
+//! out on demand, so a variable that nothing here needs may be unset or depend on a resource.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -21,12 +22,42 @@ pub(super) struct RootInputs<'a> {
     pub collected: OnceCell<Inputs>,
 }
 
+impl RootValues for RootInputs<'_> {
+    fn purpose(&self) -> &str {
+        "A module's source or version"
+    }
+
+    fn given(&self, root: &Module, variable: &Variable) -> Result<Option<Value>, Diagnostic> {
+        let collect = || self.collect.map(|collect| collect(root)).unwrap_or_default();
+        let inputs = self.collected.get_or_init(collect);
+        Ok(inputs.get(&variable.name).map(|input| input.value.clone()))
+    }
+}
+
+/// What an early evaluation is for, and what it takes from outside the configuration.
+pub trait RootValues {
+    /// The subject of a sentence, such as "The encryption block".
+    fn purpose(&self) -> &str;
+
+    /// Asked at most once for each root variable, and only if it is needed.
+    fn given(&self, root: &Module, variable: &Variable) -> Result<Option<Value>, Diagnostic>;
+
+    fn host(&self) -> &dyn Host {
+        &NoFiles
+    }
+
+    /// Answers for references such as `terraform.workspace`, where they have a meaning.
+    fn other(&self, _: &Reference) -> Option<Value> {
+        None
+    }
+}
+
 /// One module of the chain of calls that is being loaded.
-pub(super) struct EarlyScope<'a> {
-    pub files: &'a ModuleFiles,
+pub struct EarlyScope<'a> {
+    pub(super) files: &'a ModuleFiles,
     sources: &'a Sources,
     module: &'a Module,
-    inputs: &'a RootInputs<'a>,
+    inputs: &'a dyn RootValues,
     caller: Option<(&'a EarlyScope<'a>, &'a ModuleCall)>,
     /// Keyed by whether the name is a variable's or a local's.
     known: RefCell<HashMap<(bool, Str), Result<Value, Diagnostic>>>,
@@ -34,11 +65,20 @@ pub(super) struct EarlyScope<'a> {
 }
 
 impl<'a> EarlyScope<'a> {
-    pub fn new(
+    pub fn root(
         sources: &'a Sources,
         module: &'a Module,
         files: &'a ModuleFiles,
-        inputs: &'a RootInputs<'a>,
+        inputs: &'a dyn RootValues,
+    ) -> Self {
+        Self::new(sources, module, files, inputs, None)
+    }
+
+    pub(super) fn new(
+        sources: &'a Sources,
+        module: &'a Module,
+        files: &'a ModuleFiles,
+        inputs: &'a dyn RootValues,
         caller: Option<(&'a EarlyScope<'a>, &'a ModuleCall)>,
     ) -> Self {
         let (known, waiting) = Default::default();
@@ -50,7 +90,7 @@ impl<'a> EarlyScope<'a> {
     }
 
     /// This module, then each caller up to the root.
-    pub fn chain(&self) -> impl Iterator<Item = &EarlyScope<'a>> {
+    pub(super) fn chain(&self) -> impl Iterator<Item = &EarlyScope<'a>> {
         std::iter::successors(Some(self), |scope| scope.caller.map(|(caller, _)| caller))
     }
 
@@ -61,10 +101,11 @@ impl<'a> EarlyScope<'a> {
         }
         if self.chain().map(|scope| scope.waiting.get()).sum::<usize>() >= MAX_CHAIN {
             let detail = format!(
-                "A module's source depends on values that refer to each other in a cycle, or in a \
-                 chain of more than {MAX_CHAIN}. Work it out more directly."
+                "{} depends on values that refer to each other in a cycle, or in a chain of more \
+                 than {MAX_CHAIN}. Work it out more directly.",
+                self.inputs.purpose()
             );
-            return Err(Diagnostic::error("Module source cannot be worked out", detail).at(span));
+            return Err(Diagnostic::error("Value cannot be worked out", detail).at(span));
         }
         self.waiting.update(|waiting| waiting + 1);
         let result = if is_variable {
@@ -86,17 +127,14 @@ impl<'a> EarlyScope<'a> {
                 let argument = call.arguments.iter().find(|argument| argument.name == *name);
                 argument.map(|argument| caller.eval_nested(&argument.expr)).transpose()?
             }
-            None => {
-                let RootInputs { collect, collected } = self.inputs;
-                let collect = || collect.map(|collect| collect(self.module)).unwrap_or_default();
-                collected.get_or_init(collect).get(name).map(|input| input.value.clone())
-            }
+            None => self.inputs.given(self.module, variable)?,
         };
         let given = given.filter(|value| variable.nullable || !value.is_null());
         let Some(value) = given.or_else(|| variable.default.clone()) else {
             let detail = format!(
-                "A module's source needs var.{name}, which has no value. Give it a default, or \
-                 set it with -var, a variables file or TF_VAR_{name}."
+                "{} needs var.{name}, which has no value. Give it a default, or set it with \
+                 -var, a variables file or TF_VAR_{name}.",
+                self.inputs.purpose()
             );
             return Err(Diagnostic::error("No value for required variable", detail).at(span));
         };
@@ -109,8 +147,18 @@ impl<'a> EarlyScope<'a> {
 
     /// A reference fails with one error, so this keeps the first.
     fn eval_nested(&self, expr: &Expr) -> Result<Value, Diagnostic> {
-        self.eval(expr)
-            .map_err(|errors| errors.into_iter().next().unwrap_or_else(|| too_early(expr.span())))
+        self.eval(expr).map_err(|errors| {
+            errors.into_iter().next().unwrap_or_else(|| self.too_early(expr.span()))
+        })
+    }
+
+    fn too_early(&self, span: Span) -> Diagnostic {
+        let detail = format!(
+            "{} depends on this. That is worked out before anything is planned, so only variables \
+             and locals can be used there.",
+            self.inputs.purpose()
+        );
+        Diagnostic::error("Value not available yet", detail).at(span)
     }
 }
 
@@ -127,12 +175,6 @@ fn declared<'m, T>(
     })
 }
 
-fn too_early(span: Span) -> Diagnostic {
-    let detail = "A module's source or version depends on this. Modules are installed before \
-                  anything is planned, so only variables and locals can be used there.";
-    Diagnostic::error("Value not available yet", detail).at(span)
-}
-
 impl Scope for EarlyScope<'_> {
     fn resolve(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostic> {
         let (reference, used) = Reference::parse(traversal)?;
@@ -141,13 +183,13 @@ impl Scope for EarlyScope<'_> {
             Reference::Local(name) => self.named(false, name, traversal.span)?,
             Reference::PathModule => Value::string(&*self.files.dir.to_string_lossy()),
             Reference::PathRoot => Value::string("."),
-            _ => return Err(too_early(traversal.span)),
+            other => self.inputs.other(&other).ok_or_else(|| self.too_early(traversal.span))?,
         };
         Ok((value, used))
     }
 
     fn host(&self) -> &dyn Host {
-        &NoFiles
+        self.inputs.host()
     }
 
     fn sources(&self) -> &Sources {
@@ -155,7 +197,7 @@ impl Scope for EarlyScope<'_> {
     }
 
     fn call_provider(&self, _: &str, _: &str, _: &[Value]) -> Result<Value, CallError> {
-        let message = "a module's source or version cannot depend on a provider".to_owned();
+        let message = "no provider is running this early".to_owned();
         Err(CallError { argument: None, message })
     }
 }
@@ -163,7 +205,7 @@ impl Scope for EarlyScope<'_> {
 /// Grants are not known until the modules are, so nothing may be read yet.
 struct NoFiles;
 
-const NO_FILES: &str = "a module's source or version cannot depend on a file";
+const NO_FILES: &str = "no file can be read this early";
 
 impl Host for NoFiles {
     fn read_file(&self, _: &str) -> Result<Vec<u8>, String> {

@@ -20,6 +20,7 @@ mod tests;
 mod tree;
 mod values;
 
+pub use early::{EarlyScope, RootValues};
 pub use files::{LocalModules, ModuleFiles, ModuleReader};
 pub use model::*;
 pub use snapshot::Snapshot;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use wardian_addr::{ProviderAddr, Resource, Target};
-use wardian_syntax::{Attribute, Body, Diagnostic, Expr, Span, Traversal};
+use wardian_syntax::{Attribute, Block, Body, Diagnostic, Expr, Span, Traversal};
 use wardian_value::{Constraint, Path, Str, Value};
 
 /// The configuration files of one directory, with its override files merged in.
@@ -22,6 +22,8 @@ pub struct Module {
     pub removed: Vec<Removed>,
     pub imports: Vec<Import>,
     pub backend: Option<Backend>,
+    /// The `encryption` block, then that of each override file. Only the root module's count.
+    pub encryption: Vec<Block>,
     /// An error for each valid construct that Wardian does not run. Such a module can still be
     /// published, and installed for another client.
     pub unsupported: Vec<Diagnostic>,

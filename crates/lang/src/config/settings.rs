@@ -38,6 +38,7 @@ pub(super) struct Settings {
     versions: Vec<Expr>,
     providers: BTreeMap<Str, RequiredProvider>,
     backend: Option<Backend>,
+    encryption: Vec<Block>,
     layer: Layer,
 }
 
@@ -47,6 +48,7 @@ struct Layer {
     has_version: bool,
     providers: Option<Span>,
     backend: Option<Span>,
+    encryption: Option<Span>,
 }
 
 impl Settings {
@@ -67,11 +69,7 @@ impl Settings {
             match block.kind.as_str() {
                 "required_providers" => self.add_providers(decoder, &block),
                 "backend" | "cloud" => self.add_backend(decoder, block),
-                "encryption" => decoder.unsupported(
-                    block.span,
-                    "state encryption",
-                    "Decrypt the state with tofu, then remove this block.",
-                ),
+                "encryption" => self.add_encryption(decoder, block),
                 "state_store" => {
                     decoder.unsupported(block.span, "state stores", "Use a backend block.");
                 }
@@ -96,6 +94,13 @@ impl Settings {
         }
         let kind = block.labels.first().unwrap_or(&block.kind).clone();
         self.backend = Some(Backend { kind, span: block.span, body: block.body });
+    }
+
+    fn add_encryption(&mut self, decoder: &mut Decoder, block: Block) {
+        if let Some(first) = self.layer.encryption.replace(block.span) {
+            return decoder.duplicate("encryption block", "An encryption block", block.span, first);
+        }
+        self.encryption.push(block);
     }
 
     /// An error for each `required_version` that is malformed or that no release meets.
@@ -141,6 +146,7 @@ impl Settings {
         }
         module.required_providers = self.providers;
         module.backend = self.backend;
+        module.encryption = self.encryption;
     }
 }
 

@@ -284,7 +284,6 @@ fn what_wardian_does_not_run_is_refused_but_can_be_installed() {
         (r#"action "a_b" "c" {}"#, 1),
         (r#"provider "a" { ; alias = "x" ; for_each = {} ; }"#, 3),
         ("terraform { experiments = [x] }", 1),
-        ("terraform { ; encryption {} ; }", 2),
         (r#"resource "a_b" "c" { ; provisioner "remote-exec" {} ; }"#, 2),
         (r#"resource "a_b" "c" { ; lifecycle { ; action_trigger {} ; } ; }"#, 3),
     ] {

@@ -154,7 +154,7 @@ fn a_source_cannot_wait_for_a_plan_or_hold_a_secret() {
     refuse(&[
         (COMPUTED, "main.tf:5 No value for required variable"),
         (&case("locals { s = a_b.c.id }"), "main.tf:2 Value not available yet"),
-        (&case("locals { s = local.s }"), "main.tf:2 Module source cannot be worked out"),
+        (&case("locals { s = local.s }"), "main.tf:2 Value cannot be worked out"),
         (&case("locals { s = uuid() }"), "main.tf:1 Invalid module source"),
         (&case("locals { s = sensitive(\"./m\") }"), "main.tf:1 Invalid module source"),
         (&case(""), "main.tf:1 Reference to undeclared local value"),
