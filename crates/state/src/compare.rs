@@ -57,7 +57,7 @@ pub(crate) fn same_object(a: &Arc<Object>, b: &Arc<Object>) -> bool {
             && same_stored(&a.attributes, &b.attributes))
 }
 
-fn same_stored(a: &Stored, b: &Stored) -> bool {
+pub(crate) fn same_stored(a: &Stored, b: &Stored) -> bool {
     let (a, b) = (a.json(), b.json());
     // Other writers escape and order differently.
     a == b || matches!((json::read_plain(&a), json::read_plain(&b)), (Ok(a), Ok(b)) if a == b)

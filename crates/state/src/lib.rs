@@ -4,28 +4,36 @@
 //! replays the journal of an apply that did not finish, and is the only way to write to it.
 
 mod backend;
+mod cipher;
 mod compare;
 pub mod edit;
 mod error;
 mod files;
 mod format;
+mod holding;
 mod journal;
+mod keeper;
 mod local;
+mod lock;
 mod model;
 mod recording;
+mod repair;
 mod session;
 mod stored;
 #[cfg(test)]
 mod testing;
+mod unfinished;
 mod workspace;
 
-pub use backend::{Backend, LockInfo, Store};
+pub use backend::{Backend, Fill, Records, Source, Store, Version};
+pub use cipher::{Cipher, CipherError, Content, Opened};
 pub use error::Error;
 pub use files::write_private;
 pub use format::{FormatError, TERRAFORM_VERSION};
-pub use journal::Unresolved;
 pub use local::{Backup, LocalBackend, LocalStore};
+pub use lock::{LockInfo, shell_word};
 pub use model::*;
-pub use recording::Recording;
-pub use session::{Locking, Session};
+pub use recording::{CHECKPOINT_INTERVAL, Recording};
+pub use session::{Locking, Options, Session};
+pub use unfinished::{Unfinished, Unresolved};
 pub use workspace::Workspace;

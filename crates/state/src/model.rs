@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use wardian_addr::{ConfigResource, ProviderConfigAddr, ResourceInstance};
 use wardian_value::{Path, Str, Type, Value};
 
+use crate::Unfinished;
+
 #[derive(Clone, Debug, Default)]
 pub struct State {
     /// Empty until the state is first written.
@@ -19,6 +21,8 @@ pub struct State {
     pub deprecations: BTreeMap<Str, String>,
     pub objects: BTreeMap<ObjectAddr, Arc<Object>>,
     pub checks: Vec<CheckResult>,
+    /// Only in a state as parsed from a file. A session takes it out, and puts in its own.
+    pub unfinished: Option<Box<Unfinished>>,
 }
 
 /// An instance's current object, or one that it has replaced but not yet deleted.

@@ -2,77 +2,107 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use wardian_value::{Str, Value};
 
-use crate::format::Encoder;
 use crate::journal::{self, Journal, Position};
-use crate::{CheckResult, Entry, Error, Recorder, Session, State};
+use crate::keeper::Keeper;
+use crate::session::{InStore, new_id};
+use crate::unfinished::{InFlight, by_address};
+use crate::{CheckResult, Entry, Error, Recorder, Session, State, Unfinished, Unresolved};
 
-const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(5);
+pub const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
 /// Waiting this many times as long as a checkpoint took keeps their total cost linear.
-const CHECKPOINT_SPACING: u32 = 20;
+const CHECKPOINT_SPACING: u32 = 8;
 
-pub struct Recording<'a>(Mutex<Inner<'a>>);
+pub struct Recording<'a> {
+    keeper: Arc<Keeper>,
+    inner: Mutex<Inner<'a>>,
+    /// When the last checkpoint ended, and how long it took.
+    last_checkpoint: Mutex<(Instant, Duration)>,
+}
 
 struct Inner<'a> {
     session: &'a mut Session,
     /// Started by the first record, so that an apply with nothing to do writes nothing.
     journal: Option<Journal>,
-    encoder: Encoder,
-    next_checkpoint: Instant,
+    /// Announced to a remote store, and not yet begun.
+    intended: InFlight,
+    /// Why the last checkpoint failed. From then on no operation may begin.
+    failure: Option<String>,
 }
 
 impl Session {
     /// Refuses while an earlier create is unresolved.
     pub fn check_may_apply(&self) -> Result<(), Error> {
         let blocking: Vec<_> = self.unresolved().filter(|op| op.blocks_apply()).cloned().collect();
-        if blocking.is_empty() { Ok(()) } else { Err(Error::Unresolved(blocking)) }
+        match blocking.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Unresolved(Unresolved::advice(&blocking, &self.state))),
+        }
+    }
+
+    /// Whether an apply has to [announce](Recording::announce) what it will do.
+    pub fn is_remote(&self) -> bool {
+        self.keeper.is_remote
     }
 
     /// Begins an apply from `prior`: this state after a plan's moves, imports and refreshes.
     pub fn record(&mut self, prior: &State) -> Result<Recording<'_>, Error> {
         self.check_may_apply()?;
+        if self.unsaved {
+            self.flush()?;
+        }
         // The plan was made knowing about the others, and does again whatever is still needed.
         self.unresolved.clear();
-        self.write_state()?;
+        self.run = new_id();
         let steps = self.state.steps_to(prior);
-        let mut inner = Inner {
-            session: self,
-            journal: None,
-            encoder: Encoder::default(),
-            next_checkpoint: Instant::now() + CHECKPOINT_INTERVAL,
-        };
+        let keeper = self.keeper.clone();
+        let mut inner =
+            Inner { session: self, journal: None, intended: InFlight::new(), failure: None };
         if !steps.is_empty() {
-            inner.record(steps)?;
+            inner.journal = Some(inner.session.start_journal(&steps)?);
+            steps.into_iter().for_each(|step| inner.take_step(step));
         }
-        Ok(Recording(Mutex::new(inner)))
+        let last_checkpoint = Mutex::new((Instant::now(), Duration::ZERO));
+        Ok(Recording { keeper, inner: Mutex::new(inner), last_checkpoint })
     }
 }
 
 impl Inner<'_> {
     fn record(&mut self, entries: Vec<Entry>) -> Result<Position, Error> {
-        let written = self.append(&entries);
-        let Session { state, unresolved, unsaved, .. } = &mut *self.session;
+        let written = self.journal().and_then(|journal| journal.append(&entries));
         for entry in entries {
             // The engine makes no call whose intent could not be recorded.
             if written.is_ok() || !matches!(entry, Entry::Intent { .. }) {
-                *unsaved |= journal::take_step(entry, state, unresolved);
+                self.take_step(entry);
             }
         }
         written
     }
 
-    fn append(&mut self, entries: &[Entry]) -> Result<Position, Error> {
-        let journal = match &mut self.journal {
+    fn take_step(&mut self, entry: Entry) {
+        if let Entry::Intent { addr, operation, .. } = &entry
+            && self.intended.get(addr).is_some_and(|it| it.operation == *operation)
+        {
+            self.intended.remove(addr);
+        }
+        let Session { state, unresolved, unsaved, .. } = &mut *self.session;
+        *unsaved |= journal::take_step(entry, state, unresolved);
+    }
+
+    fn journal(&mut self) -> Result<&mut Journal, Error> {
+        Ok(match &mut self.journal {
             Some(journal) => journal,
-            none => none.insert(self.session.start_journal()?),
-        };
-        self.encoder.out.clear();
-        journal::encode_record(entries, &mut self.encoder);
-        journal.append(&self.encoder.out).map_err(Error::io("write", self.session.journal_path()))
+            none => none.insert(self.session.start_journal(&[])?),
+        })
+    }
+
+    fn covered(&self) -> usize {
+        self.journal.as_ref().map_or(0, Journal::length)
     }
 
     fn must_be_durable(&self, entry: &Entry) -> bool {
@@ -88,7 +118,11 @@ impl Inner<'_> {
 
 impl Recorder for Recording<'_> {
     fn record(&self, entries: Vec<Entry>) -> io::Result<()> {
-        let mut inner = self.0.lock();
+        let mut inner = self.inner.lock();
+        if matches!(entries[..], [Entry::Intent { .. }]) {
+            self.keeper.check_lock().map_err(io::Error::other)?;
+            inner.failure.clone().map_or(Ok(()), |failure| Err(io::Error::other(failure)))?;
+        }
         let durable = entries.iter().any(|entry| inner.must_be_durable(entry));
         let position = inner.record(entries).map_err(io::Error::other)?;
         drop(inner);
@@ -97,26 +131,57 @@ impl Recorder for Recording<'_> {
 }
 
 impl Recording<'_> {
-    /// Call this regularly. It stores the whole state now and then, for readers that know nothing
-    /// of the journal. After an error the journal still holds everything.
-    pub fn checkpoint_if_due(&self) -> Result<(), Error> {
-        if Instant::now() < self.0.lock().next_checkpoint { Ok(()) } else { self.checkpoint() }
-    }
-
-    pub(crate) fn checkpoint(&self) -> Result<(), Error> {
-        let mut inner = self.0.lock();
-        if !inner.session.unsaved {
+    /// Stores the operations that are about to run, for a reader that will not have the journal.
+    /// None may begin unless this succeeds.
+    pub fn announce(&self, intended: Vec<Unresolved>) -> Result<(), Error> {
+        if intended.is_empty() {
             return Ok(());
         }
-        let start = Instant::now();
-        let result = inner.session.write_state().and_then(|()| {
-            // The old journal no longer extends the stored state, so nothing more may go into it.
-            inner.journal = None;
-            inner.journal = Some(inner.session.start_journal()?);
-            Ok(())
-        });
-        inner.next_checkpoint =
-            Instant::now() + CHECKPOINT_INTERVAL.max(start.elapsed() * CHECKPOINT_SPACING);
+        let mut inner = self.inner.lock();
+        // With a journal, this machine can tell later which of them never began.
+        inner.journal()?;
+        inner.intended = by_address(intended);
+        drop(inner);
+        self.checkpoint()
+    }
+
+    /// Call this regularly. It stores the whole state now and then, for readers that do not have
+    /// the journal. After a failure, operations that are running may finish and no other begins.
+    pub fn checkpoint_if_due(&self, interval: Duration) {
+        let (ended, took) = *self.last_checkpoint.lock();
+        if ended.elapsed() < interval.max(took * CHECKPOINT_SPACING) {
+            return;
+        }
+        let inner = self.inner.lock();
+        let is_needed = inner.session.unsaved && inner.failure.is_none();
+        drop(inner);
+        if is_needed && let Err(error) = self.checkpoint() {
+            self.inner.lock().failure = Some(error.to_string());
+        }
+    }
+
+    /// Holds up the apply only to copy the state's pointers, not to encode or send it.
+    pub(crate) fn checkpoint(&self) -> Result<(), Error> {
+        let (start, mut inner) = (Instant::now(), self.inner.lock());
+        inner.session.advance();
+        inner.session.unsaved = false;
+        let Session { state, run, unresolved, .. } = &*inner.session;
+        let note = Unfinished::new(run, inner.covered(), unresolved, &inner.intended);
+        let mut state = state.clone();
+        drop(inner);
+
+        let (run, operations) = (Some(note.run.clone()), note.operations());
+        let result = self.keeper.write(&mut state, note, false);
+        let mut inner = self.inner.lock();
+        match result {
+            Ok(()) => inner.session.stored = InStore { serial: Some(state.serial), run, operations },
+            // The write may have arrived even so, and its serial must not mean two things.
+            Err(_) => inner.session.state.serial = state.serial.saturating_add(1),
+        }
+        // Whatever happens next, the last write takes the note out again.
+        inner.session.outdated = true;
+        inner.session.unsaved |= result.is_err();
+        *self.last_checkpoint.lock() = (Instant::now(), start.elapsed());
         result
     }
 
@@ -127,12 +192,15 @@ impl Recording<'_> {
         mut deprecations: BTreeMap<Str, String>,
         checks: Vec<CheckResult>,
     ) -> Result<(), Error> {
-        let session = self.0.into_inner().session;
+        let inner = self.inner.into_inner();
+        let (covered, session) = (inner.covered(), inner.session);
         deprecations.retain(|name, _| outputs.contains_key(name));
         let results = State { outputs, deprecations, checks, ..State::default() };
-        session.unsaved |= !session.exists() || !session.state.same_results(&results);
+        session.unsaved |=
+            !session.exists() || session.outdated || !session.state.same_results(&results);
         let objects = std::mem::take(&mut session.state.objects);
         session.adopt(State { objects, ..results });
-        session.flush()
+        let run = session.run.clone();
+        session.flush_as(&run, covered)
     }
 }

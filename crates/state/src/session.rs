@@ -2,19 +2,22 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use wardian_addr::ResourceInstance;
 
-use crate::journal::{self, Header, InFlight, Journal, Recovery};
-use crate::{Error, LockInfo, ObjectAddr, State, Store, Unresolved, files};
-
-const LOCK_RETRY: Duration = Duration::from_millis(100);
+use crate::holding::Holding;
+use crate::journal::{self, Header, Journal};
+use crate::keeper::Keeper;
+use crate::unfinished::InFlight;
+use crate::{
+    Cipher, Entry, Error, ObjectAddr, State, Store, Unfinished, Unresolved, Version, files,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Locking<'a> {
-    /// Nothing is written unless the state is saved, so this is also how to look at a state while
-    /// an apply runs.
+    /// Nothing is written unless the state is saved.
     Unlocked,
     Locked {
         operation: &'a str,
@@ -22,46 +25,109 @@ pub enum Locking<'a> {
     },
 }
 
+#[derive(Default)]
+pub struct Options<'a> {
+    pub cipher: Option<Arc<dyn Cipher>>,
+    /// Told each time that the lock is found taken and there is time left. False gives up.
+    pub keep_waiting: Option<&'a dyn Fn(&Error) -> bool>,
+    /// Told if a session that is dropped, not [closed](Session::close), cannot release its lock.
+    pub on_unlock_failure: Option<fn(&Error)>,
+}
+
 /// A store and what it holds, with any journal replayed. Dropping it releases the lock.
 pub struct Session {
-    store: Box<dyn Store>,
+    holding: Option<Holding>,
+    pub(crate) keeper: Arc<Keeper>,
     pub(crate) state: State,
-    /// The serial in the store, or `None` if it holds no state.
-    stored_serial: Option<u64>,
+    pub(crate) stored: InStore,
     /// `state` holds something that the store does not.
     pub(crate) unsaved: bool,
+    /// The store's copy is sealed with a method that is being given up.
+    pub(crate) outdated: bool,
     pub(crate) unresolved: InFlight,
+    /// Names this run's journal and the states that it writes.
+    pub(crate) run: String,
     recovered: bool,
     stranded: Vec<ObjectAddr>,
     set_aside: Option<PathBuf>,
 }
 
+/// What the store is known to hold.
+#[derive(Default)]
+pub(crate) struct InStore {
+    /// `None` if it holds no state.
+    pub serial: Option<u64>,
+    /// The run that its note names.
+    pub run: Option<String>,
+    pub operations: InFlight,
+}
+
 impl Session {
-    pub fn open(mut store: Box<dyn Store>, locking: Locking<'_>) -> Result<Self, Error> {
-        if let Locking::Locked { operation, timeout } = locking {
-            wait_for_lock(store.as_mut(), &LockInfo::new(operation), timeout)?;
-        }
-        // The journal comes first: if an apply ends in between, the newer state covers it.
-        let path = store.journal_path().to_owned();
-        let text = files::optional(fs::read(&path)).map_err(Error::io("read", &path))?;
-        let mut state = store.read()?;
-        let stored_serial = state.as_ref().map(|state| state.serial);
-        let recovery = match &text {
-            Some(text) => journal::recover(&path, text, &mut state)?,
-            None => Recovery::default(),
+    pub fn open(store: Box<dyn Store>, locking: Locking<'_>) -> Result<Self, Error> {
+        Self::open_with(store, locking, Options::default())
+    }
+
+    pub fn open_with(
+        store: Box<dyn Store>,
+        locking: Locking<'_>,
+        options: Options<'_>,
+    ) -> Result<Self, Error> {
+        let keeper = Arc::new(Keeper::new(store, options.cipher.clone()));
+        let holding = match locking {
+            Locking::Locked { operation, timeout } => {
+                Some(Holding::acquire(&keeper, operation, timeout, &options)?)
+            }
+            Locking::Unlocked => None,
         };
+        let witness = if keeper.is_remote { keeper.read_witness() } else { None };
+        Self::load(keeper, holding, witness)
+    }
+
+    /// Reads a state without its lock, with the results of any apply that runs on this machine.
+    pub fn peek(
+        store: Box<dyn Store>,
+        cipher: Option<Arc<dyn Cipher>>,
+    ) -> Result<Option<State>, Error> {
+        let session = Self::load(Arc::new(Keeper::new(store, cipher)), None, None)?;
+        Ok(session.exists().then_some(session.state))
+    }
+
+    fn load(
+        keeper: Arc<Keeper>,
+        holding: Option<Holding>,
+        witness: Option<Unfinished>,
+    ) -> Result<Self, Error> {
+        // The journal comes first: if an apply ends in between, the newer state covers it.
+        let path = &keeper.journal_path;
+        let text = files::optional(fs::read(path)).map_err(Error::io("read", path))?;
+        let loaded = keeper.read()?;
+        let outdated = loaded.as_ref().is_some_and(|loaded| loaded.outdated);
+        let mut state = loaded.map(|loaded| loaded.state);
+        let note = state.as_mut().and_then(|state| state.unfinished.take());
+        let stored = InStore {
+            serial: state.as_ref().map(|state| state.serial),
+            run: note.as_ref().map(|note| note.run.clone()),
+            operations: note.as_ref().map(|note| note.operations()).unwrap_or_default(),
+        };
+        let left = journal::Left { path, journal: text.as_deref(), note: note.as_deref(), witness };
+        let recovery = journal::recover(left, keeper.cipher(), &mut state)?;
         let mut session = Self {
-            store,
+            holding,
+            keeper,
             state: state.unwrap_or_default(),
-            stored_serial,
+            stored,
             unsaved: recovery.changed,
+            outdated,
             unresolved: recovery.unresolved,
+            run: new_id(),
             recovered: recovery.changed,
             stranded: recovery.stranded,
             set_aside: None,
         };
-        if text.is_some() && matches!(locking, Locking::Locked { .. }) {
-            session.flush()?;
+        if let Some(text) = text.filter(|_| session.holding.is_some()) {
+            // The result is still that run's work and no other's, which its rescued copy may replace.
+            let run = recovery.run.unwrap_or_else(new_id);
+            session.flush_as(&run, text.len())?;
         }
         Ok(session)
     }
@@ -72,7 +138,15 @@ impl Session {
     }
 
     pub fn exists(&self) -> bool {
-        self.stored_serial.is_some() || self.unsaved
+        self.stored.serial.is_some() || self.unsaved
+    }
+
+    pub fn location(&self) -> &str {
+        &self.keeper.location
+    }
+
+    pub fn cipher(&self) -> Option<&dyn Cipher> {
+        self.keeper.cipher()
     }
 
     /// Whether results were taken from the journal of an apply that did not finish.
@@ -86,8 +160,13 @@ impl Session {
 
     /// The file that holds results which do not fit this state, and the objects they are about.
     pub fn stranded(&self) -> Option<(&Path, &[ObjectAddr])> {
-        let path = self.set_aside.as_deref().unwrap_or(self.store.journal_path());
+        let path = self.set_aside.as_deref().unwrap_or(&self.keeper.journal_path);
         (!self.stranded.is_empty()).then_some((path, &self.stranded))
+    }
+
+    /// Fails once a heartbeat has found that the lock is no longer this run's.
+    pub fn check_lock(&self) -> Result<(), Error> {
+        self.keeper.check_lock()
     }
 
     /// Releases the lock.
@@ -95,19 +174,28 @@ impl Session {
         self.state
     }
 
+    /// Releases the lock, and says if that failed.
+    pub fn close(self) -> Result<State, Error> {
+        self.holding.map_or(Ok(()), Holding::release).map(|()| self.state)
+    }
+
     /// Stores `state` as the next version of this one, unless it says the same.
     pub fn save(&mut self, state: State) -> Result<(), Error> {
-        self.unsaved |= !self.exists() || !self.state.same_content(&state);
+        self.unsaved |= !self.exists() || self.outdated || !self.state.same_content(&state);
         self.adopt(state);
         self.flush()
     }
 
-    /// Stores a state from elsewhere, with its own lineage. [`crate::edit::check_push`] says
-    /// whether that is safe.
-    pub fn overwrite(&mut self, state: State) -> Result<(), Error> {
+    /// Stores a state from elsewhere, with its own lineage. [`Self::push`] first checks that this
+    /// is safe.
+    pub fn overwrite(&mut self, mut state: State) -> Result<(), Error> {
         self.unsaved |= !self.exists()
+            || self.outdated
             || (&state.lineage, state.serial) != (&self.state.lineage, self.state.serial)
             || !self.state.same_content(&state);
+        if let Some(note) = state.unfinished.take() {
+            self.unresolved.extend(note.operations());
+        }
         self.state = state;
         self.flush()
     }
@@ -115,62 +203,98 @@ impl Session {
     /// Forgets that an operation on `instance` was in flight, and says whether one was. This lasts
     /// once the session is [flushed](Self::flush) or saved.
     pub fn dismiss(&mut self, instance: &ResourceInstance) -> bool {
-        let before = self.unresolved.len();
-        self.unresolved.retain(|addr, _| addr.instance != *instance);
-        self.unresolved.len() < before
+        let first = ObjectAddr::from(instance.clone());
+        let own = self.unresolved.range(first..).take_while(|(addr, _)| addr.instance == *instance);
+        let own: Vec<_> = own.map(|(addr, _)| addr.clone()).collect();
+        own.iter().for_each(|addr| _ = self.unresolved.remove(addr));
+        !own.is_empty()
     }
 
-    /// Writes what the store lacks, and keeps a journal only for unresolved operations.
+    /// Writes what the store lacks.
     pub fn flush(&mut self) -> Result<(), Error> {
-        self.write_state()?;
-        if self.unresolved.is_empty() {
+        self.flush_as(&new_id(), 0)
+    }
+
+    /// `covered` is the length of the journal that `run` wrote.
+    pub(crate) fn flush_as(&mut self, run: &str, covered: usize) -> Result<(), Error> {
+        if self.unsaved || self.stored.operations != self.unresolved {
+            self.advance();
+            let note = Unfinished::new(run, covered, &self.unresolved, &InFlight::new());
+            self.keeper.write(&mut self.state, note, true)?;
+            self.stored = InStore {
+                serial: Some(self.state.serial),
+                run: Some(run.to_owned()),
+                operations: self.unresolved.clone(),
+            };
+            (self.unsaved, self.outdated) = (false, false);
+        }
+        // Beside a local state, the journal is what outlasts a stock client's write.
+        if self.keeper.is_remote || self.unresolved.is_empty() {
             self.keep_stranded()?;
-            let path = self.store.journal_path();
+            let path = &self.keeper.journal_path;
             files::remove(path).map_err(Error::io("remove", path))
         } else {
-            self.start_journal().map(drop)
+            self.start_journal(&[]).map(drop)
         }
     }
 
-    pub(crate) fn journal_path(&self) -> &Path {
-        self.store.journal_path()
+    /// A record beside the state. `None` also if the store keeps none.
+    pub fn get_record(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.keeper.get_record(name)
+    }
+
+    /// False if the store keeps no records.
+    pub fn put_record(&self, name: &str, plain: Vec<u8>) -> Result<bool, Error> {
+        self.keeper.put_record(name, plain)
+    }
+
+    pub fn list_records(&self, prefix: &str) -> Result<Vec<String>, Error> {
+        self.keeper.with_store(|store| store.records().map_or(Ok(Vec::new()), |it| it.list(prefix)))
+    }
+
+    pub fn versions(&self) -> Result<Vec<Version>, Error> {
+        self.keeper.with_store(|store| store.versions())
+    }
+
+    pub fn read_version(&self, id: &str) -> Result<State, Error> {
+        let stored = self.keeper.with_store(|store| store.read_version(id))?;
+        State::unseal(stored, self.cipher(), format_args!("Version {id} of {}", self.location()))
     }
 
     /// Takes the contents of `state`, and keeps the lineage and serial.
     pub(crate) fn adopt(&mut self, state: State) {
         let lineage = std::mem::take(&mut self.state.lineage);
-        self.state = State { lineage, serial: self.state.serial, ..state };
+        self.state = State { lineage, serial: self.state.serial, unfinished: None, ..state };
     }
 
-    pub(crate) fn write_state(&mut self) -> Result<(), Error> {
-        if self.unsaved {
-            if self.state.lineage.is_empty() {
-                self.state.lineage = uuid::Uuid::new_v4().to_string();
-            }
-            let next = self.stored_serial.unwrap_or(0).saturating_add(1);
-            self.state.serial = self.state.serial.max(next);
-            self.store.write(&self.state)?;
-            (self.stored_serial, self.unsaved) = (Some(self.state.serial), false);
+    /// Gives the state a lineage, and a serial above the store's.
+    pub(crate) fn advance(&mut self) {
+        self.ensure_lineage();
+        let next = self.stored.serial.unwrap_or(0).saturating_add(1);
+        self.state.serial = self.state.serial.max(next);
+    }
+
+    fn ensure_lineage(&mut self) {
+        if self.state.lineage.is_empty() {
+            self.state.lineage = new_id();
         }
-        Ok(())
     }
 
-    /// Begins a journal that extends the stored state.
-    pub(crate) fn start_journal(&mut self) -> Result<Journal, Error> {
+    /// Begins a journal that extends the stored state. What is unresolved and `first` are one
+    /// record, so that a create is never forgotten without the import that resolves it.
+    pub(crate) fn start_journal(&mut self, first: &[Entry]) -> Result<Journal, Error> {
         self.keep_stranded()?;
-        let lineage = match self.stored_serial {
-            Some(_) => self.state.lineage.clone(),
-            None => uuid::Uuid::new_v4().to_string(),
-        };
-        let path = self.store.journal_path();
-        Journal::start(path, &Header::new(&lineage, self.stored_serial), &self.unresolved)
-            .map_err(Error::io("write", path))
+        if self.stored.serial.is_none() {
+            self.ensure_lineage();
+        }
+        let header = Header::new(&self.run, &self.state.lineage, self.stored.serial);
+        Journal::start(&self.keeper, &header, &self.unresolved, first)
     }
 
     /// The journal is about to go, and may be the only record of some objects.
     fn keep_stranded(&mut self) -> Result<(), Error> {
         if !self.stranded.is_empty() && self.set_aside.is_none() {
-            let path = self.store.journal_path();
+            let path = &self.keeper.journal_path;
             let now = jiff::Timestamp::now().as_millisecond();
             let copy = files::with_suffix(path, &format!(".{now}.unapplied"));
             let fill = |file: &mut fs::File| {
@@ -184,14 +308,6 @@ impl Session {
     }
 }
 
-fn wait_for_lock(store: &mut dyn Store, info: &LockInfo, timeout: Duration) -> Result<(), Error> {
-    let start = Instant::now();
-    loop {
-        match store.lock(info) {
-            Err(Error::Locked { .. }) if start.elapsed() < timeout => {
-                std::thread::sleep(LOCK_RETRY)
-            }
-            outcome => return outcome,
-        }
-    }
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use wardian_value::{Marks, PathError, Type, Value, json};
 
+use crate::compare::same_stored;
 use crate::{Object, Stored};
 
 impl Object {
@@ -18,6 +19,15 @@ impl Object {
     /// The `id` attribute, which needs no schema to read.
     pub fn id(&self) -> Option<String> {
         Some(json::read_plain(&self.attributes.json()).ok()?.get("id")?.as_str()?.to_owned())
+    }
+
+    /// Whether both describe one real object, perhaps at different times.
+    pub(crate) fn is_same_real_object(&self, other: &Self) -> bool {
+        match (self.id(), &self.identity, &other.identity) {
+            (Some(id), ..) => other.id() == Some(id),
+            (None, Some((_, own)), Some((_, other))) => same_stored(own, other),
+            _ => same_stored(&self.attributes, &other.attributes),
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use wardian_value::{Marks, Path, Str, Value, json};
 
 use super::layout::Compactor;
 use super::{FormatError, VERSION, null_as_empty, paths};
-use crate::{CheckResult, Object, ObjectAddr, State, Stored};
+use crate::{CheckResult, Object, ObjectAddr, State, Stored, Unfinished};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -117,13 +117,17 @@ struct Document<'a> {
     resources: Vec<Block<'a>>,
     #[serde(default, deserialize_with = "null_as_empty")]
     check_results: Vec<CheckResult>,
+    wardian_unfinished: Option<Box<Unfinished>>,
 }
 
 impl Document<'_> {
     fn into_state(self) -> Result<State, FormatError> {
         check_version(self.version)?;
-        let Self { lineage, serial, check_results: checks, .. } = self;
-        let mut state = State { lineage, serial, checks, ..State::default() };
+        let Self { lineage, serial, check_results: checks, wardian_unfinished: unfinished, .. } = self;
+        if unfinished.as_ref().is_some_and(|note| note.version > crate::unfinished::VERSION) {
+            return Err(FormatError::Unsupported("a newer Wardian's unfinished apply".into()));
+        }
+        let mut state = State { lineage, serial, checks, unfinished, ..State::default() };
         for (name, output) in self.outputs {
             let value = output.value().map_err(|e| damaged(format_args!("output {name:?}"), e))?;
             state.deprecations.extend(output.deprecated.map(|message| (name.clone(), message)));

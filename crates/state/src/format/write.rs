@@ -64,6 +64,9 @@ impl State {
         }
         encoder.raw(if previous.is_some() { "]}]" } else { "]" });
         encoder.field(r#","check_results":"#, &(!self.checks.is_empty()).then_some(&self.checks));
+        if let Some(note) = &self.unfinished {
+            encoder.field(r#","wardian_unfinished":"#, note);
+        }
         encoder.raw("}");
         emit(&encoder.out)
     }

@@ -5,35 +5,45 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Header, Unresolved};
+use super::Header;
 use crate::format::{Encoder, Instance, Interner};
-use crate::{Entry, ObjectAddr};
+use crate::{Cipher, Content, Entry, Error, ObjectAddr, Unresolved, cipher};
 
 const CHECKSUM_PLACEHOLDER: &str = "00000000 ";
 
-fn encode_line(encoder: &mut Encoder, content: impl FnOnce(&mut Encoder)) {
-    let start = encoder.out.len();
-    encoder.raw(CHECKSUM_PLACEHOLDER);
-    content(encoder);
+/// Ends the line that began at `start`.
+fn end_line(encoder: &mut Encoder, start: usize) {
     let (digits, json) = encoder.out[start..].split_at_mut(CHECKSUM_PLACEHOLDER.len());
     digits[..8].copy_from_slice(format!("{:08x}", crc32fast::hash(json)).as_bytes());
     encoder.raw("\n");
 }
 
 pub fn encode_header(header: &Header, encoder: &mut Encoder) {
-    encode_line(encoder, |encoder| encoder.field("", header));
+    let start = encoder.out.len();
+    encoder.field(CHECKSUM_PLACEHOLDER, header);
+    end_line(encoder, start);
 }
 
-pub fn encode_record(entries: &[Entry], encoder: &mut Encoder) {
-    encode_line(encoder, |encoder| {
-        encoder.raw("[");
-        for (i, entry) in entries.iter().enumerate() {
-            encoder.raw(if i == 0 { "{" } else { ",{" });
-            encode_entry(entry, encoder);
-            encoder.raw("}");
-        }
-        encoder.raw("]");
-    });
+pub fn encode_record<'e>(
+    entries: impl IntoIterator<Item = &'e Entry>,
+    cipher: Option<&dyn Cipher>,
+    encoder: &mut Encoder,
+) -> Result<(), Error> {
+    let start = encoder.out.len();
+    encoder.raw(CHECKSUM_PLACEHOLDER);
+    encoder.raw("[");
+    for (i, entry) in entries.into_iter().enumerate() {
+        encoder.raw(if i == 0 { "{" } else { ",{" });
+        encode_entry(entry, encoder);
+        encoder.raw("}");
+    }
+    encoder.raw("]");
+    if cipher.is_some() {
+        let plain = encoder.out.split_off(start + CHECKSUM_PLACEHOLDER.len());
+        encoder.out.extend(cipher::seal(cipher, plain, Content::Record)?.trim_ascii_end());
+    }
+    end_line(encoder, start);
+    Ok(())
 }
 
 fn encode_entry(entry: &Entry, encoder: &mut Encoder) {
@@ -77,8 +87,8 @@ enum StoredEntry<'a> {
     },
 }
 
-pub fn decode_record<'a>(line: &'a [u8], interner: &mut Interner<'a>) -> Option<Vec<Entry>> {
-    let entries: Vec<StoredEntry> = serde_json::from_str(verify(line)?).ok()?;
+pub fn decode_record<'a>(json: &'a [u8], interner: &mut Interner<'a>) -> Option<Vec<Entry>> {
+    let entries: Vec<StoredEntry> = serde_json::from_slice(json).ok()?;
     let decode = |entry| {
         Some(match entry {
             StoredEntry::Intent(unresolved) => unresolved.into(),
@@ -94,7 +104,7 @@ pub fn decode_record<'a>(line: &'a [u8], interner: &mut Interner<'a>) -> Option<
 }
 
 impl From<Unresolved> for Entry {
-    fn from(Unresolved { addr, operation, repeatable }: Unresolved) -> Self {
+    fn from(Unresolved { addr, operation, repeatable, .. }: Unresolved) -> Self {
         Self::Intent { addr, operation, repeatable }
     }
 }

@@ -2,20 +2,25 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::{Header, InFlight, line};
+use super::{Header, line};
 use crate::format::Encoder;
-use crate::{Entry, files};
+use crate::keeper::Keeper;
+use crate::unfinished::InFlight;
+use crate::{Entry, Error, files};
 
 pub struct Journal {
     file: Arc<JournalFile>,
-    /// The last write failed, and may have left half a line.
-    torn: bool,
+    keeper: Arc<Keeper>,
+    encoder: Encoder,
+    /// Up to the end of the last whole record.
+    length: usize,
 }
 
 struct JournalFile {
@@ -30,37 +35,50 @@ struct JournalFile {
 pub struct Position(Arc<JournalFile>, u64);
 
 impl Journal {
-    /// Replaces any journal at `path` with one that holds only the operations in flight.
-    pub fn start(path: &Path, header: &Header, in_flight: &InFlight) -> io::Result<Self> {
-        let mut encoder = Encoder::default();
+    /// Replaces any journal with one whose only record is the operations in flight and `first`.
+    pub fn start(
+        keeper: &Arc<Keeper>,
+        header: &Header,
+        in_flight: &InFlight,
+        first: &[Entry],
+    ) -> Result<Self, Error> {
+        let (path, mut encoder) = (&keeper.journal_path, Encoder::default());
         line::encode_header(header, &mut encoder);
         let intents: Vec<Entry> = in_flight.values().cloned().map(Entry::from).collect();
-        line::encode_record(&intents, &mut encoder);
+        line::encode_record(intents.iter().chain(first), keeper.cipher(), &mut encoder)?;
         let durable = in_flight.values().any(|operation| !operation.repeatable);
-        std::fs::create_dir_all(files::directory(path))?;
-        let file = files::write_private(path, |file| {
-            file.write_all(&encoder.out)?;
-            if durable { file.sync_data() } else { Ok(()) }
-        })?;
-        if durable {
-            files::sync_directory(path)?;
-        }
+        let file = create(path, &encoder.out, durable).map_err(Error::io("write", path))?;
         let (written, synced) = Default::default();
-        let file = Arc::new(JournalFile { file, path: path.to_owned(), written, synced });
-        Ok(Self { file, torn: false })
+        let file = Arc::new(JournalFile { file, path: path.clone(), written, synced });
+        Ok(Self { file, keeper: keeper.clone(), length: encoder.out.len(), encoder })
+    }
+
+    pub fn length(&self) -> usize {
+        self.length
     }
 
     /// One `write`, after which the record survives the process being killed.
-    pub fn append(&mut self, record: &[u8]) -> io::Result<Position> {
-        let mut file = &self.file.file;
-        if self.torn {
-            file.write_all(b"\n")?;
-        }
-        let result = file.write_all(record);
-        self.torn = result.is_err();
-        result?;
-        Ok(Position(self.file.clone(), self.file.written.fetch_add(1, Ordering::SeqCst) + 1))
+    pub fn append(&mut self, entries: &[Entry]) -> Result<Position, Error> {
+        let JournalFile { file, path, written, .. } = &*self.file;
+        self.encoder.out.clear();
+        line::encode_record(entries, self.keeper.cipher(), &mut self.encoder)?;
+        // After a write that failed halfway, the next record takes its place.
+        file.write_all_at(&self.encoder.out, self.length as u64).map_err(Error::io("write", path))?;
+        self.length += self.encoder.out.len();
+        Ok(Position(self.file.clone(), written.fetch_add(1, Ordering::SeqCst) + 1))
     }
+}
+
+fn create(path: &Path, text: &[u8], durable: bool) -> io::Result<File> {
+    std::fs::create_dir_all(files::directory(path))?;
+    let file = files::write_private(path, |file| {
+        file.write_all(text)?;
+        if durable { file.sync_data() } else { Ok(()) }
+    })?;
+    if durable {
+        files::sync_directory(path)?;
+    }
+    Ok(file)
 }
 
 impl Position {

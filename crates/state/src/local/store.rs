@@ -1,9 +1,10 @@
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::lock::{self, Lock};
-use crate::{Error, LockInfo, State, Store, files, format};
+use crate::{Error, Fill, LockInfo, Source, Store, files, format};
 
 /// Where a run copies the state before it first replaces it.
 #[derive(Clone, Debug)]
@@ -26,6 +27,21 @@ pub struct LocalStore {
     lock: Option<Lock>,
     /// An earlier run died with the lock, which explains an empty file.
     found_lock_info: bool,
+    /// What `path` was like when it was last read or written.
+    seen: Option<Stamp>,
+}
+
+/// A file's inode, length and time of change. All zeros if it is missing or empty.
+#[derive(Default, PartialEq)]
+struct Stamp(u64, u64, i64, i64);
+
+impl Stamp {
+    fn of(file: &fs::Metadata) -> Self {
+        match file.len() {
+            0 => Self::default(),
+            length => Self(file.ino(), length, file.mtime(), file.mtime_nsec()),
+        }
+    }
 }
 
 impl LocalStore {
@@ -33,7 +49,7 @@ impl LocalStore {
         // Renaming over a link would cut it, and leave the real state behind.
         let path = if path.is_symlink() { follow(path) } else { path };
         let journal = files::with_suffix(&path, ".journal");
-        Self { path, source: None, journal, backup, lock: None, found_lock_info: false }
+        Self { path, source: None, journal, backup, lock: None, found_lock_info: false, seen: None }
     }
 
     pub(super) fn starting_from(mut self, source: PathBuf) -> Self {
@@ -52,7 +68,8 @@ impl LocalStore {
 
     fn acquire(&self) -> Result<Lock, Error> {
         let lock = Lock::acquire(&self.path).map_err(Error::io("lock", &self.path))?;
-        lock.ok_or_else(|| Error::Locked { path: self.path.clone(), holder: self.holder() })
+        lock.ok_or_else(|| Error::Locked {
+ place: self.path.display().to_string(), holder: self.holder(), ends_with_process: true })
     }
 
     /// Every client leaves an empty file while it holds the lock on a state that does not exist
@@ -67,6 +84,24 @@ impl LocalStore {
             return Err(Error::Emptied { path: path.to_owned(), backup });
         }
         Ok(())
+    }
+
+    fn release(&mut self) {
+        let Some(lock) = self.lock.take() else { return };
+        let release = || {
+            // A run with -lock=false may have put a real state there meanwhile.
+            let unused = lock.is_placeholder
+                && lock::is_at(lock.file(), &self.path)?
+                && lock.file().metadata()?.len() == 0;
+            files::remove(&self.lock_info_path())?;
+            if unused {
+                files::remove(&self.path)?;
+            }
+            lock.retire()
+        };
+        if let Err(error) = release() {
+            tracing::warn!(%error, "could not tidy up after the state lock");
+        }
     }
 
     fn back_up(&mut self) -> Result<(), Error> {
@@ -90,16 +125,17 @@ impl LocalStore {
         Ok(())
     }
 
-    fn replace(&mut self, state: &State) -> io::Result<()> {
+    fn replace(&mut self, fill: Fill<'_>) -> io::Result<()> {
         fs::create_dir_all(files::directory(&self.path))?;
         let file = files::write_private(&self.path, |file| {
             // Locked before it gets its name, so that the state is never there unlocked.
             if self.lock.is_some() && !lock::try_lock(file)? {
                 return Err(io::ErrorKind::ResourceBusy.into());
             }
-            state.write(file)?;
+            fill(file)?;
             file.sync_data()
         })?;
+        self.seen = Some(Stamp::of(&file.metadata()?));
         // Until the rename is durable, a power cut brings the old file back.
         let synced = files::sync_directory(&self.path);
         match &mut self.lock {
@@ -117,6 +153,14 @@ fn follow(link: PathBuf) -> PathBuf {
 }
 
 impl Store for LocalStore {
+    fn location(&self) -> String {
+        self.source.as_ref().unwrap_or(&self.path).display().to_string()
+    }
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     fn lock(&mut self, info: &LockInfo) -> Result<(), Error> {
         self.lock = Some(self.acquire()?);
         let path = self.lock_info_path();
@@ -125,9 +169,20 @@ impl Store for LocalStore {
             files::remove_drafts(&self.path).map_err(Error::io("tidy up beside", &self.path))?;
         }
         let mut text = Vec::new();
-        let info = LockInfo { path: self.path.display().to_string(), ..info.clone() };
+        let info = LockInfo { path: self.path.display().to_string(), heartbeat: None, ..info.clone() };
         format::serialize(&info, &mut text);
         fs::write(&path, text).map_err(Error::io("write", &path))
+    }
+
+    /// The lock lasts as long as the process.
+    fn heartbeat(&mut self, _: &LockInfo) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Closing the file cannot fail, so neither can this.
+    fn unlock(&mut self) -> Result<(), Error> {
+        self.release();
+        Ok(())
     }
 
     /// The system frees a dead run's lock by itself, so only its description can be left.
@@ -141,32 +196,53 @@ impl Store for LocalStore {
         Ok(())
     }
 
-    fn read(&mut self) -> Result<Option<State>, Error> {
+    fn read(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let mut bytes = Ok(Vec::new());
+        let found = self.read_streaming(&mut |source| {
+            let mut all = Vec::new();
+            bytes = source.read_to_end(&mut all).map(|_| all);
+        })?;
+        found.then_some(bytes).transpose().map_err(Error::io("read", &self.path))
+    }
+
+    fn write(&mut self, bytes: Vec<u8>) -> Result<(), Error> {
+        self.write_streaming(&|out| out.write_all(&bytes))
+    }
+
+    fn read_streaming(&mut self, consume: &mut dyn FnMut(&mut dyn Source)) -> Result<bool, Error> {
         let path = self.source.clone().unwrap_or_else(|| self.path.clone());
         let failed = || Error::io("read", &path);
         loop {
-            let Some(file) = files::optional(File::open(&path)).map_err(failed())? else {
-                return Ok(None);
-            };
-            if file.metadata().map_err(failed())?.len() == 0 {
+            let file = files::optional(File::open(&path)).map_err(failed())?;
+            let metadata = file.as_ref().map(File::metadata).transpose().map_err(failed())?;
+            let stamp = metadata.as_ref().map(Stamp::of).unwrap_or_default();
+            let is_empty = stamp == Stamp::default();
+            self.seen = self.source.is_none().then_some(stamp);
+            let Some(mut file) = file else { return Ok(false) };
+            if is_empty {
                 self.check_empty(&path)?;
                 if let Some(lock) = self.lock.as_mut().filter(|_| self.source.is_none()) {
                     lock.is_placeholder = true;
                 }
-                return Ok(None);
+                return Ok(false);
             }
-            let state = State::read(&file);
+            consume(&mut file);
             // Without the lock, a writer may have retired the file as we read it.
             if lock::is_at(&file, &path).map_err(failed())? {
-                return state.map(Some).map_err(|source| Error::Format { path, source });
+                return Ok(true);
             }
         }
     }
 
-    fn write(&mut self, state: &State) -> Result<(), Error> {
+    fn write_streaming(&mut self, fill: Fill<'_>) -> Result<(), Error> {
+        let now = files::optional(fs::metadata(&self.path)).map_err(Error::io("write", &self.path))?;
+        let now = now.as_ref().map(Stamp::of).unwrap_or_default();
+        // A file that has gone holds nothing that could be lost.
+        if now != Stamp::default() && self.seen.as_ref().is_some_and(|seen| *seen != now) {
+            return Err(Error::Conflict(self.location()));
+        }
         self.back_up()?;
-        tracing::debug!(path = %self.path.display(), serial = state.serial, "writing the state");
-        self.replace(state).map_err(Error::io("write", &self.path))
+        self.replace(fill).map_err(Error::io("write", &self.path))
     }
 
     fn journal_path(&self) -> &Path {
@@ -176,20 +252,6 @@ impl Store for LocalStore {
 
 impl Drop for LocalStore {
     fn drop(&mut self) {
-        let Some(lock) = self.lock.take() else { return };
-        let release = || {
-            // A run with -lock=false may have put a real state there meanwhile.
-            let unused = lock.is_placeholder
-                && lock::is_at(lock.file(), &self.path)?
-                && lock.file().metadata()?.len() == 0;
-            files::remove(&self.lock_info_path())?;
-            if unused {
-                files::remove(&self.path)?;
-            }
-            lock.retire()
-        };
-        if let Err(error) = release() {
-            tracing::warn!(%error, "could not tidy up after the state lock");
-        }
+        self.release();
     }
 }
