@@ -14,6 +14,7 @@ use wardian_syntax::{Diagnostic, Diagnostics, Item};
 use wardian_value::{Str, Type, Value};
 
 use crate::failure::{Failure, OrFail};
+use crate::operation::session;
 use crate::options::{self, StateFile, WriteOptions};
 use crate::ui::Ui;
 
@@ -92,25 +93,7 @@ impl Storage {
 
     /// Opens the state, and says what was found of an apply that did not finish.
     pub fn open(&self, ui: &Ui, locking: Locking<'_>) -> Result<Session, Failure> {
-        let session = Session::open(self.backend.store(&self.workspace), locking)?;
-        if session.recovered() {
-            ui.warn(
-                "Recovered an apply that did not finish",
-                "Every result that it had recorded in its journal is taken into account.",
-            );
-        }
-        if let Some((path, objects)) = session.stranded() {
-            let detail = format!(
-                "An apply did not finish, and its journal is damaged or the state was written by \
-                 something else since. The state does not agree with what it recorded for:\n\n{}\n\n\
-                 Those results are kept in {}. Compare them with the real objects, then delete \
-                 that file.",
-                bullets(objects),
-                path.display()
-            );
-            ui.warn("A journal does not fit the state", detail);
-        }
-        Ok(session)
+        session::open(ui, self.backend.store(&self.workspace), locking, None)
     }
 
     /// Reads the state without locking it. `None` if there is none.
@@ -140,8 +123,7 @@ fn peek(
     backend: &LocalBackend,
     workspace: &Workspace,
 ) -> Result<Option<State>, wardian_state::Error> {
-    let session = Session::open(backend.store(workspace), Locking::Unlocked)?;
-    Ok(session.exists().then(|| session.into_state()))
+    Session::peek(backend.store(workspace), None)
 }
 
 fn unsupported(kind: &str) -> String {

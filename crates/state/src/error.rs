@@ -38,11 +38,12 @@ pub enum Error {
          ended. Another run may be using the state."
     )]
     LockLost(String),
-    #[error("{source}\n\nIf the lock is still there, release it:\n\n  {}", lock::unlock_command(id))]
-    StillLocked { id: String, source: Box<Self> },
     #[error(
-        "Something else has written {0} since this run read it, so Wardian left it as it is."
+        "{source}\n\nIf the lock is still there, release it:\n\n  {}",
+        lock::unlock_command(id)
     )]
+    StillLocked { id: String, source: Box<Self> },
+    #[error("Something else has written {0} since this run read it, so Wardian left it as it is.")]
     Conflict(String),
     #[error("{0} keeps no earlier versions.")]
     NoHistory(String),

@@ -170,7 +170,9 @@ impl Keeper {
         // The other write may be one of this run's own, whose answer was lost. Reading renews the
         // store's condition, so until that is known nothing more may be written.
         inner.superseded = true;
-        let Some(Loaded { state: found, .. }) = self.read_from(store)? else { return Err(conflict) };
+        let Some(Loaded { state: found, .. }) = self.read_from(store)? else {
+            return Err(conflict);
+        };
         let is_this_write = (&found.lineage, found.serial) == (&state.lineage, state.serial)
             && found.unfinished == state.unfinished
             && found.same_content(state);

@@ -174,7 +174,9 @@ impl Recording<'_> {
         let result = self.keeper.write(&mut state, note, false);
         let mut inner = self.inner.lock();
         match result {
-            Ok(()) => inner.session.stored = InStore { serial: Some(state.serial), run, operations },
+            Ok(()) => {
+                inner.session.stored = InStore { serial: Some(state.serial), run, operations }
+            }
             // The write may have arrived even so, and its serial must not mean two things.
             Err(_) => inner.session.state.serial = state.serial.saturating_add(1),
         }

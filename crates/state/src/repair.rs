@@ -20,7 +20,8 @@ impl Session {
         let bytes = State { unfinished, ..self.state.clone() }.seal(self.cipher())?;
         // An earlier copy may be the only record of another run.
         let later = (2..).map(|number| format!("errored.{number}.tfstate"));
-        let mut paths = ["errored.tfstate".to_owned()].into_iter().chain(later).map(|it| dir.join(it));
+        let mut paths =
+            ["errored.tfstate".to_owned()].into_iter().chain(later).map(|it| dir.join(it));
         let path = paths.find(|path| !path.exists()).unwrap_or_default();
         files::write_private(&path, |file| file.write_all(&bytes).and_then(|()| file.sync_data()))
             .and_then(|_| files::sync_directory(&path))
@@ -30,7 +31,8 @@ impl Session {
 
     /// Stores a state from a file, unless that would lose something that the store holds.
     pub fn push(&mut self, pushed: State) -> Result<(), Error> {
-        let Some((note, base)) = pushed.unfinished.as_ref().and_then(|it| Some((it, it.rescued_from?)))
+        let Some((note, base)) =
+            pushed.unfinished.as_ref().and_then(|it| Some((it, it.rescued_from?)))
         else {
             edit::check_push(&self.state, &pushed)?;
             return self.overwrite(pushed);
@@ -67,7 +69,11 @@ impl Session {
     }
 
     /// Says whether an old object was kept as deposed, for the next apply to delete.
-    pub fn save_import(&mut self, instance: &ResourceInstance, mut state: State) -> Result<bool, Error> {
+    pub fn save_import(
+        &mut self,
+        instance: &ResourceInstance,
+        mut state: State,
+    ) -> Result<bool, Error> {
         let addr = ObjectAddr::from(instance.clone());
         let is_gone = self.unresolved.get(&addr).is_some_and(|create| create.deletes_first);
         let old = self.state.objects.get(&addr).zip(state.objects.get(&addr));

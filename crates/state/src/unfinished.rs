@@ -37,12 +37,17 @@ impl Unresolved {
         let line = |create: &Self| match state.objects.get(&create.addr).map(|it| it.id()) {
             None => format!("\n  {}", create.addr),
             Some(None) => format!("\n  {} (besides the one in the state)", create.addr),
-            Some(Some(id)) => format!("\n  {} (besides {id:?}, which is in the state)", create.addr),
+            Some(Some(id)) => {
+                format!("\n  {} (besides {id:?}, which is in the state)", create.addr)
+            }
         };
         let list: String = blocking.iter().map(line).collect();
         let (example, rest) = match blocking {
             [only] => (only.addr.instance.to_string().replace('\'', r"'\''"), ""),
-            _ => ("ADDRESS".to_owned(), "\n\n`wardian state dismiss -all` does so for all that are left."),
+            _ => (
+                "ADDRESS".to_owned(),
+                "\n\n`wardian state dismiss -all` does so for all that are left.",
+            ),
         };
         format!(
             "Wardian may have created these, and the state does not hold the result:\n{list}\n\n\
@@ -83,7 +88,12 @@ pub struct Unfinished {
 }
 
 impl Unfinished {
-    pub(crate) fn new(run: &str, covered: usize, in_flight: &InFlight, intended: &InFlight) -> Self {
+    pub(crate) fn new(
+        run: &str,
+        covered: usize,
+        in_flight: &InFlight,
+        intended: &InFlight,
+    ) -> Self {
         let [in_flight, intended] = [in_flight, intended].map(|it| it.values().cloned().collect());
         Self { version: VERSION, run: run.into(), covered, in_flight, intended, rescued_from: None }
     }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use wardian_engine::{Inputs, PlanOptions};
 use wardian_plan::{Plan, PlanMode};
 use wardian_report::{stream, text};
-use wardian_state::{Backup, Error};
+use wardian_state::Backup;
 
 use crate::failure::Failure;
 use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved};
@@ -69,7 +69,7 @@ pub fn run(
         saved::check(&saved, &operation, &options)?;
         ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
         plan = saved.plan;
-        refuse_if_blocked(&mut operation, &plan)?;
+        operation.check_may_apply(&plan)?;
         if run.json {
             stream::changes(&mut ui.out(), &plan)?;
         }
@@ -92,7 +92,7 @@ pub fn run(
         (false, false) => text::applied(&mut ui.out(), &plan, tally, ui.style())?,
     }
     operation.show_outputs()?;
-    operation.end(plan);
+    operation.end(plan)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -108,17 +108,12 @@ fn plan_now(
     let (plan, diagnostics) = operation.plan(options)?;
     ephemeral.retain(|name, _| !plan.variables.contains_key(name));
     if !plan.errored {
-        refuse_if_blocked(operation, &plan)?;
+        operation.check_may_apply(&plan)?;
     }
     if show {
         operation.show(&plan)?;
     }
     ui.check(diagnostics).map(|()| (plan, ephemeral))
-}
-
-fn refuse_if_blocked(operation: &mut Operation<'_>, plan: &Plan) -> Result<(), Error> {
-    let blockers = operation.blockers(plan);
-    if blockers.is_empty() { Ok(()) } else { Err(Error::Unresolved(blockers)) }
 }
 
 fn approved(operation: &Operation<'_>, plan: &Plan, ui: &Ui) -> Result<bool, Failure> {

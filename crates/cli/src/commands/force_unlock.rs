@@ -10,8 +10,10 @@ use crate::storage::Storage;
 use crate::ui::Ui;
 
 const HELP: &str = "\
-A local lock ends with its process, and cannot be taken from one that is running. This clears the
-description that a killed run leaves beside the state.
+Releases the lock of a run that has died; the error about the lock gives its ID. A Wardian run that
+is still alive stops once it notices. Afterwards, `wardian plan` names what was left in flight.
+
+A local lock ends with its process, so only its description is cleared.
 
 Example:
   wardian force-unlock -force 6f1c2a9e-3b7d-4c55-9a10-52e8d0c4b7aa";

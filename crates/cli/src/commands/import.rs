@@ -35,7 +35,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let storage = project.storage()?.writing(&args.write, Backup::Beside);
     let mut operation = Operation::begin(ui, project, storage, (&args.write.lock, "import"))?;
     operation.parallelism = args.parallelism;
-    let (state, inputs) = (operation.session.state().clone(), operation.inputs(PlanMode::Normal)?);
+    let state = operation.session.state_for_import(&args.address);
+    let inputs = operation.inputs(PlanMode::Normal)?;
     let ((state, diagnostics), _) = (operation.engine()).run(&|| (), |context| {
         wardian_engine::import(context, state, inputs, &args.address, &args.id)
     });
@@ -43,8 +44,10 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         return Err(diagnostics.into());
     };
     ui.report(&diagnostics);
-    operation.session.dismiss(&args.address);
-    operation.session.save(state)?;
+    let deposed = operation.session.save_import(&args.address, state)?;
     ui.say(format_args!("\nImport successful! Wardian now manages {}.", args.address));
+    if deposed {
+        ui.say("The object that it replaces is kept as deposed, and the next apply deletes it.");
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use wardian_plan::{Plan, PlanMode};
-use wardian_state::Unresolved;
 
 use crate::failure::{Failure, OrFail};
 use crate::operation::{Goal, Operation, PLANNING, RunOptions, saved};
@@ -62,9 +61,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     if let Some(path) = &args.out {
         plan = saved::write(path, plan, &operation)?;
     }
-    let blockers = operation.blockers(&plan);
-    if !blockers.is_empty() {
-        ui.warn("This plan cannot be applied yet", Unresolved::advice(&blockers));
+    if let Err(blocked) = operation.check_may_apply(&plan) {
+        ui.warn("This plan cannot be applied yet", blocked);
     }
     ui.check(diagnostics)?;
     let has_changes = plan.has_changes();
@@ -74,7 +72,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
             path.display()
         ));
     }
-    operation.end(plan);
+    operation.end(plan)?;
     Ok(if args.detailed_exitcode && has_changes {
         CHANGES_PRESENT.into()
     } else {

@@ -2,8 +2,8 @@
 
 mod options;
 pub mod saved;
+pub mod session;
 
-use std::fs::File;
 use std::num::NonZeroUsize;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -11,9 +11,9 @@ use std::{io, mem, thread};
 
 pub use options::{Goal, RunOptions};
 use wardian_engine::{Context, Inputs, Outcome, PlanOptions};
-use wardian_plan::{Change, Plan, PlanMode};
+use wardian_plan::{Action, Change, Plan, PlanMode};
 use wardian_report::{Progress, Style, Tally, stream, text};
-use wardian_state::{Session, Unresolved};
+use wardian_state::{Error, Operation as Call, Session, Unresolved};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
 use crate::failure::Failure;
@@ -23,7 +23,6 @@ use crate::storage::{Storage, bullets};
 use crate::ui::Ui;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-const RESCUE_FILE: &str = "errored.tfstate";
 
 /// The names that stock clients give these in a lock's description.
 pub const PLANNING: &str = "OperationTypePlan";
@@ -48,7 +47,6 @@ impl<'a> Operation<'a> {
     ) -> Result<Self, Failure> {
         storage.protect(project.rights());
         let session = storage.open(ui, lock.locking(name))?;
-        ui.catch_interrupts()?;
         Ok(Self { ui, project, storage, session, parallelism: None, concise: false })
     }
 
@@ -57,8 +55,9 @@ impl<'a> Operation<'a> {
     }
 
     /// Releases the lock. The process is about to end, so freeing the rest would only take time.
-    pub fn end(self, plan: Plan) {
-        mem::forget((self.session.into_state(), self.project, plan));
+    pub fn end(self, plan: Plan) -> Result<(), Failure> {
+        mem::forget((self.session.close()?, self.project, plan));
+        Ok(())
     }
 
     pub fn engine(&self) -> Engine<'_> {
@@ -80,6 +79,7 @@ impl<'a> Operation<'a> {
         let (planned, _) =
             self.engine().run(&|| (), |context| wardian_engine::plan(context, state, options));
         self.ui.check_interrupt()?;
+        self.session.check_lock()?;
         self.warn_of_unresolved();
         Ok(planned)
     }
@@ -88,7 +88,7 @@ impl<'a> Operation<'a> {
         let others: Vec<_> = self.session.unresolved().filter(|op| !op.blocks_apply()).collect();
         if !others.is_empty() {
             let detail = format!(
-                "An earlier apply never learned the result of:\n\n{}\n\nThese are safe to repeat, and \
+                "An earlier apply did not finish, and the state may lack the result of:\n\n{}\n\nThese are safe to repeat, and \
                  this plan repeats those that are still needed.",
                 bullets(others)
             );
@@ -96,12 +96,12 @@ impl<'a> Operation<'a> {
         }
     }
 
-    /// An import is the user's answer to an unresolved create. Returns the creates that are left.
-    pub fn blockers(&mut self, plan: &Plan) -> Vec<Unresolved> {
+    /// An import is the user's answer to an unresolved create. Fails if any other is left.
+    pub fn check_may_apply(&mut self, plan: &Plan) -> Result<(), Error> {
         for change in plan.changes.iter().filter(|change| change.import.is_some()) {
             self.session.dismiss(&change.addr.instance);
         }
-        self.session.unresolved().filter(|op| op.blocks_apply()).cloned().collect()
+        self.session.check_may_apply()
     }
 
     pub fn show(&self, plan: &Plan) -> Result<(), Failure> {
@@ -120,12 +120,14 @@ impl<'a> Operation<'a> {
     pub fn apply(&mut self, plan: &Plan, ephemeral: &Inputs) -> Result<Tally, Failure> {
         let Self { ui, project, storage, session, parallelism, concise } = self;
         let engine = Engine { ui, project, storage, parallelism: *parallelism, concise: *concise };
+        let interval = session::checkpoint_interval()?;
+        let intended = if session.is_remote() { intended(plan, project)? } else { Vec::new() };
+        ui.check_interrupt()?;
         let recording = session.record(&plan.prior_state)?;
-        let checkpoint = || {
-            if let Err(error) = recording.checkpoint_if_due() {
-                ui.warn("Cannot save a checkpoint; the journal still holds every result", error);
-            }
-        };
+        recording.announce(intended).map_err(|error| {
+            Failure::new(error.summary(), format_args!("{error}\n\nNothing was applied."))
+        })?;
+        let checkpoint = || recording.checkpoint_if_due(interval);
         let (Outcome { outputs, checks, mut diagnostics }, tally) = engine
             .run(&checkpoint, |context| {
                 wardian_engine::apply(context, plan, ephemeral, &recording)
@@ -134,7 +136,7 @@ impl<'a> Operation<'a> {
         let deprecations =
             declared.filter_map(|(name, it)| Some((name.clone(), it.deprecated.clone()?)));
         if let Err(error) = recording.finish(outputs, deprecations.collect(), checks) {
-            diagnostics.push(rescue(session, &error));
+            diagnostics.push(session::rescue(session, &error));
         }
         if let Err(error) = session.check_may_apply() {
             diagnostics.push(Diagnostic::error("A create has no known result", error.to_string()));
@@ -153,6 +155,31 @@ impl<'a> Operation<'a> {
         }
         Ok(())
     }
+}
+
+/// The calls that a plan will make. A replacement counts as its create: the next refresh finds out
+/// whether the old object is still there.
+fn intended(plan: &Plan, project: &Project<'_>) -> Result<Vec<Unresolved>, Failure> {
+    let mut operations = Vec::new();
+    for Change { addr, provider, action, .. } in &plan.changes {
+        let operation = match action {
+            Action::NoOp | Action::Read | Action::Forget => continue,
+            Action::Update => Call::Update,
+            Action::Delete => Call::Delete,
+            Action::Create | Action::DeleteThenCreate | Action::CreateThenDelete => Call::Create,
+        };
+        let deletes_first = *action == Action::DeleteThenCreate;
+        let unresolved =
+            Unresolved { addr: addr.clone(), operation, repeatable: false, deletes_first };
+        operations.push((&provider.provider, unresolved));
+    }
+    let schemas = project.providers.schemas(operations.iter().map(|(provider, _)| *provider))?;
+    let classify = |(provider, operation): (_, Unresolved)| {
+        let type_name = operation.addr.instance.resource.type_name();
+        let schema = schemas.get(provider).and_then(|schema| schema.resources.get(type_name));
+        Unresolved { repeatable: schema.is_some_and(|it| it.repeatable_create), ..operation }
+    };
+    Ok(operations.into_iter().map(classify).collect())
 }
 
 /// Runs the engine with progress shown and an interrupt acknowledged.
@@ -183,7 +210,7 @@ impl Engine<'_> {
             let mut stopping = false;
             while finished.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if ui.is_interrupted() && !mem::replace(&mut stopping, true) {
-                    ui.say("\nInterrupt received. Waiting for running operations; interrupt again to exit at once.");
+                    ui.say("\nInterrupt received. Waiting for running operations; interrupt again to exit at once, which leaves them in flight.");
                     ui.flush();
                 }
                 regularly();
@@ -196,17 +223,4 @@ impl Engine<'_> {
         });
         (result, progress.tally())
     }
-}
-
-/// The state could not be stored, so it goes to another file, which may be on another disk.
-fn rescue(session: &Session, error: &wardian_state::Error) -> Diagnostic {
-    let write = |file: &mut File| session.state().write(file).and_then(|()| file.sync_data());
-    let advice = match wardian_state::write_private(RESCUE_FILE.as_ref(), write) {
-        Ok(_) => format!("There is also a copy in {RESCUE_FILE}, for `wardian state push`."),
-        Err(error) => format!("A copy could not be written to {RESCUE_FILE}: {error}."),
-    };
-    let detail = format!(
-        "{error}\n\nFix that, and the next plan or apply recovers the results from the journal. {advice}"
-    );
-    Diagnostic::error("Failed to save the state", detail)
 }

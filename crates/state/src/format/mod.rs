@@ -47,7 +47,8 @@ pub enum FormatError {
     Utf16,
 }
 
-const RESTORE: &str = "Restore it from its .backup file, an earlier version in its bucket or another copy.";
+const RESTORE: &str =
+    "Restore it from its .backup file, an earlier version in its bucket or another copy.";
 
 /// Go writes an empty list or map as `null`.
 pub(crate) fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(

@@ -123,7 +123,8 @@ struct Document<'a> {
 impl Document<'_> {
     fn into_state(self) -> Result<State, FormatError> {
         check_version(self.version)?;
-        let Self { lineage, serial, check_results: checks, wardian_unfinished: unfinished, .. } = self;
+        let Self { lineage, serial, check_results: checks, wardian_unfinished: unfinished, .. } =
+            self;
         if unfinished.as_ref().is_some_and(|note| note.version > crate::unfinished::VERSION) {
             return Err(FormatError::Unsupported("a newer Wardian's unfinished apply".into()));
         }

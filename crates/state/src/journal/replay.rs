@@ -110,7 +110,8 @@ impl Recovery {
     /// Applies no record unless the journal `belongs`, and none after a hole. The others are only
     /// compared with the state. Says whether every record could be read.
     fn replay(&mut self, records: &[Option<Cow<[u8]>>], belongs: bool, state: &mut State) -> bool {
-        let (mut unapplied, mut interner, mut is_whole) = (BTreeMap::new(), Interner::default(), true);
+        let (mut unapplied, mut interner, mut is_whole) =
+            (BTreeMap::new(), Interner::default(), true);
         for record in records {
             match record.as_ref().and_then(|json| line::decode_record(json, &mut interner)) {
                 None => is_whole = false,

@@ -63,7 +63,8 @@ impl Journal {
         self.encoder.out.clear();
         line::encode_record(entries, self.keeper.cipher(), &mut self.encoder)?;
         // After a write that failed halfway, the next record takes its place.
-        file.write_all_at(&self.encoder.out, self.length as u64).map_err(Error::io("write", path))?;
+        file.write_all_at(&self.encoder.out, self.length as u64)
+            .map_err(Error::io("write", path))?;
         self.length += self.encoder.out.len();
         Ok(Position(self.file.clone(), written.fetch_add(1, Ordering::SeqCst) + 1))
     }

@@ -69,7 +69,10 @@ impl LocalStore {
     fn acquire(&self) -> Result<Lock, Error> {
         let lock = Lock::acquire(&self.path).map_err(Error::io("lock", &self.path))?;
         lock.ok_or_else(|| Error::Locked {
- place: self.path.display().to_string(), holder: self.holder(), ends_with_process: true })
+            place: self.path.display().to_string(),
+            holder: self.holder(),
+            ends_with_process: true,
+        })
     }
 
     /// Every client leaves an empty file while it holds the lock on a state that does not exist
@@ -169,7 +172,8 @@ impl Store for LocalStore {
             files::remove_drafts(&self.path).map_err(Error::io("tidy up beside", &self.path))?;
         }
         let mut text = Vec::new();
-        let info = LockInfo { path: self.path.display().to_string(), heartbeat: None, ..info.clone() };
+        let info =
+            LockInfo { path: self.path.display().to_string(), heartbeat: None, ..info.clone() };
         format::serialize(&info, &mut text);
         fs::write(&path, text).map_err(Error::io("write", &path))
     }
@@ -235,7 +239,8 @@ impl Store for LocalStore {
     }
 
     fn write_streaming(&mut self, fill: Fill<'_>) -> Result<(), Error> {
-        let now = files::optional(fs::metadata(&self.path)).map_err(Error::io("write", &self.path))?;
+        let now =
+            files::optional(fs::metadata(&self.path)).map_err(Error::io("write", &self.path))?;
         let now = now.as_ref().map(Stamp::of).unwrap_or_default();
         // A file that has gone holds nothing that could be lost.
         if now != Stamp::default() && self.seen.as_ref().is_some_and(|seen| *seen != now) {

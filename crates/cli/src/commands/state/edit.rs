@@ -141,8 +141,11 @@ impl ReplaceProvider {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  wardian state dismiss 'notes_note.todo[\"milk\"]'")]
 pub struct Dismiss {
-    #[arg(value_name = "ADDRESS", required = true)]
+    #[arg(value_name = "ADDRESS", required_unless_present = "all")]
     instances: Vec<ResourceInstance>,
+    /// Dismiss every unresolved operation, once you have imported the objects that exist
+    #[arg(long, conflicts_with = "instances")]
+    all: bool,
     #[command(flatten)]
     write: WriteOptions,
     #[command(flatten)]
@@ -150,8 +153,12 @@ pub struct Dismiss {
 }
 
 impl Dismiss {
-    pub fn run(self, ui: &Ui) -> Result<(), Failure> {
+    pub fn run(mut self, ui: &Ui) -> Result<(), Failure> {
         let mut session = open(ui, &self.write, "state-dismiss")?;
+        if self.all {
+            self.instances = session.unresolved().map(|it| it.addr.instance.clone()).collect();
+            self.instances.dedup();
+        }
         if let Some(instance) = self.instances.iter().find(|instance| !session.dismiss(instance)) {
             let detail = format!(
                 "No operation on {instance} is unresolved. `wardian plan` names those that are."

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use wardian_state::{Backup, Error, State, edit};
+use wardian_state::{Backup, Error, State};
 
 use crate::failure::Failure;
 use crate::options::{StateFile, UnusedVariables, WriteOptions};
@@ -50,10 +50,8 @@ impl Push {
         let pushed = read_state(&self.path)?;
         let storage = Storage::find(ui)?.writing(&self.write, Backup::Timestamped);
         let mut session = storage.open(ui, self.write.lock.locking("state-push"))?;
-        if !self.force {
-            edit::check_push(session.state(), &pushed)?;
-        }
-        Ok(session.overwrite(pushed)?)
+        if self.force { session.overwrite(pushed) } else { session.push(pushed) }?;
+        Ok(session.close().map(drop)?)
     }
 }
 
@@ -67,5 +65,5 @@ pub fn read_state(path: &Path) -> Result<State, Error> {
         };
         State::parse(&text)
     };
-    read().map_err(|source| Error::Format { path: path.to_owned(), source })
+    read().map_err(Error::format(path.display()))
 }
