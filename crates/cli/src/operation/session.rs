@@ -33,11 +33,10 @@ pub fn open(
             && !is_waiting.replace(true)
         {
             let who = holder.as_ref().map_or("another run", |holder| &holder.who);
-            ui.say(format_args!(
+            ui.note(format_args!(
                 "Waiting for the state lock, which {} holds...",
                 who.escape_debug()
             ));
-            ui.flush();
         }
         !ui.is_interrupted()
     };
