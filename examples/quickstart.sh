@@ -2,7 +2,7 @@
 # Publishes a module and a provider to a registry on loopback, then installs, applies, changes,
 # tampers with and destroys a project that uses them. It leaves nothing behind but the build.
 #
-# WARDIAN_BIN=DIR uses the binaries in DIR instead of building them.
+# WARDIAN_BIN=DIR uses the binaries in DIR instead of building them. A release archive uses its own.
 set -euo pipefail
 
 examples=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -27,7 +27,9 @@ rewrite() {
   printf '%s\n' "${text//"$3"/$4}" >"$2"
 }
 
-if [[ -z ${WARDIAN_BIN:-} ]]; then
+if [[ -z ${WARDIAN_BIN:-} && -x $examples/../bin/wardian ]]; then
+  WARDIAN_BIN=$examples/../bin
+elif [[ -z ${WARDIAN_BIN:-} ]]; then
   step "Build wardian and wardian-registry (the first build takes a few minutes)"
   target=${CARGO_TARGET_DIR:-$examples/../target}
   cargo build --locked --manifest-path "$examples/../Cargo.toml" --target-dir "$target" \

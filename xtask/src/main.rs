@@ -2,6 +2,7 @@
 
 mod bench_providers;
 mod bench_registry;
+mod dist;
 mod plugins;
 mod toolchain;
 
@@ -27,6 +28,8 @@ enum Task {
         #[arg(long, default_value_t = 3)]
         seconds: u32,
     },
+    /// Builds and packs a release archive for this platform
+    Dist(dist::Args),
     /// Builds the committed components from their source
     Plugins {
         /// Only this one, such as `random`
@@ -49,6 +52,7 @@ fn main() -> anyhow::Result<ExitCode> {
     match Task::parse() {
         Task::BenchProviders { bin_dir } => bench_providers::run(&bin_dir)?,
         Task::BenchRegistry { bin_dir, seconds } => bench_registry::run(&bin_dir, seconds)?,
+        Task::Dist(args) => dist::run(args)?,
         Task::Plugins { name, check } => plugins::build(name.as_deref(), check)?,
         Task::Guest { arguments } => toolchain::run(toolchain::cargo()?.args(arguments))?,
     }

@@ -127,6 +127,8 @@ pub enum Command {
     Revoke(commands::lifecycle::Args),
     /// Vouch for a release whose signing key was compromised
     Countersign(commands::countersign::Args),
+    /// Print the completion script for a shell
+    Completions(commands::completions::Args),
     /// Show the version of Wardian
     Version(commands::version::Args),
 }
@@ -169,6 +171,7 @@ impl Command {
             Self::Yank(args) => commands::lifecycle::run(args, Mark::Yanked, ui),
             Self::Revoke(args) => commands::lifecycle::run(args, Mark::Revoked, ui),
             Self::Countersign(args) => commands::countersign::run(args, ui),
+            Self::Completions(args) => commands::completions::run(args, ui),
             Self::Version(args) => commands::version::run(args, ui),
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod apply;
+pub mod completions;
 pub mod console;
 pub mod countersign;
 pub mod diff;
