@@ -41,12 +41,13 @@ pub struct Args {
 
 pub fn run(Args { bin_dir, out }: Args) -> Result<()> {
     let repository = repository()?;
-    let bin_dir = bin_dir.map_or_else(|| build(&repository), Ok)?;
+    let bin_dir = bin_dir.map_or_else(build, Ok)?;
     let name = format!("wardian-{}-{OS}-{ARCH}", env!("CARGO_PKG_VERSION"));
     let path = out.join(format!("{name}.tar.gz"));
     fs::create_dir_all(&out)?;
 
-    let mut archive = tar::Builder::new(GzEncoder::new(File::create(&path)?, Compression::default()));
+    let mut archive =
+        tar::Builder::new(GzEncoder::new(File::create(&path)?, Compression::default()));
     archive.mode(tar::HeaderMode::Deterministic);
     let top = Path::new(&name);
     for binary in BINARIES {
@@ -57,9 +58,12 @@ pub fn run(Args { bin_dir, out }: Args) -> Result<()> {
     for (shell, file) in COMPLETIONS {
         let script = output(Command::new(bin_dir.join("wardian")).args(["completions", shell]))?;
         fs::write(scratch.path().join(file), script)?;
-        archive.append_path_with_name(scratch.path().join(file), top.join("completions").join(file))?;
+        archive
+            .append_path_with_name(scratch.path().join(file), top.join("completions").join(file))?;
     }
-    let listing = output(Command::new("git").current_dir(&repository).args(["ls-files", "-z"]).args(CONTENTS))?;
+    let listing = output(
+        Command::new("git").current_dir(&repository).args(["ls-files", "-z"]).args(CONTENTS),
+    )?;
     for file in listing.split_terminator('\0') {
         archive.append_path_with_name(repository.join(file), top.join(file))?;
     }
@@ -72,12 +76,20 @@ pub fn run(Args { bin_dir, out }: Args) -> Result<()> {
 }
 
 /// One at a time, so that neither gets the features that only the other needs.
-fn build(repository: &Path) -> Result<PathBuf> {
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| repository.join("target"), PathBuf::from);
+pub fn build() -> Result<PathBuf> {
+    let repository = &repository()?;
+    let target = std::env::var_os("CARGO_TARGET_DIR")
+        .map_or_else(|| repository.join("target"), PathBuf::from);
     let target = std::path::absolute(target)?;
     for package in BINARIES {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(repository).args(["build", "--release", "--locked", "--package", package]);
+        cargo.current_dir(repository).args([
+            "build",
+            "--release",
+            "--locked",
+            "--package",
+            package,
+        ]);
         toolchain::run(cargo.arg("--target-dir").arg(&target))?;
     }
     Ok(target.join("release"))

@@ -1,7 +1,6 @@
 //! Maintenance tasks: `cargo xtask --help`.
 
-mod bench_providers;
-mod bench_registry;
+mod bench;
 mod dist;
 mod plugins;
 mod toolchain;
@@ -13,21 +12,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Maintenance tasks")]
 enum Task {
-    /// Times 1,000 `rest` resources on a slow API, and a provider's start beside tofu's
-    BenchProviders {
-        /// The directory of release builds of wardian and wardian-registry
-        #[arg(long, value_name = "DIR")]
-        bin_dir: std::path::PathBuf,
-    },
-    /// Compares the registry's speed with nginx's, at 100,000 versions
-    BenchRegistry {
-        /// The directory of a release build of wardian-registry
-        #[arg(long, value_name = "DIR")]
-        bin_dir: std::path::PathBuf,
-        /// How long each server is loaded with each kind of request
-        #[arg(long, default_value_t = 3)]
-        seconds: u32,
-    },
+    /// Measures each speed target beside its peer, and fails if one is missed
+    Bench(bench::Args),
     /// Builds and packs a release archive for this platform
     Dist(dist::Args),
     /// Builds the committed components from their source
@@ -50,8 +36,7 @@ fn main() -> anyhow::Result<ExitCode> {
         return toolchain::wrap_rustc();
     }
     match Task::parse() {
-        Task::BenchProviders { bin_dir } => bench_providers::run(&bin_dir)?,
-        Task::BenchRegistry { bin_dir, seconds } => bench_registry::run(&bin_dir, seconds)?,
+        Task::Bench(args) => return bench::run(args),
         Task::Dist(args) => dist::run(args)?,
         Task::Plugins { name, check } => plugins::build(name.as_deref(), check)?,
         Task::Guest { arguments } => toolchain::run(toolchain::cargo()?.args(arguments))?,

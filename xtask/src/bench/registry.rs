@@ -4,13 +4,15 @@ mod seed;
 mod servers;
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use self::seed::{PACKAGES, VERSIONS};
+use self::seed::PACKAGES;
 use self::servers::{Server, Tools};
+use super::score::Scores;
+
+const SECONDS: u32 = 3;
 
 /// Asks for each path in the file that it is given, round and round.
 const SCRIPT: &str = "
@@ -26,10 +28,10 @@ end";
 /// Pairs of paths with the same answer: the registry's, and nginx's.
 type Requests = Vec<(String, String)>;
 
-pub fn run(bin_dir: &Path, seconds: u32) -> Result<()> {
+pub fn run(scores: &mut Scores) -> Result<()> {
     let (tools, temporary) = (Tools::install()?, tempfile::tempdir()?);
     let dir = temporary.path();
-    let program = bin_dir.join("wardian-registry");
+    let program = wardian_tests::binary("wardian-registry");
     let token = seed::reader(&Server::registry(&program, dir)?, dir)?;
     let releases = seed::releases(&tools, dir)?;
     let (registry, nginx) = (Server::registry(&program, dir)?, Server::nginx(&tools, dir)?);
@@ -59,8 +61,6 @@ pub fn run(bin_dir: &Path, seconds: u32) -> Result<()> {
         ("stock download links", links),
     ];
 
-    println!("{PACKAGES} packages, {} versions; requests a second", PACKAGES * VERSIONS);
-    println!("{:<22}{:>10}{:>10}{:>8}", "", "registry", "nginx", "ratio");
     fs::write(dir.join("script.lua"), SCRIPT)?;
     for (name, requests) in cases {
         let (ours, theirs): (Vec<_>, Vec<_>) = requests.into_iter().unzip();
@@ -70,12 +70,13 @@ pub fn run(bin_dir: &Path, seconds: u32) -> Result<()> {
             fs::write(dir.join("paths"), paths.join("\n"))?;
             let mut wrk = tools.command("wrk");
             wrk.args(["--threads=1", "--connections=64", "--script=script.lua"]).current_dir(dir);
-            wrk.arg(format!("--duration={seconds}s"));
+            wrk.arg(format!("--duration={SECONDS}s"));
             wrk.arg(format!("--header=Authorization: Bearer {token}"));
             rate(wrk.args([&format!("http://{}", server.address), "--", "paths"]))
         };
         let (ours, theirs) = (load(&registry, &ours)?, load(&nginx, &theirs)?);
-        println!("{name:<22}{ours:>10.0}{theirs:>10.0}{:>8.2}", ours / theirs);
+        let detail = format_args!("{ours:.0} a second against nginx's {theirs:.0}");
+        scores.at_least(format_args!("registry, {name}"), ours / theirs, 0.5, detail);
     }
     println!("The registry's peak memory: {:.0} MB", registry.peak_bytes()? / 1e6);
     Ok(())

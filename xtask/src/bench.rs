@@ -1,0 +1,67 @@
+//! Measures each speed target beside its peer, in one run.
+
+mod commands;
+mod engine;
+mod growth;
+mod measure;
+mod providers;
+mod registry;
+mod score;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use self::score::Scores;
+use crate::dist;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run only these
+    suites: Vec<Suite>,
+    /// Measure these release builds of wardian and wardian-registry instead of building them
+    #[arg(long, value_name = "DIR")]
+    bin_dir: Option<PathBuf>,
+    /// Draw the results in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// Plan, apply and destroy of 12 resources
+    Small,
+    /// The same, of 1,000
+    Large,
+    /// What ten times the input costs
+    Growth,
+    /// validate, fmt, show, output, state list, console, test, and a first run
+    Commands,
+    /// A component's start, and 1,000 `rest` resources on a slow API
+    Providers,
+    /// The registry beside nginx, at 100,000 versions
+    Registry,
+}
+
+pub fn run(Args { suites, bin_dir, chart }: Args) -> Result<ExitCode> {
+    env::var_os("TF_CLI_CONFIG_FILE").context("run `source .ci/peers.sh` first")?;
+    wardian_tests::use_binaries_in(bin_dir.map_or_else(dist::build, Ok)?.canonicalize()?);
+    let mut scores = Scores::default();
+    for suite in if suites.is_empty() { Suite::value_variants() } else { &suites } {
+        match suite {
+            Suite::Small => engine::run(&mut scores, 12, 30.0),
+            Suite::Large => engine::run(&mut scores, 1000, 100.0),
+            Suite::Growth => growth::run(&mut scores),
+            Suite::Commands => commands::run(&mut scores),
+            Suite::Providers => providers::run(&mut scores),
+            Suite::Registry => registry::run(&mut scores),
+        }?;
+    }
+    if let Some(path) = chart {
+        fs::write(path, scores.chart()?)?;
+    }
+    Ok(if scores.misses == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
