@@ -217,7 +217,9 @@ impl Session {
 
     /// `covered` is the length of the journal that `run` wrote.
     pub(crate) fn flush_as(&mut self, run: &str, covered: usize) -> Result<(), Error> {
-        if self.unsaved || self.stored.operations != self.unresolved {
+        // A local state is not written just to gain a note, since its journal stays beside it.
+        let has_note = self.keeper.is_remote || !self.stored.operations.is_empty();
+        if self.unsaved || (has_note && self.stored.operations != self.unresolved) {
             self.advance();
             let note = Unfinished::new(run, covered, &self.unresolved, &InFlight::new());
             self.keeper.write(&mut self.state, note, true)?;

@@ -24,6 +24,7 @@ const VERSION: u64 = 1;
 pub(crate) struct Header {
     version: u64,
     /// The checkpoints of this run name it too, and say how much of the journal they cover.
+    #[serde(default)]
     run: String,
     /// For a state that has never been written, this is the lineage that it will get.
     lineage: String,
