@@ -21,7 +21,6 @@ mod retry;
 mod route;
 mod rules;
 mod secret;
-mod sigv4;
 mod tls;
 
 pub use caller::{Caller, Commands, Holder};

@@ -16,7 +16,6 @@ use wardian_grants::http::{Secret, Source, Text};
 use crate::endpoint::{Credentials, Login};
 use crate::redact::Redactor;
 use crate::rules::Outgoing;
-use crate::sigv4::Signer;
 use crate::{Caller, Error, Identity, Response, oauth};
 
 /// Credentials are renewed this long before they expire, or halfway if that is later.
@@ -65,7 +64,7 @@ impl Badge {
 
 enum Issuer {
     Header(HeaderName, String),
-    Signer(Signer),
+    Signer(wardian_net::SigV4),
     OAuth(Box<oauth::Client>),
     Login(Arc<dyn Login>),
 }
@@ -102,7 +101,7 @@ impl Keeper {
                 let secret = hidden(&binding.client_secret)?;
                 Issuer::OAuth(oauth::Client::new(binding, &secret, caller)?.into())
             }
-            Secret::SigV4(aws) => Issuer::Signer(Signer {
+            Secret::SigV4(aws) => Issuer::Signer(wardian_net::SigV4 {
                 region: aws.region.clone(),
                 service: aws.service.clone(),
                 credentials: aws_credential_types::Credentials::new(
@@ -179,7 +178,8 @@ impl Keeper {
             headers.insert(name, value.clone());
         }
         if let Issuer::Signer(signer) = &self.issuer {
-            signer.sign(request, &mut headers, SystemTime::now()).map_err(|error| {
+            let Outgoing { method, url, body, .. } = request;
+            signer.sign(method, url, &mut headers, body, SystemTime::now()).map_err(|error| {
                 Error::unsent(format!("{} cannot be signed: {error}.", request.describe()))
             })?;
         }

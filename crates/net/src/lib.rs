@@ -9,6 +9,7 @@
 mod client;
 mod error;
 mod retry;
+mod sigv4;
 
 use std::io::Read;
 
@@ -16,7 +17,8 @@ pub use client::{Http, choose_crypto, is_loopback};
 pub use error::Error;
 pub use reqwest::blocking::{Body, ClientBuilder, RequestBuilder, Response};
 pub use reqwest::{Method, StatusCode, header};
-pub use retry::{Repeat, backoff, send};
+pub use retry::{Patience, Repeat, backoff, send, send_with};
+pub use sigv4::SigV4;
 pub use url::Url;
 
 /// The whole body, unless it is longer than `limit` bytes.

@@ -8,7 +8,6 @@ use reqwest::header::{DATE, HeaderMap, RETRY_AFTER};
 
 use crate::Error;
 
-const RETRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// A server that asks for more has its response passed on.
 const LONGEST_PAUSE: Duration = Duration::from_secs(90);
@@ -22,15 +21,37 @@ pub enum Repeat {
     Never,
 }
 
+/// How often to try again, and bounds on the pauses in between.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience {
+    pub retries: u32,
+    pub shortest_pause: Duration,
+    pub longest_pause: Duration,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self { retries: 3, shortest_pause: Duration::ZERO, longest_pause: LONGEST_PAUSE }
+    }
+}
+
 /// Sends a request, and again after a failure that may pass. Every status is an answer, not an
 /// error. A body that is a stream is sent once.
 pub fn send(request: RequestBuilder, repeat: Repeat) -> Result<Response, Error> {
+    send_with(request, repeat, Patience::default())
+}
+
+pub fn send_with(
+    request: RequestBuilder,
+    repeat: Repeat,
+    patience: Patience,
+) -> Result<Response, Error> {
     let (client, request) = request.build_split();
     let mut request = request.map_err(|error| Error::of(None, error))?;
     let url = request.url().clone();
     let mut retried = 0;
     loop {
-        let may_retry = repeat != Repeat::Never && retried < RETRIES;
+        let may_retry = repeat != Repeat::Never && retried < patience.retries;
         let again = may_retry.then(|| request.try_clone()).flatten();
         let outcome = client.execute(request).map_err(|error| Error::of(Some(&url), error));
         let pause = backoff(retried, outcome.as_ref().ok().map(Response::headers));
@@ -38,7 +59,7 @@ pub fn send(request: RequestBuilder, repeat: Repeat) -> Result<Response, Error> 
             Some(again) if may_pass(&outcome, repeat) && pause <= LONGEST_PAUSE => request = again,
             _ => return outcome,
         }
-        thread::sleep(pause);
+        thread::sleep(pause.min(patience.longest_pause).max(patience.shortest_pause));
         retried += 1;
     }
 }

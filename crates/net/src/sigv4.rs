@@ -8,26 +8,28 @@ use aws_sigv4::http_request::{
     UriPathNormalizationMode, sign,
 };
 use aws_sigv4::sign::v4::SigningParams;
-use http::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::Method;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use url::Url;
 
-use crate::rules::Outgoing;
-
-/// A guest could use these to get a signature for another time or another body.
+/// A provider could use these to get a signature for another time or another body.
 const SIGNERS_HEADERS: [&str; 4] =
     ["authorization", "x-amz-content-sha256", "x-amz-date", "x-amz-security-token"];
 
-pub struct Signer {
+pub struct SigV4 {
     pub region: String,
     pub service: String,
     pub credentials: Credentials,
 }
 
-impl Signer {
-    /// Adds the signature's headers to `headers`, which stand in for the request's own.
+impl SigV4 {
+    /// Adds the signature's headers to `headers`.
     pub fn sign(
         &self,
-        request: &Outgoing,
+        method: &Method,
+        url: &Url,
         headers: &mut HeaderMap,
+        body: &[u8],
         now: SystemTime,
     ) -> Result<(), Box<dyn std::error::Error>> {
         for name in SIGNERS_HEADERS {
@@ -45,9 +47,8 @@ impl Signer {
         let text = (headers.iter()).filter_map(|(name, value)| {
             Some((name.as_str(), str::from_utf8(value.as_ref()).ok()?))
         });
-        let body = SignableBody::Bytes(&request.body);
-        let signable =
-            SignableRequest::new(request.method.as_str(), request.url.as_str(), text, body)?;
+        let body = SignableBody::Bytes(body);
+        let signable = SignableRequest::new(method.as_str(), url.as_str(), text, body)?;
         for (name, value) in sign(signable, &params)?.output().headers() {
             let mut value = HeaderValue::try_from(value)?;
             value.set_sensitive(true);
@@ -65,16 +66,15 @@ mod tests {
 
     /// The `get-vanilla` example of AWS's documentation.
     #[test]
-    fn signs_as_aws_does_whatever_date_the_guest_gives() {
+    fn signs_as_aws_does_whatever_date_the_request_gives() {
         let key = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY";
         let credentials = Credentials::new("AKIDEXAMPLE", key, None, None, "test");
-        let signer = Signer { region: "us-east-1".into(), service: "service".into(), credentials };
-        let request = http::Request::get("https://example.amazonaws.com/")
-            .header("x-amz-date", "20990101T000000Z");
-        let request = Outgoing::parse(request.body("".into()).unwrap()).unwrap();
-        let mut headers = request.headers.clone();
+        let signer = SigV4 { region: "us-east-1".into(), service: "service".into(), credentials };
+        let url = "https://example.amazonaws.com/".parse().unwrap();
+        let mut headers = HeaderMap::new();
+        headers.insert("x-amz-date", HeaderValue::from_static("20990101T000000Z"));
         let then = SystemTime::UNIX_EPOCH + Duration::from_secs(1_440_938_160);
-        signer.sign(&request, &mut headers, then).unwrap();
+        signer.sign(&Method::GET, &url, &mut headers, b"", then).unwrap();
         let signature = "5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31";
         assert!(headers["authorization"].to_str().unwrap().ends_with(signature));
     }
