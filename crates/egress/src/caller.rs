@@ -166,7 +166,7 @@ fn reach(rights: &Rights, actor: Actor<'_>, url: &Url) -> Result<Reach, Refusal>
     rights.may_connect(actor, url.scheme(), host.unwrap_or_default(), port.unwrap_or_default())
 }
 
-fn require_named(rights: &Rights, actor: Actor<'_>, url: &Url) -> Result<(), Refusal> {
+pub(crate) fn require_named(rights: &Rights, actor: Actor<'_>, url: &Url) -> Result<(), Refusal> {
     if is_unconfined(rights, actor) || matches!(reach(rights, actor, url), Ok(Reach::Named)) {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Proxy, redirect};
 use rustls::ClientConfig;
@@ -13,7 +13,7 @@ use wardian_grants::Refusal;
 
 use crate::address;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Many servers close an idle connection after five seconds. A request that met that close could
 /// not be told from one that was received.
@@ -26,6 +26,15 @@ pub type Guard = Arc<dyn Fn(IpAddr) -> Result<(), Refusal> + Send + Sync>;
 
 /// The proxy for an origin. `chosen` takes the place of the proxy variables.
 pub fn proxy(origin: &Url, chosen: Option<&str>) -> Result<Option<Proxy>, String> {
+    let Some((url, intercept)) = intercept(origin, chosen)? else { return Ok(None) };
+    let proxy = Proxy::all(url).map_err(|error| error.to_string())?;
+    Ok(Some(match intercept.basic_auth() {
+        Some(credentials) => proxy.custom_http_auth(credentials.clone()),
+        None => proxy,
+    }))
+}
+
+pub fn intercept(origin: &Url, chosen: Option<&str>) -> Result<Option<(Url, Intercept)>, String> {
     let Ok(uri) = origin.as_str().parse() else { return Ok(None) };
     let intercept = match chosen {
         Some(url) => {
@@ -42,11 +51,7 @@ pub fn proxy(origin: &Url, chosen: Option<&str>) -> Result<Option<Proxy>, String
     } else if !matches!(url.scheme(), "http" | "https") {
         return Err(format!("a {} proxy is not supported; use an HTTP proxy", url.scheme()));
     }
-    let proxy = Proxy::all(url).map_err(|error| error.to_string())?;
-    Ok(Some(match intercept.basic_auth() {
-        Some(credentials) => proxy.custom_http_auth(credentials.clone()),
-        None => proxy,
-    }))
+    Ok(Some((url, intercept)))
 }
 
 /// A client keeps every connection that it has opened, so it has one for each caller at a time.

@@ -36,6 +36,29 @@ pub fn load(binding: &Kubeconfig, root: &Path) -> Result<Endpoint, String> {
         .endpoint(binding.context.as_deref())
 }
 
+/// The servers and the other files that a kubeconfig names, in any of its contexts.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Mentions {
+    pub servers: Vec<String>,
+    pub files: Vec<PathBuf>,
+}
+
+/// A file that cannot be read mentions nothing, and is for its own reader to report.
+pub fn mentions(path: &Path) -> Mentions {
+    let (files, mut found) = (Files::read(&[path.into()]), Mentions::default());
+    for root in files.iter().flat_map(Files::roots) {
+        for cluster in root.list("clusters").filter_map(|item| item.get("cluster")) {
+            found.servers.extend(["server", "proxy-url"].iter().filter_map(|it| cluster.text(it)));
+            found.files.extend(cluster.path("certificate-authority"));
+        }
+        for user in root.list("users").filter_map(|item| item.get("user")) {
+            let keys = ["client-certificate", "client-key", "tokenFile"];
+            found.files.extend(keys.iter().filter_map(|key| user.path(key)));
+        }
+    }
+    found
+}
+
 /// The first file that has a name or a setting wins.
 struct Files(Vec<(PathBuf, Value)>);
 

@@ -13,6 +13,9 @@ pub enum Actor<'a> {
     Module(&'a Origin),
     /// A third-party provider, which may do what it requests and the project grants.
     Provider { address: &'a ProviderAddr, requested: &'a Capabilities },
+    /// A stock provider, which may do what the project grants. `configured` has the hosts and
+    /// files that its configuration names.
+    Stock { address: &'a ProviderAddr, configured: &'a Capabilities },
 }
 
 impl Actor<'_> {
@@ -21,7 +24,7 @@ impl Actor<'_> {
         match self {
             Self::Module(Origin::Project) => String::new(),
             Self::Module(Origin::Installed { address, .. }) => address.to_string(),
-            Self::Provider { address, .. } => address.to_string(),
+            Self::Provider { address, .. } | Self::Stock { address, .. } => address.to_string(),
         }
     }
 
@@ -29,7 +32,7 @@ impl Actor<'_> {
         match self {
             Self::Module(Origin::Project) => "project",
             Self::Module(_) => "module",
-            Self::Provider { .. } => "provider",
+            Self::Provider { .. } | Self::Stock { .. } => "provider",
         }
     }
 }
@@ -39,7 +42,7 @@ impl fmt::Display for Actor<'_> {
         match self {
             Self::Module(Origin::Project) => f.write_str("The project"),
             Self::Module(_) => write!(f, "Module {}", self.address()),
-            Self::Provider { address, .. } => write!(f, "Provider {address}"),
+            Self::Provider { .. } | Self::Stock { .. } => write!(f, "Provider {}", self.address()),
         }
     }
 }

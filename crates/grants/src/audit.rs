@@ -35,6 +35,11 @@ pub enum Act<'a> {
         /// Absent if there was no answer.
         status: Option<u16>,
     },
+    /// A stock provider's, whose requests cannot be seen. Looking a name up has no port.
+    Connection {
+        host: &'a str,
+        port: Option<u16>,
+    },
     RemoteState,
 }
 
@@ -46,6 +51,7 @@ impl fmt::Display for Act<'_> {
             Self::Command { program } => write!(f, "run {program:?}"),
             Self::Variable { name } => write!(f, "read the variable {name:?}"),
             Self::Request { method, url, .. } => write!(f, "send {method} {:?}", public_part(url)),
+            Self::Connection { host, .. } => write!(f, "connect to {host:?}"),
             Self::RemoteState => f.write_str("use terraform_remote_state"),
         }
     }

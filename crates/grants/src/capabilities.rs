@@ -10,7 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::hosts::{self, Pattern};
 use crate::paths;
 
-/// A path covers everything below it, and is relative to the root module unless absolute.
+/// In `hosts` or `read`: the addresses or files that a stock provider's configuration names.
+pub const CONFIGURED: &str = "@configured";
+
+/// A path covers everything below it, and is relative to the root module unless it starts with
+/// `/` or `~`. A variable that ends in `*` stands for all that start with the rest.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Capabilities {
@@ -22,7 +26,7 @@ pub struct Capabilities {
     pub write: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<String>,
-    /// May run commands, which are not confined in any way.
+    /// May run commands. Only those of a stock provider are confined.
     #[serde(skip_serializing_if = "Not::not")]
     pub exec: bool,
     /// A module may use `terraform_remote_state`.
@@ -48,20 +52,29 @@ impl Capabilities {
         self == Self::NONE
     }
 
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.env.iter().any(|entry| covers_variable(entry, name))
+    }
+
     /// What is wrong with an entry, if anything.
     pub fn fault(&self) -> Option<String> {
         let is_name = |name: &&String| {
+            let name = name.strip_suffix('*').unwrap_or(name);
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
-        let is_ours =
-            |name: &&String| ["WARDIAN_", "TF_TOKEN_"].iter().any(|it| name.starts_with(it));
-        if let Some(host) = self.hosts.iter().find(|host| Pattern::parse(host).is_none()) {
+        let is_ours = |name: &&String| {
+            let overlaps = |own: &&str| name.starts_with(own) || covers_variable(name, own);
+            ["WARDIAN_", "TF_TOKEN_"].iter().any(overlaps)
+        };
+        let is_host = |host: &str| host == CONFIGURED || Pattern::parse(host).is_some();
+        if let Some(host) = self.hosts.iter().find(|host| !is_host(host)) {
             Some(format!(
                 "the host {host:?} must be an origin with no path, such as \
                  \"https://api.example.com\" or \"https://*.example.com:8443\""
             ))
         } else if let Some(name) = self.env.iter().find(|name| !is_name(name)) {
-            Some(format!("the variable {name:?} must be one name, of letters, digits and \"_\""))
+            Some(format!("the variable {name:?} must be one name, of letters, digits and \"_\", or a \
+                 prefix such as \"AWS_*\""))
         } else if let Some(name) = self.env.iter().find(is_ours) {
             Some(format!("no grant covers Wardian's own variables, such as {name}"))
         } else if self.read.iter().chain(&self.write).any(String::is_empty) {
@@ -116,7 +129,7 @@ impl Capabilities {
             hosts: uncovered(&self.hosts, &granted.hosts, &hosts::covers),
             read: uncovered(&self.read, &granted.read, &covers_path),
             write: uncovered(&self.write, &granted.write, &covers_path),
-            env: uncovered(&self.env, &granted.env, &str::eq),
+            env: uncovered(&self.env, &granted.env, &covers_variable),
             exec: self.exec && !granted.exec,
             remote_state: self.remote_state && !granted.remote_state,
             provider_blocks: self.provider_blocks && !granted.provider_blocks,
@@ -142,14 +155,27 @@ impl Capabilities {
 
     /// A phrase for each entry, to continue "may".
     pub fn in_words(&self) -> impl Iterator<Item = String> {
+        self.phrases("run any command as you, outside the sandbox")
+    }
+
+    /// Like [`in_words`](Self::in_words), for a stock provider.
+    pub fn in_words_confined(&self) -> impl Iterator<Item = String> {
+        self.phrases("run programs, such as credential helpers, with no more rights than its own")
+    }
+
+    fn phrases(&self, exec: &'static str) -> impl Iterator<Item = String> {
+        let phrase = |verb: &str, item: &str| match item {
+            CONFIGURED => format!("{verb} what its configuration names"),
+            _ => format!("{verb} {item:?}"),
+        };
         let verbs = ["send requests to", "read", "write", "read the variable"];
         let lists = verbs.into_iter().zip(self.lists());
         let switches = [
-            (self.exec, "run any command as you, outside the sandbox"),
+            (self.exec, exec),
             (self.remote_state, "use terraform_remote_state"),
             (self.provider_blocks, "have provider blocks"),
         ];
-        (lists.flat_map(|(verb, (_, items))| items.iter().map(move |it| format!("{verb} {it:?}"))))
+        (lists.flat_map(move |(verb, (_, items))| items.iter().map(move |it| phrase(verb, it))))
             .chain(switches.into_iter().filter(|(on, _)| *on).map(|(_, words)| words.into()))
     }
 
@@ -168,6 +194,10 @@ impl Capabilities {
         .into_iter()
         .filter_map(|(key, on)| on.then_some(key))
     }
+}
+
+pub(crate) fn covers_variable(grant: &str, name: &str) -> bool {
+    grant.strip_suffix('*').map_or(grant == name, |prefix| name.starts_with(prefix))
 }
 
 /// A summary such as `read "notes", write "notes", exec`.

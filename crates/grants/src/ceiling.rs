@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::http::HttpSettings;
 use crate::settings::Kind;
-use crate::{Capabilities, Grantee, Limits, Settings, SettingsError, paths};
+use crate::{CONFIGURED, Capabilities, Grantee, Limits, Settings, SettingsError, paths};
 
 pub const VARIABLE: &str = "WARDIAN_CEILING";
 
@@ -41,12 +41,22 @@ impl Ceiling {
         self.settings.http(grantee)
     }
 
-    /// The part of `wanted` that may not be granted.
+    /// Whether stock providers may run on a system that cannot confine them.
+    pub fn allows_unconfined(&self) -> bool {
+        self.settings.allow_unconfined
+    }
+
+    /// The part of `wanted` that may not be granted. What a configuration names is not known yet,
+    /// and is held to the ceiling when it is used.
     pub fn excess(&self, grantee: &Grantee, wanted: &Capabilities) -> Capabilities {
-        wanted.uncovered(self.settings.granted(grantee), |limit, path| {
-            let [limit, path] = [limit, path].map(|path| paths::join(&self.root, path.as_ref()));
+        let mut excess = wanted.uncovered(self.settings.granted(grantee), |limit, path| {
+            let [limit, path] =
+                [limit, path].map(|path| paths::join(&self.root, &paths::expand(path.as_ref())));
             path.starts_with(limit)
-        })
+        });
+        excess.hosts.retain(|host| host != CONFIGURED);
+        excess.read.retain(|path| path != CONFIGURED);
+        excess
     }
 
     /// Refuses the first entry of `project` that goes further than the ceiling.

@@ -2,6 +2,8 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
+use crate::CONFIGURED;
+
 /// As a request, this means "the origins that the project grants".
 pub const ANY: &str = "*";
 
@@ -73,6 +75,13 @@ impl Pattern {
         }
     }
 
+    pub fn port(&self) -> Option<u16> {
+        match self {
+            Self::Any => None,
+            Self::Origin { port, .. } => *port,
+        }
+    }
+
     /// The most specific way in which an entry of `list` covers this.
     pub fn reached_by(&self, list: &[String]) -> Option<Reach> {
         list.iter().filter_map(|entry| Self::parse(entry)?.reach(self)).max()
@@ -91,7 +100,7 @@ impl Host {
 
 pub fn covers(grant: &str, wanted: &str) -> bool {
     let patterns = Pattern::parse(grant).zip(Pattern::parse(wanted));
-    patterns.is_some_and(|(grant, wanted)| grant.reach(&wanted).is_some())
+    (grant == CONFIGURED && wanted == CONFIGURED) || patterns.is_some_and(|(grant, wanted)| grant.reach(&wanted).is_some())
 }
 
 /// An origin as a grant would spell it.

@@ -17,12 +17,13 @@ mod paths;
 mod permit;
 mod rights;
 mod settings;
+pub mod stock;
 #[cfg(test)]
 mod tests;
 
 pub use actor::{Actor, Refusal};
 pub use audit::{Act, Audit};
-pub use capabilities::Capabilities;
+pub use capabilities::{CONFIGURED, Capabilities};
 pub use ceiling::{Ceiling, VARIABLE as CEILING_VARIABLE};
 pub use edit::replace_file;
 pub use hosts::Reach;
@@ -30,3 +31,4 @@ pub use limits::Limits;
 pub use permit::{Entry, Modes, Permit};
 pub use rights::{Access, Rights};
 pub use settings::{FILE_NAME, Grantee, Settings, SettingsError};
+pub use stock::shipped_request;

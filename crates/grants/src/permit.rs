@@ -33,6 +33,16 @@ pub enum Entry {
 }
 
 impl Permit {
+    /// Where the file is, with no link on the way.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether the grant is for this very file, and not for a directory above it.
+    pub fn is_exact(&self) -> bool {
+        self.scope == self.path
+    }
+
     pub fn entry(&self) -> io::Result<Entry> {
         let (dir, path) = self.anchor()?;
         entry(&dir, path)

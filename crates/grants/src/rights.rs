@@ -1,6 +1,7 @@
 //! The one place that decides a file access, a connection, a variable or a command.
 
 mod files;
+mod process;
 
 use std::path::{Path, PathBuf};
 
@@ -10,11 +11,13 @@ use wardian_addr::Origin;
 pub use self::files::Access;
 use crate::hosts::{self, Pattern};
 use crate::http::{HttpSettings, Source};
-use crate::{Act, Actor, Audit, Capabilities, Ceiling, Grantee, Reach, Refusal, Settings};
+use crate::{Act, Actor, Audit, CONFIGURED, Capabilities, Ceiling, Grantee, Reach, Refusal, Settings};
 
 #[derive(Debug)]
 pub struct Rights {
     root: PathBuf,
+    home: PathBuf,
+    modules: Option<PathBuf>,
     settings: Settings,
     protected: RwLock<Vec<PathBuf>>,
     audit: Option<Audit>,
@@ -42,7 +45,14 @@ impl Rights {
             .chain(settings.ceiling().map(Ceiling::path))
             .chain(settings.all_http().flat_map(HttpSettings::secret_files));
         let protected = RwLock::new(protected.map(Path::to_owned).collect());
-        Self { root, settings, protected, audit: None }
+        let home = wardian_home.as_ref().to_owned();
+        Self { root, home, modules: None, settings, protected, audit: None }
+    }
+
+    /// Says where modules are installed. A stock provider reads their files as it does the
+    /// project's.
+    pub fn with_modules_in(self, dir: PathBuf) -> Self {
+        Self { modules: Some(dir), ..self }
     }
 
     pub fn audited(self, audit: Audit) -> Self {
@@ -106,7 +116,12 @@ impl Rights {
         let refuse = |rule| Refusal::new(actor, &act(), rule);
         let origin = Pattern::exact(scheme, host, port)
             .ok_or_else(|| refuse("that is not an http or https origin"))?;
-        let reach = |capabilities: &Capabilities| origin.reached_by(&capabilities.hosts);
+        let is_configured = matches!(actor, Actor::Stock { configured, .. }
+            if origin.reached_by(&configured.hosts).is_some());
+        let reach = |Capabilities { hosts, .. }: &Capabilities| {
+            let follows = is_configured && hosts.iter().any(|host| host == CONFIGURED);
+            origin.reached_by(hosts).or(follows.then_some(Reach::Matched))
+        };
         if bounds.requested.is_some_and(|requested| reach(requested).is_none()) {
             return Err(refuse("that is not among the hosts that it requests"));
         }
@@ -171,6 +186,11 @@ impl Rights {
                 granted: settings.provider(address),
                 ceiling: ceiling.map(|ceiling| ceiling.settings.provider(address)),
             },
+            Actor::Stock { address, .. } => Bounds {
+                requested: None,
+                granted: settings.provider(address),
+                ceiling: ceiling.map(|ceiling| ceiling.settings.provider(address)),
+            },
         })
     }
 
@@ -220,6 +240,8 @@ fn grantee(actor: Actor<'_>) -> Option<Grantee> {
     match actor {
         Actor::Module(Origin::Project) => None,
         Actor::Module(_) => Some(Grantee::Module(actor.address())),
-        Actor::Provider { address, .. } => Some(Grantee::Provider(address.clone())),
+        Actor::Provider { address, .. } | Actor::Stock { address, .. } => {
+            Some(Grantee::Provider(address.clone()))
+        }
     }
 }

@@ -10,7 +10,7 @@ use toml::Spanned;
 use wardian_addr::ProviderAddr;
 
 use crate::http::{HttpSettings, PlanRequest, Rate, Secret, SecretKey, Tls, WebOrigin};
-use crate::{Capabilities, Ceiling, Limits};
+use crate::{Capabilities, Ceiling, Limits, stock};
 
 pub const FILE_NAME: &str = "wardian.toml";
 
@@ -47,7 +47,7 @@ impl Grantee {
             Self::Provider(_) if grant.remote_state || grant.provider_blocks => {
                 "`remote_state` and `provider_blocks` are for modules"
             }
-            Self::Provider(address) if address.is_stock() && !grant.is_empty() => {
+            Self::Provider(address) if stock::is_built_in(address) && !grant.is_empty() => {
                 "a built-in provider has the rights of the module that uses it, so grant the module"
             }
             Self::Module(_) if !grant.env.is_empty() => "`env` is for providers",
@@ -89,6 +89,8 @@ pub struct Settings {
     modules: BTreeMap<String, Grant>,
     /// Only a ceiling has this.
     pub(crate) project: Capabilities,
+    /// And this.
+    pub(crate) allow_unconfined: bool,
     /// Everything above has been checked against it.
     ceiling: Option<Box<Ceiling>>,
 }
@@ -153,6 +155,14 @@ impl Settings {
             }
             let grant = settings.checked(at, &Grantee::Module(address.clone()), table)?;
             settings.modules.insert(address, grant);
+        }
+        if let Some(allow) = file.allow_unconfined {
+            if kind == Kind::Project {
+                let message = "only a ceiling has `allow_unconfined`; a user opts in for their own \
+                               machine, with `wardian grant --unconfined`";
+                return Err(settings.invalid(allow.span().start, message));
+            }
+            settings.allow_unconfined = allow.into_inner();
         }
         if let Some(table) = file.project {
             let (at, project) = (table.span().start, table.into_inner());
@@ -240,8 +250,17 @@ impl Settings {
         }
     }
 
-    /// The part of a provider's request that has been neither granted nor declined.
+    /// What must be granted before a provider is installed. A shipped request is only a
+    /// suggestion, so any grant answers it, however narrow.
     pub fn unanswered(&self, address: &ProviderAddr, requested: &Capabilities) -> Capabilities {
+        match self.providers.contains_key(address) && stock::profile(address).is_some() {
+            true => Capabilities::default(),
+            false => self.withheld(address, requested),
+        }
+    }
+
+    /// The part of a provider's request that has been neither granted nor declined.
+    pub fn withheld(&self, address: &ProviderAddr, requested: &Capabilities) -> Capabilities {
         let mut missing = requested.specific().missing_from(self.provider(address));
         missing.exec &= !self.providers.get(address).is_some_and(|grant| grant.declines_exec);
         missing
@@ -298,6 +317,7 @@ struct File {
     providers: BTreeMap<Spanned<String>, Table>,
     modules: BTreeMap<Spanned<String>, Table>,
     project: Option<Spanned<Capabilities>>,
+    allow_unconfined: Option<Spanned<bool>>,
 }
 
 /// A [`Grant`] as it is written. Serde cannot both flatten a struct and refuse unknown keys.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use wardian_addr::Origin;
 
 use super::{Rights, above};
-use crate::{Act, Actor, Capabilities, Permit, Refusal, names, paths};
+use crate::{Act, Actor, CONFIGURED, Capabilities, Permit, Refusal, names, paths};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,12 +51,35 @@ impl Rights {
         {
             return Ok(permit(package));
         }
+        if let (Actor::Stock { .. }, Access::Read, Some(modules)) = (actor, access, &self.modules)
+            && let Ok(modules) = paths::resolve(&self.root, modules)
+            && let Ok(inside) = real.strip_prefix(&modules)
+            && !self.root.starts_with(&modules)
+        {
+            self.file(actor, access, Path::new("."))?;
+            return match inside.iter().find_map(names::off_limits) {
+                    Some(rule) => Err(refuse(rule)),
+                    None => Ok(permit(modules)),
+            };
+        }
         if let Some(rule) = self.forbids(access, path, &real) {
             return Err(refuse(rule));
         }
         let covering = |capabilities: &Capabilities| match (access, actor) {
             (Access::Write | Access::Remove, _) => self.scope(&capabilities.write, &real),
             (Access::Read, Actor::Provider { .. }) => self.scope(&capabilities.read, &real),
+            (Access::Read, Actor::Stock { configured, .. }) => {
+                let is_named = |name: &String| {
+                    let named = paths::resolve(&self.root, &paths::expand(name.as_ref()));
+                    named.is_ok_and(|named| named == real)
+                };
+                let follows = capabilities.read.iter().any(|path| path == CONFIGURED);
+                (self.scope(&capabilities.read, &real))
+                    .or_else(|| self.scope(&capabilities.write, &real))
+                    .or_else(|| {
+                        (follows && configured.read.iter().any(is_named)).then(|| real.clone())
+                    })
+            }
             // A module must be able to refresh what it has written.
             (Access::Read, Actor::Module(_)) => (self.scope(&capabilities.read, &real))
                 .or_else(|| self.scope(&capabilities.write, &real))
@@ -65,7 +88,12 @@ impl Rights {
         if bounds.requested.is_some_and(|requested| covering(requested).is_none()) {
             return Err(refuse("that is outside the paths that it requests"));
         }
-        let shown = real.strip_prefix(&self.root).unwrap_or(&real);
+        let shown = &*match (real.strip_prefix(&self.root), actor) {
+            (Ok(inside), _) if inside == Path::new("") => Path::new(".").into(),
+            (Ok(inside), _) => inside.into(),
+            (_, Actor::Stock { .. }) => paths::abbreviate(&real),
+            _ => real.as_path().into(),
+        };
         // Links and secret files mean that a grant spelled within the ceiling can lead above it.
         if let Some(ceiling) = self.settings.ceiling()
             && bounds.ceiling.is_some_and(|ceiling| covering(ceiling).is_none())
@@ -108,14 +136,19 @@ impl Rights {
             .then_some("no write grant covers configuration files, wardian.toml or the lock")
     }
 
+    /// The file or directory that an entry of a grant stands for.
+    pub fn place(&self, grant: &Path) -> Option<PathBuf> {
+        // A link in the project must not be able to widen a grant that is relative to it.
+        match paths::expand(grant) {
+            grant if grant == Path::new(CONFIGURED) => None,
+            grant if grant.is_absolute() => paths::resolve(&self.root, &grant).ok(),
+            grant => Some(paths::join(&self.root, &grant)),
+        }
+    }
+
     /// The first of `grants` that covers `real`.
     fn scope(&self, grants: &[impl AsRef<Path>], real: &Path) -> Option<PathBuf> {
-        grants.iter().map(AsRef::as_ref).find_map(|grant| {
-            // A link in the project must not be able to widen a grant that is relative to it.
-            let scope = match grant.is_absolute() {
-                true => paths::resolve(&self.root, grant).ok()?,
-                false => paths::join(&self.root, grant),
-            };
+        grants.iter().filter_map(|grant| self.place(grant.as_ref())).find_map(|scope| {
             let hides_secrets = real.strip_prefix(&scope).ok()?.iter().any(names::holds_secrets);
             (!hides_secrets).then_some(scope)
         })
