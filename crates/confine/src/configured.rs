@@ -69,7 +69,9 @@ mod tests {
             ("sql_endpoint", Value::string("c")),
         ]);
         let sources = Sources {
-            arguments: ["kubernetes.host", "endpoints", "*_endpoint", "proxy"].map(String::from).into(),
+            arguments: ["kubernetes.host", "endpoints", "*_endpoint", "proxy"]
+                .map(String::from)
+                .into(),
             variables: vec!["URL*".into()],
             defaults: Vec::new(),
         };

@@ -61,7 +61,8 @@ pub fn select(
     for (name, value) in env::vars_os() {
         let Ok(name) = name.into_string() else { continue };
         let is_granted = rights.settings().provider(address).has_variable(&name);
-        let is_wanted = request.has_variable(&name) || request.is_empty() && name.starts_with(&prefix);
+        let is_wanted =
+            request.has_variable(&name) || request.is_empty() && name.starts_with(&prefix);
         if is_granted || is_wanted {
             let decision = rights.may_read_variable(actor, &name);
             rights.record(actor, Act::Variable { name: &name }, decision.as_ref().err())?;

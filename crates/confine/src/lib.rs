@@ -106,7 +106,8 @@ pub fn start(rights: &Arc<Rights>, launch: Launch<'_>) -> Result<(Confined, Outp
     let mut child = child.map_err(failed(&running))?;
     let pipes = child.stdout.take().zip(child.stderr.take());
     let confined = Confined { policy, child: child.into(), group, dir, _removes_dir: temporary };
-    let (stdout, stderr) = pipes.ok_or_else(|| failed(&running)(io::ErrorKind::BrokenPipe.into()))?;
+    let (stdout, stderr) =
+        pipes.ok_or_else(|| failed(&running)(io::ErrorKind::BrokenPipe.into()))?;
     Ok((confined, Output { stdout, stderr }))
 }
 

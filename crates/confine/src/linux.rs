@@ -82,7 +82,9 @@ fn enter(ruleset: &OwnedFd, filter: &mut Filter, wardian: &UnixStream) -> io::Re
         return Err(io::Error::last_os_error());
     }
     let listener = filter.install().map_err(|error| match error.raw_os_error() {
-        Some(libc::EINVAL | libc::ENOSYS | libc::EBUSY) => io::Error::from_raw_os_error(UNSUPPORTED),
+        Some(libc::EINVAL | libc::ENOSYS | libc::EBUSY) => {
+            io::Error::from_raw_os_error(UNSUPPORTED)
+        }
         _ => error,
     })?;
     let (descriptors, mut space) =

@@ -156,9 +156,14 @@ impl Policy {
     pub fn make_directory(&self, path: &Path) -> Option<Permit> {
         let targets = match self.turns.current() {
             Some(turn) => turn.files,
-            None => self.granted().write.iter().flat_map(|it| self.rights.place(it.as_ref())).collect(),
+            None => {
+                self.granted().write.iter().flat_map(|it| self.rights.place(it.as_ref())).collect()
+            }
         };
-        self.file(Access::Write, targets.iter().find(|it| it.starts_with(path)).map_or(path, |it| it))
+        self.file(
+            Access::Write,
+            targets.iter().find(|it| it.starts_with(path)).map_or(path, |it| it),
+        )
     }
 
     pub fn run(&self, program: &Path) -> Option<()> {
@@ -175,7 +180,12 @@ impl Policy {
         let (act, rule) = (format!("run {program:?}"), "it is not in a directory on the PATH");
         self.note(match self.borrows {
             Some(_) => Refusal::new(actor, &act, rule),
-            None => self.rights.ungranted(actor, &act, rule, &Capabilities { read, ..Default::default() }),
+            None => self.rights.ungranted(
+                actor,
+                &act,
+                rule,
+                &Capabilities { read, ..Default::default() },
+            ),
         });
     }
 
@@ -208,7 +218,8 @@ impl Policy {
 
     pub fn stuck(&self) -> Option<Refusal> {
         let retried = self.retried.lock();
-        let is_stuck = |it: &&Retried| it.attempts >= STUCK_ATTEMPTS && it.last - it.first >= STUCK_AFTER;
+        let is_stuck =
+            |it: &&Retried| it.attempts >= STUCK_ATTEMPTS && it.last - it.first >= STUCK_AFTER;
         retried.as_ref().filter(is_stuck).map(|it| it.refusal.clone())
     }
 

@@ -95,7 +95,8 @@ impl Tunnels {
 
     /// The host that an address is taken for: the first that is granted, or else the likeliest.
     fn decide(&self, actor: Actor<'_>, to: SocketAddr) -> (String, Result<(), Refusal>) {
-        let mut hosts = Vec::from_iter(self.book.lock().names.get(&to.ip()).into_iter().flatten().cloned());
+        let mut hosts =
+            Vec::from_iter(self.book.lock().names.get(&to.ip()).into_iter().flatten().cloned());
         hosts.push(literal(to.ip()));
         if to.ip() == Ipv4Addr::LOCALHOST || to.ip().is_ipv6() && to.ip().is_loopback() {
             hosts.push("localhost".into());
@@ -146,14 +147,17 @@ fn proxy(origin: &Url) -> io::Result<Option<(Url, Intercept)>> {
 fn dial(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
     let mut outcome = Err(io::ErrorKind::HostUnreachable.into());
     for address in addresses {
-        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, client::CONNECT_TIMEOUT));
+        outcome =
+            outcome.or_else(|_| TcpStream::connect_timeout(&address, client::CONNECT_TIMEOUT));
     }
     outcome
 }
 
 fn through(proxy: &Url, intercept: &Intercept, target: &str) -> io::Result<TcpStream> {
     if proxy.scheme() != "http" {
-        return Err(io::Error::other("a stock provider needs a proxy whose URL starts with http://"));
+        return Err(io::Error::other(
+            "a stock provider needs a proxy whose URL starts with http://",
+        ));
     }
     let mut stream = dial(proxy.socket_addrs(|| None)?)?;
     let login = intercept.basic_auth().and_then(|value| value.to_str().ok());

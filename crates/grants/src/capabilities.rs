@@ -73,8 +73,10 @@ impl Capabilities {
                  \"https://api.example.com\" or \"https://*.example.com:8443\""
             ))
         } else if let Some(name) = self.env.iter().find(|name| !is_name(name)) {
-            Some(format!("the variable {name:?} must be one name, of letters, digits and \"_\", or a \
-                 prefix such as \"AWS_*\""))
+            Some(format!(
+                "the variable {name:?} must be one name, of letters, digits and \"_\", or a \
+                 prefix such as \"AWS_*\""
+            ))
         } else if let Some(name) = self.env.iter().find(is_ours) {
             Some(format!("no grant covers Wardian's own variables, such as {name}"))
         } else if self.read.iter().chain(&self.write).any(String::is_empty) {

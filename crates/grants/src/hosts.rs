@@ -100,7 +100,8 @@ impl Host {
 
 pub fn covers(grant: &str, wanted: &str) -> bool {
     let patterns = Pattern::parse(grant).zip(Pattern::parse(wanted));
-    (grant == CONFIGURED && wanted == CONFIGURED) || patterns.is_some_and(|(grant, wanted)| grant.reach(&wanted).is_some())
+    (grant == CONFIGURED && wanted == CONFIGURED)
+        || patterns.is_some_and(|(grant, wanted)| grant.reach(&wanted).is_some())
 }
 
 /// An origin as a grant would spell it.

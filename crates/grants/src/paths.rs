@@ -45,7 +45,8 @@ pub fn expand(path: &Path) -> Cow<'_, Path> {
 /// The reverse of [`expand`], so that a suggested grant suits every user.
 pub fn abbreviate(real: &Path) -> Cow<'_, Path> {
     let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-    let rest = home.filter(|home| home.parent().is_some()).and_then(|it| real.strip_prefix(it).ok());
+    let rest =
+        home.filter(|home| home.parent().is_some()).and_then(|it| real.strip_prefix(it).ok());
     rest.map_or(real.into(), |rest| Path::new("~").join(rest).into())
 }
 

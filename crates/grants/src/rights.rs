@@ -11,7 +11,9 @@ use wardian_addr::Origin;
 pub use self::files::Access;
 use crate::hosts::{self, Pattern};
 use crate::http::{HttpSettings, Source};
-use crate::{Act, Actor, Audit, CONFIGURED, Capabilities, Ceiling, Grantee, Reach, Refusal, Settings};
+use crate::{
+    Act, Actor, Audit, CONFIGURED, Capabilities, Ceiling, Grantee, Reach, Refusal, Settings,
+};
 
 #[derive(Debug)]
 pub struct Rights {

@@ -37,7 +37,9 @@ impl Broker {
         while let Some(question) = listener.next() {
             match question.call {
                 SYS_connect => sockets.connect(question),
-                SYS_bind => listener.answer(&question, sockets.bind(&question, self.files.private())),
+                SYS_bind => {
+                    listener.answer(&question, sockets.bind(&question, self.files.private()))
+                }
                 _ => listener.answer(&question, self.answer(&question)),
             }
         }

@@ -40,7 +40,9 @@ pub fn serve(mut stream: TcpStream, policy: &Policy) -> io::Result<()> {
     let look_up = |name: &str| match policy.look_up(name) {
         Some(Ok(addresses)) => Ok(addresses),
         // The standard library gives only the words for `EAI_AGAIN`, which are glibc's or musl's.
-        Some(Err(error)) if ["Temporary", "Try again"].iter().any(|it| error.to_string().contains(it)) => {
+        Some(Err(error))
+            if ["Temporary", "Try again"].iter().any(|it| error.to_string().contains(it)) =>
+        {
             Err(Failure::Temporary)
         }
         // SDKs give up at once on this, where they would retry another failure.
@@ -58,7 +60,8 @@ pub fn serve(mut stream: TcpStream, policy: &Policy) -> io::Result<()> {
 
 fn reply(query: &[u8], look_up: impl Fn(&str) -> Result<Vec<IpAddr>, Failure>) -> Option<Vec<u8>> {
     let (name, kind, end) = question(query)?;
-    let found = if [A, AAAA].contains(&kind) { look_up(&name) } else { Err(Failure::NotImplemented) };
+    let found =
+        if [A, AAAA].contains(&kind) { look_up(&name) } else { Err(Failure::NotImplemented) };
     let code = found.as_ref().map_or_else(|failure| *failure as u8, |_| 0);
     let records = found.iter().flatten().filter_map(|address| match (address, kind) {
         (IpAddr::V4(address), A) => Some(address.octets().to_vec()),
@@ -81,7 +84,8 @@ fn reply(query: &[u8], look_up: impl Fn(&str) -> Result<Vec<IpAddr>, Failure>) -
 fn question(query: &[u8]) -> Option<(String, u16, usize)> {
     let (mut labels, mut at) = (Vec::new(), HEADER);
     while let length @ 1.. = usize::from(*query.get(at)?) {
-        let label = query.get(at + 1..at + 1 + length).filter(|_| length < 64 && at < HEADER + 255)?;
+        let label =
+            query.get(at + 1..at + 1 + length).filter(|_| length < 64 && at < HEADER + 255)?;
         labels.push(String::from_utf8_lossy(label).to_ascii_lowercase());
         at += 1 + length;
     }

@@ -73,7 +73,9 @@ impl Files {
         } else if flags.contains(OFlags::TMPFILE) {
             return Err(Errno::OPNOTSUPP.into());
         } else if flags.intersects(OFlags::NOFOLLOW | OFlags::EXCL) && path.is_symlink() {
-            return Err(if flags.contains(OFlags::EXCL) { Errno::EXIST } else { Errno::LOOP }.into());
+            return Err(
+                if flags.contains(OFlags::EXCL) { Errno::EXIST } else { Errno::LOOP }.into()
+            );
         } else if !flags.contains(OFlags::CREATE) {
             // Programs look in many places. What is not there is not worth a refusal.
             fs::stat(&real)?;

@@ -41,7 +41,8 @@ pub struct Places {
 impl Places {
     pub fn new(policy: &Policy, program: &Path, private: &Path) -> Self {
         let names = || PROGRAMS.iter().chain(&LIBRARIES);
-        let system = PREFIXES.iter().flat_map(|it| names().map(move |name| Path::new(it).join(name)));
+        let system =
+            PREFIXES.iter().flat_map(|it| names().map(move |name| Path::new(it).join(name)));
         let mut dirs = Vec::from_iter(system.chain(OTHER_SOFTWARE.map(PathBuf::from)));
         let mut software = vec![program.to_owned()];
         if policy.runs_programs() {
@@ -54,7 +55,9 @@ impl Places {
         dirs.sort_unstable();
         dirs.dedup();
         let mut hidden = policy.rights.private_places();
-        hidden.extend(env::home_dir().and_then(|home| home.canonicalize().ok()).map(|it| it.join(".ssh")));
+        hidden.extend(
+            env::home_dir().and_then(|home| home.canonicalize().ok()).map(|it| it.join(".ssh")),
+        );
         dirs.into_iter().for_each(|dir| carve(dir, &hidden, &mut software));
         Self { private: private.into(), software }
     }

@@ -53,5 +53,6 @@ pub fn is_public(real: &Path) -> bool {
 
 /// No grant covers these. Opened by Wardian, they would be Wardian's own memory and terminal.
 pub fn is_kernel(path: &Path) -> bool {
-    ["/proc", "/sys", "/dev"].iter().any(|top| path.starts_with(top)) && !path.starts_with("/dev/shm")
+    ["/proc", "/sys", "/dev"].iter().any(|top| path.starts_with(top))
+        && !path.starts_with("/dev/shm")
 }

@@ -58,8 +58,8 @@ impl Rights {
         {
             self.file(actor, access, Path::new("."))?;
             return match inside.iter().find_map(names::off_limits) {
-                    Some(rule) => Err(refuse(rule)),
-                    None => Ok(permit(modules)),
+                Some(rule) => Err(refuse(rule)),
+                None => Ok(permit(modules)),
             };
         }
         if let Some(rule) = self.forbids(access, path, &real) {
