@@ -318,6 +318,9 @@ struct File {
     modules: BTreeMap<Spanned<String>, Table>,
     project: Option<Spanned<Capabilities>>,
     allow_unconfined: Option<Spanned<bool>>,
+    /// `wardian bump` reads this.
+    #[serde(rename = "bump")]
+    _bump: serde::de::IgnoredAny,
 }
 
 /// A [`Grant`] as it is written. Serde cannot both flatten a struct and refuse unknown keys.
