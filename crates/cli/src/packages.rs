@@ -73,7 +73,7 @@ impl Components for Inspector {
 fn manifest(provider: &ProviderAddr, description: Description) -> std::io::Result<Manifest> {
     let Description { schema, capabilities } = description;
     let mut forces_replacement = Vec::new();
-    for (type_name, resource) in &schema.resources {
+    for (type_name, resource) in schema.resources.iter() {
         list_replacing(type_name, &resource.block, &mut forces_replacement);
     }
     let mut text = Vec::new();

@@ -195,7 +195,7 @@ impl Provider for Builtin {
         if if is_new { !next.input.is_null() } else { prior.input != next.input } {
             next.output = Value::unknown(next.input.ty());
         }
-        Answer::ok(Planned { object: next.into(), requires_replace })
+        Answer::ok(Planned { object: next.into(), requires_replace, is_inexact: false })
     }
 
     fn apply(&self, _: Subject<'_>, request: ApplyRequest<'_>) -> Applied {

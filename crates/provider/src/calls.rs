@@ -62,6 +62,8 @@ pub struct Subject<'a> {
     pub type_name: &'a str,
     /// Built-in providers run with the rights of the module that declares the block.
     pub origin: &'a Origin,
+    /// That module's `provider_meta` block for the provider.
+    pub meta: Option<&'a Value>,
 }
 
 /// An object as its provider sees it.
@@ -110,6 +112,9 @@ pub struct Planned {
     pub object: RemoteObject,
     /// Attributes that cannot be changed in place.
     pub requires_replace: Vec<Path>,
+    /// The provider's SDK predates the type system, so neither this plan nor what is applied from
+    /// it can be held to the configured values.
+    pub is_inexact: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -7,6 +7,7 @@ mod schema;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub use schema::{
     NestedType, Nesting, Parameter, ProviderSchema, ResourceSchema,
 };
 pub use shape::map_elements;
+pub use types::Types;
 
 /// A provider's code, before any configuration. Values that it is given carry no marks.
 pub trait Plugin: Send + Sync {
@@ -47,6 +49,11 @@ pub trait Plugin: Send + Sync {
 ///
 /// Only [`apply`](Self::apply) may change anything outside the provider.
 pub trait Provider: Send + Sync {
+    /// Stands in for [`Plugin::validate`], where the provider's configuration has a say in it.
+    fn validate_configured(&self, _: Subject<'_>, _config: &Value) -> Option<Vec<Problem>> {
+        None
+    }
+
     /// Turns stored attributes, of any earlier schema version, into a value of the current one.
     fn upgrade(&self, subject: Subject<'_>, request: UpgradeRequest<'_>) -> Answer<RemoteObject>;
 

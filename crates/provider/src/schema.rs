@@ -6,17 +6,21 @@ use std::sync::Arc;
 use wardian_addr::Mode;
 use wardian_value::{Fields, Str, Type};
 
+use crate::Types;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ProviderSchema {
     pub provider: Block,
-    pub resources: BTreeMap<Str, Arc<ResourceSchema>>,
-    pub data_sources: BTreeMap<Str, Arc<ResourceSchema>>,
-    pub ephemeral_resources: BTreeMap<Str, Arc<ResourceSchema>>,
+    /// What a module may say about itself in a `provider_meta` block.
+    pub meta: Option<Block>,
+    pub resources: Types,
+    pub data_sources: Types,
+    pub ephemeral_resources: Types,
     pub functions: BTreeMap<Str, FunctionSchema>,
 }
 
 impl ProviderSchema {
-    pub fn types(&self, mode: Mode) -> &BTreeMap<Str, Arc<ResourceSchema>> {
+    pub fn types(&self, mode: Mode) -> &Types {
         match mode {
             Mode::Managed => &self.resources,
             Mode::Data => &self.data_sources,
@@ -36,6 +40,8 @@ pub struct ResourceSchema {
     pub state_only: bool,
     /// The provider wants to see planned deletions.
     pub plans_deletion: bool,
+    /// The provider wants to upgrade stored objects even when their schema version is current.
+    pub always_upgrades: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -209,7 +215,7 @@ impl Nesting {
     }
 
     /// Blocks with a dynamic attribute can differ in type, so they form a tuple or an object.
-    fn wrap_blocks(self, object: &Type) -> Type {
+    pub(crate) fn wrap_blocks(self, object: &Type) -> Type {
         match self {
             Self::List | Self::Map if object.has_dynamic() => Type::Dynamic,
             _ => self.wrap(object),

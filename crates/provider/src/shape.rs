@@ -2,7 +2,7 @@
 
 use wardian_value::{Fields, Kind, Marks, Step, Type, Value};
 
-use crate::{Attribute, Block, Field, Nesting};
+use crate::{Attribute, Block, Field, NestedBlock, Nesting};
 
 /// A collection of the same kind and marks with each element replaced. Anything else is kept.
 pub fn map_elements(value: &Value, mut replace: impl FnMut(Step, &Value) -> Value) -> Value {
@@ -32,6 +32,23 @@ pub fn map_elements(value: &Value, mut replace: impl FnMut(Step, &Value) -> Valu
     rebuilt.marked(value.marks())
 }
 
+impl NestedBlock {
+    /// The value when no such block is written.
+    pub fn absent(&self) -> Value {
+        let ty = self.nesting.wrap_blocks(self.block.ty());
+        let unset = |field: &Field| match field {
+            Field::Attribute(attribute) => Value::null(attribute.ty.clone()),
+            Field::Block(nested) => nested.absent(),
+        };
+        match self.nesting {
+            Nesting::Single => Value::null(ty),
+            Nesting::Group => Value::object(self.block.fields().map(|_, field| unset(field))),
+            Nesting::List | Nesting::Set => Value::sequence(ty, Vec::new()),
+            Nesting::Map => Value::table(ty, Fields::default()),
+        }
+    }
+}
+
 impl Block {
     /// Adds the marks that the schema asks for.
     pub fn mark_sensitive(&self, value: &Value) -> Value {
@@ -59,6 +76,20 @@ impl Block {
         self.rewrite(config, &|_| true, &|attribute, value| {
             (attribute.computed && value.is_null()).then(|| Value::unknown(attribute.ty.clone()))
         })
+    }
+
+    /// Gives absent blocks the value that they have in a configuration. Old SDKs leave them null.
+    pub fn with_empty_blocks(&self, value: &Value) -> Value {
+        let Some(attributes) = self.attributes_of(value) else { return value.clone() };
+        let fill = |(field, value): (&Field, &Value)| match field {
+            Field::Attribute(_) => value.clone(),
+            Field::Block(nested) if value.is_null() => nested.absent(),
+            Field::Block(NestedBlock { nesting, block, .. }) => match nesting {
+                Nesting::Single | Nesting::Group => block.with_empty_blocks(value),
+                _ => map_elements(value, |_, item| block.with_empty_blocks(item)),
+            },
+        };
+        self.object(self.fields().values().iter().zip(attributes).map(fill).collect())
     }
 
     /// The part of an object that only its configuration decides.

@@ -62,7 +62,8 @@ pub fn schemas() -> Schemas {
 
 /// An `a_b` object, or null, from its JSON.
 pub fn object(text: &str) -> Value {
-    json::read(text, schemas()[&ProviderAddr::stock("a")].resources["a_b"].block.ty()).unwrap()
+    json::read(text, schemas()[&ProviderAddr::stock("a")].resources.get("a_b").unwrap().block.ty())
+        .unwrap()
 }
 
 pub fn change(action: Action, before: Value, after: Value) -> Change {

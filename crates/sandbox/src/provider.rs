@@ -154,7 +154,8 @@ impl Provider for ComponentProvider {
                 let paths = planned.requires_replace.iter();
                 let requires_replace =
                     paths.map(|path| decode::path(path, str::to_owned)).collect();
-                Ok(Planned { object: decode::object(planned.object, schema)?, requires_replace })
+                let object = decode::object(planned.object, schema)?;
+                Ok(Planned { object, requires_replace, is_inexact: false })
             },
         )
     }

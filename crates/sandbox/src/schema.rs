@@ -31,7 +31,7 @@ pub fn description(described: wire::Description) -> Result<Description> {
         };
         let name = name(&described.name)?;
         let resource = resource(described).map_err(|reason| format!("in {name}, {reason}"))?;
-        if types.insert(name.clone(), Arc::new(resource)).is_some() {
+        if !types.insert(name.clone(), Arc::new(resource)) {
             return Err(format!("there are two types named {name}"));
         }
     }
@@ -67,6 +67,7 @@ fn resource(described: wire::ResourceSchema) -> Result<ResourceSchema> {
         repeatable_create: described.traits.contains(ResourceTraits::REPEATABLE_CREATE),
         state_only: described.traits.contains(ResourceTraits::STATE_ONLY),
         plans_deletion: described.traits.contains(ResourceTraits::PLANS_DELETION),
+        always_upgrades: false,
     })
 }
 

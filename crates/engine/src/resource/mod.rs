@@ -112,7 +112,12 @@ impl<'s> Site<'s> {
 
     pub fn subject(&self) -> Subject<'s> {
         let ResourceNode { addr, origin, .. } = self.resource;
-        Subject { mode: addr.resource.mode(), type_name: addr.resource.type_name(), origin }
+        Subject {
+            mode: addr.resource.mode(),
+            type_name: addr.resource.type_name(),
+            origin,
+            meta: None,
+        }
     }
 
     /// Fails once the run is stopping, so that no more calls start.
@@ -153,7 +158,11 @@ impl<'s> Site<'s> {
     /// Asks the provider about a configuration. Its warnings are given once, while validating.
     pub fn validate(&self, config: &Value) -> Attempt<()> {
         let plugin = &self.walk.program.provider_of(self.resource).loaded.plugin;
-        let mut problems = plugin.validate(self.subject(), &config.plain());
+        let (subject, plain) = (self.subject(), config.plain());
+        let configured = self.walk.provider(self.resource.provider).ok();
+        let mut problems = configured
+            .and_then(|provider| provider.validate_configured(subject, &plain))
+            .unwrap_or_else(|| plugin.validate(subject, &plain));
         problems.retain(|problem| problem.is_error() || self.walk.phase == Phase::Validate);
         self.accept_problems(problems, &[config])
     }

@@ -29,7 +29,9 @@ fn provider(json: &mut Json, schema: &ProviderSchema) {
         ("data_source_schemas", &schema.data_sources),
         ("ephemeral_resource_schemas", &schema.ephemeral_resources),
     ] {
-        json.some_map(key, types, |json, schema| versioned(json, schema.version, &schema.block));
+        json.some_map(key, types.iter(), |json, schema| {
+            versioned(json, schema.version, &schema.block)
+        });
     }
     json.some_map("functions", &schema.functions, function);
     let identities = schema

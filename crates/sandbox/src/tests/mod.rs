@@ -67,7 +67,8 @@ impl Fixture {
 
     fn value(&self, subject: Subject<'_>, text: &str) -> Value {
         let schema = self.plugin.schema().unwrap();
-        json::read(text, schema.types(subject.mode)[subject.type_name].block.ty()).unwrap()
+        json::read(text, schema.types(subject.mode).get(subject.type_name).unwrap().block.ty())
+            .unwrap()
     }
 
     fn nothing(&self, name: &str) -> RemoteObject {
@@ -76,7 +77,8 @@ impl Fixture {
 
     fn plan(&self, name: &str, prior: &RemoteObject, config: &str) -> Answer<Planned> {
         let config = &self.value(managed(name), config);
-        let block = &self.plugin.schema().unwrap().resources[name].block;
+        let schema = self.plugin.schema().unwrap();
+        let block = &schema.resources.get(name).unwrap().block;
         let proposed = &proposed(block, &prior.value, config);
         self.provider.plan(managed(name), PlanRequest { prior, config, proposed })
     }
@@ -104,7 +106,7 @@ impl Fixture {
 }
 
 fn managed(type_name: &str) -> Subject<'_> {
-    Subject { mode: Mode::Managed, type_name, origin: &Origin::Project }
+    Subject { mode: Mode::Managed, type_name, origin: &Origin::Project, meta: None }
 }
 
 #[track_caller]

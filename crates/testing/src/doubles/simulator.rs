@@ -73,6 +73,7 @@ impl Provider for Simulator {
 
     fn plan(&self, _: Subject<'_>, request: PlanRequest<'_>) -> Answer<Planned> {
         let planned = |value| Planned {
+            is_inexact: false,
             object: RemoteObject { value, ..request.prior.clone() },
             requires_replace: Vec::new(),
         };
