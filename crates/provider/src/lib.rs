@@ -7,6 +7,7 @@ mod schema;
 mod shape;
 #[cfg(test)]
 mod tests;
+pub mod text;
 mod types;
 
 use std::path::Path;

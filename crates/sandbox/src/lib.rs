@@ -17,7 +17,6 @@ mod schema;
 mod session;
 #[cfg(test)]
 mod tests;
-mod text;
 mod wasi;
 
 use std::borrow::Cow;
@@ -28,7 +27,7 @@ use std::{env, fmt};
 use sha2::{Digest, Sha256};
 use wardian_addr::ProviderAddr;
 use wardian_grants::{Capabilities, Rights};
-use wardian_provider::{Plugin, Problem, ProviderSchema};
+use wardian_provider::{Plugin, Problem, ProviderSchema, text};
 
 use crate::cache::Code;
 use crate::plugin::ComponentPlugin;

@@ -10,9 +10,9 @@ use wardian_provider::{
 };
 use wardian_value::{Str, Type};
 
-use crate::text::clean;
 use crate::wit::schema::{self as wire, FieldTraits, Mode, ResourceTraits, Shape};
 use crate::{Description, decode};
+use wardian_provider::text::clean;
 
 /// An error says what is wrong with the description.
 type Result<T> = std::result::Result<T, String>;

@@ -37,7 +37,12 @@ impl Applier<'_> {
         let config = known_config(site)?;
         site.validate(&config)?;
         let proposal = site.propose(prior.as_ref(), &config)?;
-        let mut kept = check_kept_promise(&change.after, &proposal.planned.value);
+        let comparable = |value: &Value| match proposal.is_inexact {
+            true => site.schema().with_empty_blocks(value),
+            false => value.clone(),
+        };
+        let mut kept =
+            check_kept_promise(&comparable(&change.after), &comparable(&proposal.planned.value));
         if let Some(path) = proposal.replace_paths.first() {
             kept = Err(PathError { path: path.clone(), message: "now needs a replacement".into() });
         }
@@ -93,10 +98,11 @@ impl Applier<'_> {
                 .unwrap_or_else(|| site.blame("a result", &PathError::new("is missing"))));
         };
         // Whatever else is wrong with the answer, the object exists and must be kept.
-        result = result.and_then(|()| site.check_complete(&remote.value)).and_then(|()| {
-            check_kept_promise(&proposal.planned.value, &remote.value)
-                .map_err(|error| site.blame("a result", &error))
-        });
+        result = result.and_then(|()| site.check_complete(&remote.value));
+        if result.is_ok() && !proposal.is_inexact {
+            result = check_kept_promise(&proposal.planned.value, &remote.value)
+                .map_err(|error| site.blame("a result", &error));
+        }
         remote.value = site.schema().without_write_only(&remote.value.unknown_as_null());
         let known = Known { value: site.marked_like(remote.value.clone(), config), remote };
         let known =

@@ -166,8 +166,14 @@ impl Planner<'_> {
         let other_type = previous
             .filter(|it| it.resource.type_name() != site.addr.instance.resource.type_name());
         let decoded = if other_type.is_none() { site.decode(object) } else { None };
-        let mut is_unchanged = decoded.is_some();
-        let mut known = decoded.map_or_else(|| site.upgrade(object, other_type), Ok)?;
+        let (mut known, mut is_unchanged) = match decoded {
+            Some(decoded) if !site.resource.schema.always_upgrades => (decoded, true),
+            _ => {
+                let upgraded = site.upgrade(object, other_type)?;
+                let is_same = decoded.is_some_and(|it| it.remote.value == upgraded.remote.value);
+                (upgraded, is_same)
+            }
+        };
         if !self.options.skip_refresh {
             let fresh = site.refresh(&known)?;
             let (old, new) = (&known.remote, &fresh.remote);

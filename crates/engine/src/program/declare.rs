@@ -5,6 +5,7 @@ use wardian_addr::{ConfigResource, Mode, ModulePath, Origin, ProviderConfigAddr}
 use wardian_lang::{Config, Import, ModuleCall, Provisioner, Removed, ResourceBlock};
 use wardian_state::State;
 use wardian_syntax::{Diagnostic, Diagnostics, Span, suggest};
+use wardian_value::Value;
 
 use super::{Declarations, Kind, Module, ModuleId, Node, ROOT, ResourceNode, Template};
 use crate::Context;
@@ -17,6 +18,8 @@ pub(super) struct Declarer<'a, 'd> {
     pub found: &'d mut Diagnostics,
     /// `removed` blocks by the module path that they name.
     removals: HashMap<ModulePath, Vec<(ModuleId, &'a Removed)>>,
+    /// `provider_meta` blocks, evaluated once for each module and provider configuration.
+    pub metas: HashMap<(ModuleId, NodeId), Option<Value>>,
     /// Something could not be given a node, so references to it cannot be followed.
     pub is_incomplete: bool,
 }
@@ -26,8 +29,8 @@ pub(super) fn declare<'a>(
     state: &State,
     found: &mut Diagnostics,
 ) -> Option<Declarations<'a>> {
-    let (all, removals) = (Declarations::default(), HashMap::new());
-    let mut declarer = Declarer { context, all, found, removals, is_incomplete: false };
+    let (all, removals, metas) = (Declarations::default(), HashMap::new(), HashMap::new());
+    let mut declarer = Declarer { context, all, found, removals, metas, is_incomplete: false };
     declarer.module(context.config, None);
     if declarer.is_incomplete {
         return None;
@@ -127,6 +130,7 @@ impl<'a> Declarer<'a, '_> {
         let mut node = self.undeclared(addr, provider, Some(block.span))?;
         let template = Template::compile(&block.body, block.span, &node.schema.block, self.found);
         node.declared = Some((block, template));
+        node.meta = self.provider_meta(module, provider);
         node.provisioners = self.provisioners(&block.provisioners);
         Some(self.add(module, Kind::Resource(Box::new(node))))
     }
@@ -190,7 +194,16 @@ impl<'a> Declarer<'a, '_> {
         let module = self.all.module(&addr.module).map(|id| self.all.modules[id].config);
         let origin = module.map_or(&Origin::Project, |config| &config.files.origin);
         let (declared, removed, provisioners) = (None, None, Vec::new());
-        Some(ResourceNode { addr, origin, provider, schema, declared, removed, provisioners })
+        Some(ResourceNode {
+            addr,
+            origin,
+            provider,
+            schema,
+            meta: None,
+            declared,
+            removed,
+            provisioners,
+        })
     }
 
     /// The `removed` block that names this block or, failing that, the nearest module around it.

@@ -118,6 +118,8 @@ pub struct ResourceNode<'a> {
     pub origin: &'a Origin,
     pub provider: NodeId,
     pub schema: Arc<ResourceSchema>,
+    /// The module's `provider_meta` block for the provider.
+    pub meta: Option<wardian_value::Value>,
     pub declared: Option<(&'a ResourceBlock, Template)>,
     /// With the module that declares it, whose rights its provisioners have.
     pub removed: Option<(ModuleId, &'a Removed)>,

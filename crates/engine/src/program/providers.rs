@@ -5,6 +5,7 @@ use std::sync::Arc;
 use wardian_addr::{ConfigResource, ModulePath, ProviderAddr, ProviderConfigAddr};
 use wardian_lang::{ProviderBlock, ProviderRef};
 use wardian_syntax::{Diagnostic, Span};
+use wardian_value::Value;
 
 use super::declare::Declarer;
 use super::{Kind, LoadedPlugin, ModuleId, ProviderNode, ROOT, Template};
@@ -99,6 +100,20 @@ impl Declarer<'_, '_> {
                 && own.config.module.provider_for(&inner.name) == addr.provider
         })?;
         Some((parent, given.clone()))
+    }
+
+    /// What the module says about itself to a provider that asks. Other providers ignore it.
+    pub(super) fn provider_meta(&mut self, module: ModuleId, provider: NodeId) -> Option<Value> {
+        let Kind::Provider(owner) = &self.all.nodes[provider].kind else { return None };
+        let (schema, source) =
+            (owner.loaded.schema.meta.as_ref()?, &self.all.modules[module].config.module);
+        let (_, block) = (source.provider_metas.iter())
+            .find(|(name, _)| source.provider_for(name) == owner.addr.provider)?;
+        let evaluate = || {
+            let template = Template::compile(&block.body, block.span, schema, self.found);
+            template.constant().map_err(|errors| self.found.extend(errors)).ok()
+        };
+        self.metas.entry((module, provider)).or_insert_with(evaluate).clone()
     }
 
     /// The configuration that made an object whose block has gone.

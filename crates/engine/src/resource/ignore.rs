@@ -19,6 +19,18 @@ pub fn ignoring(ignored: &IgnoreChanges, schema: &Block, prior: &Value, config: 
     }
 }
 
+/// An inexact plan, with the ignored parts as they are in `prior`. Old SDKs rewrite configured
+/// values, to a hash for instance, so the plan may change what the configuration did not.
+pub fn reverting(ignored: &IgnoreChanges, prior: &Value, planned: &Value) -> Value {
+    match ignored {
+        IgnoreChanges::All if !prior.is_null() => prior.clone(),
+        IgnoreChanges::Paths(paths) if !prior.is_null() => {
+            paths.iter().fold(planned.clone(), |planned, (path, _)| restore(&planned, prior, path))
+        }
+        _ => planned.clone(),
+    }
+}
+
 fn restore(config: &Value, prior: &Value, path: &[Step]) -> Value {
     let Some((step, rest)) = path.split_first() else { return prior.clone() };
     let old = prior.at(std::slice::from_ref(step)).map(|old| old.clone().marked(prior.marks()));

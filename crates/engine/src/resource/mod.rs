@@ -111,12 +111,12 @@ impl<'s> Site<'s> {
     }
 
     pub fn subject(&self) -> Subject<'s> {
-        let ResourceNode { addr, origin, .. } = self.resource;
+        let ResourceNode { addr, origin, meta, .. } = self.resource;
         Subject {
             mode: addr.resource.mode(),
             type_name: addr.resource.type_name(),
             origin,
-            meta: None,
+            meta: meta.as_ref(),
         }
     }
 

@@ -4,7 +4,7 @@ use wardian_lang::IgnoreChanges;
 use wardian_provider::{PlanRequest, RemoteObject, check_plan, proposed};
 use wardian_value::{Path, PathError, Value};
 
-use super::ignore::ignoring;
+use super::ignore::{ignoring, reverting};
 use super::{Known, Site};
 use crate::walk::Attempt;
 
@@ -14,6 +14,8 @@ pub struct Proposal {
     pub config: Value,
     /// The attributes that change and cannot do so in place.
     pub replace_paths: Vec<Path>,
+    /// The result need not be as planned.
+    pub is_inexact: bool,
 }
 
 impl Site<'_> {
@@ -37,7 +39,12 @@ impl Site<'_> {
         if after.is_null() || !after.is_known() {
             return Err(self.blame("a plan", &PathError::new("is null or unknown as a whole")));
         }
-        check_plan(schema, before, &config, after).map_err(|error| self.blame("a plan", &error))?;
+        if answer.is_inexact {
+            answer.object.value = schema.without_write_only(&reverting(ignored, before, after));
+        } else {
+            check_plan(schema, before, &config, after).map_err(|it| self.blame("a plan", &it))?;
+        }
+        let after = &answer.object.value;
 
         let is_write_only = |path: &Path| {
             let field = path.0.first().and_then(|step| schema.fields().get(step.name()?));
@@ -55,6 +62,11 @@ impl Site<'_> {
         };
         let value = self.conceal_echoes(self.marked_like(remote.value.clone(), &marked), given);
         let planned = Known { value, remote };
-        Ok(Proposal { planned, config, replace_paths: answer.requires_replace })
+        Ok(Proposal {
+            planned,
+            config,
+            replace_paths: answer.requires_replace,
+            is_inexact: answer.is_inexact,
+        })
     }
 }

@@ -17,6 +17,8 @@ pub struct Module {
     pub calls: BTreeMap<Str, ModuleCall>,
     pub providers: Vec<ProviderBlock>,
     pub required_providers: BTreeMap<Str, RequiredProvider>,
+    /// Notes from the module to providers, by their local names.
+    pub provider_metas: BTreeMap<Str, wardian_syntax::Block>,
     pub checks: BTreeMap<Str, CheckBlock>,
     pub moved: Vec<Moved>,
     pub removed: Vec<Removed>,

@@ -25,7 +25,6 @@ const TERRAFORM: Shape = Shape {
         ("required_providers", 0),
         ("backend", 1),
         ("cloud", 0),
-        // Notes from a module to a provider that asks for them, which no Wardian provider does.
         ("provider_meta", 1),
         ("encryption", 0),
         ("state_store", 1),
@@ -39,6 +38,7 @@ pub(super) struct Settings {
     providers: BTreeMap<Str, RequiredProvider>,
     backend: Option<Backend>,
     encryption: Vec<Block>,
+    metas: BTreeMap<Str, Block>,
     layer: Layer,
 }
 
@@ -70,6 +70,9 @@ impl Settings {
                 "required_providers" => self.add_providers(decoder, &block),
                 "backend" | "cloud" => self.add_backend(decoder, block),
                 "encryption" => self.add_encryption(decoder, block),
+                "provider_meta" => {
+                    self.metas.extend(block.labels.first().cloned().zip(Some(block)));
+                }
                 "state_store" => {
                     decoder.unsupported(block.span, "state stores", "Use a backend block.");
                 }
@@ -133,6 +136,7 @@ impl Settings {
     }
 
     pub fn finish(self, decoder: &mut Decoder, module: &mut Module) {
+        module.provider_metas = self.metas;
         let mut names = BTreeMap::new();
         for required in self.providers.values() {
             if let Some(other) = names.insert(&required.source, &required.name) {

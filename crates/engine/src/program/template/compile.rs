@@ -116,21 +116,15 @@ impl Template {
 impl Blocks {
     fn none(nested: &NestedBlock, ty: Type) -> Self {
         let element = nested.block.ty().clone();
-        let mut blocks = Self {
+        Self {
             nesting: nested.nesting,
-            empty: Value::null(ty.clone()),
+            empty: nested.absent(),
             ty,
             element,
             min_items: nested.min_items,
             max_items: nested.max_items,
             entries: Vec::new(),
-        };
-        blocks.empty = match nested.nesting {
-            Nesting::Single => blocks.empty,
-            Nesting::Group => Template::empty(&nested.block).unset(),
-            _ => blocks.collect(Vec::new()),
-        };
-        blocks
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-use wardian_lang::{Scope, eval_with};
+use wardian_lang::{Scope, eval_constant, eval_with};
 use wardian_provider::{Block as Schema, Nesting, map_elements};
 use wardian_syntax::{Diagnostic, Diagnostics, Expr, Span};
 use wardian_value::{Fields, Kind, MAX_DEPTH, Marks, Str, Type, Value, convert};
@@ -9,7 +9,8 @@ use super::{Argument, Blocks, Dynamic, Slot, Template};
 const MAX_DYNAMIC_BLOCKS: usize = 100_000;
 
 struct Evaluation<'e> {
-    scope: &'e dyn Scope,
+    /// Absent where only constants are allowed.
+    scope: Option<&'e dyn Scope>,
     iterators: Vec<(Str, Value)>,
     /// Whether the object will be stored, so that only write-only arguments may be ephemeral.
     is_stored: bool,
@@ -20,19 +21,23 @@ struct Evaluation<'e> {
 impl Template {
     /// An object of the schema's type, with marks. All errors are reported together.
     pub fn evaluate(&self, scope: &dyn Scope, is_stored: bool) -> Result<Value, Diagnostics> {
+        self.evaluate_in(Some(scope), is_stored)
+    }
+
+    /// For a body that may have no references or calls.
+    pub fn constant(&self) -> Result<Value, Diagnostics> {
+        self.evaluate_in(None, false)
+    }
+
+    fn evaluate_in(
+        &self,
+        scope: Option<&dyn Scope>,
+        is_stored: bool,
+    ) -> Result<Value, Diagnostics> {
         let (iterators, errors) = (Vec::new(), Diagnostics::default());
         let mut evaluation = Evaluation { scope, iterators, is_stored, dynamic_blocks: 0, errors };
         let value = evaluation.body(self);
         if evaluation.errors.is_empty() { Ok(value) } else { Err(evaluation.errors) }
-    }
-
-    /// The value of a body in which nothing is set.
-    pub(super) fn unset(&self) -> Value {
-        self.object(|_, slot| match slot {
-            Slot::Unset(null) => null.clone(),
-            Slot::Argument(argument) => Value::null(argument.ty.clone()),
-            Slot::Blocks(blocks) => blocks.empty.clone(),
-        })
     }
 
     fn object(&self, mut value: impl FnMut(&Str, &Slot) -> Value) -> Value {
@@ -42,7 +47,7 @@ impl Template {
 }
 
 impl Blocks {
-    pub(super) fn collect(&self, blocks: Vec<(Option<Str>, Value)>) -> Value {
+    fn collect(&self, blocks: Vec<(Option<Str>, Value)>) -> Value {
         let element = self.element.clone();
         let is_mixed = self.ty == Type::Dynamic;
         if self.nesting == Nesting::Map {
@@ -66,7 +71,11 @@ impl Evaluation<'_> {
     }
 
     fn eval(&mut self, expr: &Expr) -> Option<Value> {
-        eval_with(expr, self.scope, &self.iterators).map_err(|all| self.errors.extend(all)).ok()
+        let value = match self.scope {
+            Some(scope) => eval_with(expr, scope, &self.iterators),
+            None => eval_constant(expr),
+        };
+        value.map_err(|all| self.errors.extend(all)).ok()
     }
 
     fn body(&mut self, template: &Template) -> Value {

@@ -1,4 +1,4 @@
-//! Making a guest's text safe to print.
+//! Making a provider's text safe to print.
 
 use std::str::Chars;
 
