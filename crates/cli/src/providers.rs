@@ -63,6 +63,7 @@ impl Providers {
             ProviderCode::Builtin => {
                 self.sandbox.builtin(provider).ok_or_else(|| unusable("It is not built in.".into()))
             }
+            ProviderCode::Native(_) => Err(unusable("Wardian cannot run stock providers.".into())),
             ProviderCode::Component(bytes) => {
                 self.sandbox.component(provider, bytes).map_err(|error| unusable(error.to_string()))
             }

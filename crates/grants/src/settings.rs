@@ -101,6 +101,7 @@ struct Grant {
     http: HttpSettings,
     limits: Option<Limits>,
     declines_exec: bool,
+    declines_builtin: bool,
 }
 
 impl Settings {
@@ -152,6 +153,9 @@ impl Settings {
             let (at, address) = (key.span().start, key.into_inner());
             if table.limits.is_some() {
                 return Err(settings.invalid(at, "`limits` is for providers"));
+            }
+            if table.builtin.is_some() {
+                return Err(settings.invalid(at, "`builtin` is for providers"));
             }
             let grant = settings.checked(at, &Grantee::Module(address.clone()), table)?;
             settings.modules.insert(address, grant);
@@ -237,6 +241,11 @@ impl Settings {
 
     pub fn provider(&self, address: &ProviderAddr) -> &Capabilities {
         self.providers.get(address).map_or(Capabilities::NONE, |grant| &grant.capabilities)
+    }
+
+    /// Whether `builtin = false` chooses the stock build of a built-in provider.
+    pub fn declines_builtin(&self, address: &ProviderAddr) -> bool {
+        self.providers.get(address).is_some_and(|grant| grant.declines_builtin)
     }
 
     pub fn module(&self, address: &str) -> &Capabilities {
@@ -332,6 +341,7 @@ struct Table {
     write: Vec<String>,
     env: Vec<String>,
     exec: Option<bool>,
+    builtin: Option<bool>,
     remote_state: bool,
     provider_blocks: bool,
     secrets: BTreeMap<SecretKey, Secret>,
@@ -349,6 +359,7 @@ impl From<Table> for Grant {
         let capabilities =
             Capabilities { hosts, read, write, env, exec, remote_state, provider_blocks };
         let http = HttpSettings { secrets, tls, rates, plan_requests };
-        Self { capabilities, http, limits, declines_exec }
+        let declines_builtin = table.builtin == Some(false);
+        Self { capabilities, http, limits, declines_exec, declines_builtin }
     }
 }

@@ -1,6 +1,6 @@
 //! The CLI configuration of `tofu` and `terraform`: tokens, service addresses and mirrors.
 
-mod syntax;
+pub(crate) mod syntax;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use wardian_package::Host;
 use wardian_syntax::Diagnostic;
 
 use self::syntax::Node;
+use crate::native::Listing;
 use crate::{Result, files};
 
 #[derive(Default)]
@@ -56,21 +57,6 @@ struct Pattern {
     host: Option<String>,
     namespace: String,
     type_name: String,
-}
-
-/// A provider as stock clients name it, with the two public registries apart.
-pub(crate) struct Listing<'a> {
-    pub(crate) host: &'a str,
-    pub(crate) namespace: &'a str,
-    pub(crate) type_name: &'a str,
-    pub(crate) is_public: bool,
-}
-
-impl Listing<'_> {
-    /// Its directory in a mirror.
-    pub(crate) fn path(&self) -> String {
-        format!("{}/{}/{}", self.host, self.namespace, self.type_name)
-    }
 }
 
 impl CliConfig {
@@ -166,14 +152,14 @@ impl CliConfig {
     }
 
     /// Where a provider may come from, in order of preference. `root` is the root module.
-    pub(crate) fn places(&self, provider: &Listing<'_>, root: &Path) -> Vec<Place> {
+    pub(crate) fn places(&self, provider: &Listing, root: &Path) -> Vec<Place> {
         if let Some(methods) = &self.methods {
             let methods = methods.iter().filter(|method| method.covers(provider));
             return methods.map(|method| method.place.clone()).collect();
         }
         // A provider in an implied mirror is never looked for in its registry.
         let dirs = self.implied_mirrors.iter().map(|dir| root.join(dir));
-        let dirs: Vec<_> = dirs.filter(|dir| dir.join(provider.path()).is_dir()).collect();
+        let dirs: Vec<_> = dirs.filter(|dir| dir.join(provider.to_string()).is_dir()).collect();
         match dirs.is_empty() {
             true => vec![Place::Direct],
             false => dirs.into_iter().map(Place::Directory).collect(),
@@ -214,7 +200,7 @@ impl Method {
         Ok(Self { place, include: patterns("include")?, exclude: patterns("exclude")? })
     }
 
-    fn covers(&self, provider: &Listing<'_>) -> bool {
+    fn covers(&self, provider: &Listing) -> bool {
         let any = |patterns: &[Pattern]| patterns.iter().any(|it| it.matches(provider));
         (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
     }
@@ -232,11 +218,11 @@ impl Pattern {
         Ok(Self { host, namespace: namespace.into(), type_name: type_name.into() })
     }
 
-    fn matches(&self, provider: &Listing<'_>) -> bool {
+    fn matches(&self, Listing { host: actual, provider }: &Listing) -> bool {
         let fits = |pattern: &str, part: &str| pattern == "*" || pattern == part;
-        self.host.as_ref().map_or(provider.is_public, |host| fits(host, provider.host))
-            && fits(&self.namespace, provider.namespace)
-            && fits(&self.type_name, provider.type_name)
+        self.host.as_ref().map_or(provider.is_public(), |host| fits(host, actual))
+            && fits(&self.namespace, provider.namespace())
+            && fits(&self.type_name, provider.type_name())
     }
 }
 
@@ -274,12 +260,12 @@ mod tests {
                }"#,
         )
         .unwrap();
-        let places = |host, type_name| {
-            let listing = Listing { host, namespace: "acme", type_name, is_public: host == "pub" };
+        let places = |host: &str, type_name: &str| {
+            let listing = Listing::new(&format!("{host}/acme/{type_name}").parse().unwrap(), host);
             config.places(&listing, Path::new(""))
         };
         let mirror = || Place::Directory("/m".into());
-        assert_eq!(places("pub", "dns"), [mirror(), Place::Direct]);
+        assert_eq!(places("registry.opentofu.org", "dns"), [mirror(), Place::Direct]);
         assert_eq!(places("x.test", "dns"), [mirror()]);
         assert_eq!(places("y.test", "dns"), [Place::Direct]);
         assert_eq!(places("x.test", "old"), []);

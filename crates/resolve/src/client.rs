@@ -5,6 +5,7 @@ pub(crate) mod access;
 mod transport;
 
 mod stewardship;
+mod zips;
 
 use std::error::Error;
 use std::fs::File;

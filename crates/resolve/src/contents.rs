@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use wardian_lang::ModuleFiles;
-use wardian_package::{Entry, Kind, Manifest, ManifestError, NativeRelease};
+use wardian_package::{Entry, Kind, Manifest, ManifestError, NativeError, NativeRelease};
 
 /// The files of a package that get parsed or run, kept from the one read that hashed them.
 pub(crate) struct Contents {
@@ -35,12 +35,14 @@ impl Contents {
         Some(self.directories.get(dir)?.clone().into_iter().collect())
     }
 
+    /// The list of zips, if this is a stock provider's package.
+    pub(crate) fn native_release(&self) -> Option<Result<NativeRelease, NativeError>> {
+        Some(NativeRelease::from_json(self.directories.get("")?.get(NativeRelease::FILE)?))
+    }
+
     /// A provider's manifest and component.
     pub(crate) fn provider_files(&self) -> Result<(&[u8], &[u8]), ManifestError> {
         let file = |name| self.directories.get("")?.get(name).map(Vec::as_slice);
-        if file(NativeRelease::FILE).is_some() {
-            return Err(ManifestError::Native);
-        }
         file(Manifest::FILE).zip(file(Manifest::COMPONENT_FILE)).ok_or(ManifestError::Incomplete)
     }
 }

@@ -14,7 +14,7 @@ use wardian_syntax::{Diagnostic, Diagnostics};
 use crate::fetch::Fetched;
 use crate::files::{self, Readers, cannot};
 use crate::store::{Expected, Store};
-use crate::{Lock, LockedProvider, Pin, Project, Result};
+use crate::{Lock, LockedProvider, Pin, Project, Result, StockChanges};
 
 const UNGRANTED_FILE: &str = "ungranted-v1.json";
 
@@ -26,6 +26,7 @@ pub struct Resolution<'a> {
     /// Keys that are trusted only because they are the first that each namespace showed.
     pub new_signers: BTreeMap<Namespace, BTreeSet<PublicKey>>,
     pub warnings: Diagnostics,
+    pub stock: StockChanges,
 }
 
 pub(crate) struct Placement {
@@ -118,6 +119,7 @@ impl Resolution<'_> {
             let moved = fs::create_dir_all(parent).and_then(|()| fs::rename(staged, &dir));
             moved.map_err(cannot("create", &dir))?;
         }
+        self.stock.write()?;
         if self.changes_lock() {
             let path = project.path(Lock::FILE_NAME);
             files::replace(&path, self.lock.render().as_bytes(), Readers::Anyone)?;

@@ -18,6 +18,7 @@ mod installed;
 mod keys;
 mod lifecycle;
 mod lock;
+mod native;
 mod overrides;
 mod project;
 mod providers;
@@ -37,14 +38,17 @@ pub use install::{Outcome, Resolution, Selection};
 pub use installed::{Installed, ProviderCode};
 pub use keys::{generate_signing_key, signing_key};
 pub use lifecycle::AllowRevoked;
-pub use lock::{Lock, LockedProvider, Pin};
+pub use lock::{Lock, LockedProvider, NativePin, NativeSigner, Pin};
+pub use native::openpgp::{Fingerprint, trust_openpgp};
+pub use native::platforms::{HashSource, lock_platforms, mirror_providers};
+pub use native::{Hash, NativeProgram, Platform};
 pub use project::Project;
 pub use providers::Components;
 pub use publish::{
     Checkout, Draft, Makeup, Member, Provenance, Publisher, Repository, Review, Suggestion, Tag,
     in_dependency_order,
 };
-pub use resolver::{Options, Resolver};
+pub use resolver::{NativeSelection, Options, Resolver, StockChanges};
 pub use steward::Steward;
 pub use trust::trust;
 

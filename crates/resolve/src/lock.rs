@@ -11,8 +11,8 @@ use wardian_addr::ProviderAddr;
 use wardian_package::{Digest, Kind, Namespace, PackageAddr, PublicKey, Version};
 use wardian_syntax::Diagnostic;
 
-pub use self::providers::LockedProvider;
 use self::providers::ProviderTable;
+pub use self::providers::{LockedProvider, NativePin, NativeSigner};
 use crate::source::is_call_key;
 use crate::{Result, files};
 
@@ -99,7 +99,8 @@ impl Lock {
             providers: providers.map(|(at, locked)| (at.clone(), locked.into())).collect(),
             compromised: self.compromised.clone(),
         };
-        HEADER.to_owned() + &toml::to_string(&file).expect("a lock holds only tables and strings")
+        HEADER.to_owned()
+            + &toml::to_string_pretty(&file).expect("a lock holds only tables and strings")
     }
 
     /// Identifies the locked packages, whatever the file's layout. Built-in providers do not

@@ -6,11 +6,11 @@ use wardian_addr::version::Constraint;
 use wardian_addr::{ModulePath, ProviderAddr};
 use wardian_grants::{Capabilities, Grantee, Settings};
 use wardian_lang::Requirement;
-use wardian_package::{Manifest, ManifestError, PackageAddr, Version};
+use wardian_package::{Manifest, Version};
 use wardian_syntax::{Diagnostic, Span};
 
 use crate::client::printable;
-use crate::{Lock, LockedProvider, Pin, Result};
+use crate::{Lock, LockedProvider, Pin, Project, Result};
 
 /// What resolving needs from the sandbox.
 pub trait Components {
@@ -44,33 +44,24 @@ impl<'a> Demands<'a> {
         Ok(Self { provider, requirements, constraint })
     }
 
-    /// The package to install, or `None` when the built-in provider serves.
-    pub(crate) fn package(&self, builtin_version: Option<&str>) -> Result<Option<PackageAddr>> {
-        let provider = self.provider;
-        let error = match builtin_version.and_then(|text| text.parse::<Version>().ok()) {
-            Some(version) if self.constraint.allows(&version) => return Ok(None),
-            Some(version) => Diagnostic::error(
-                "No matching version",
-                format!(
-                    "Wardian's built-in {provider} stands in for version {version}, and it cannot \
-                     install another. Change the constraints to allow that version:\n{}",
-                    self.listing()
-                ),
-            ),
-            None if provider.is_public() => Diagnostic::error(
-                "Unsupported provider",
-                format!(
-                    "{provider} is not built in, and Wardian does not install from the public \
-                     registry. If this is a provider in your own registry, give its \
-                     HOST/NAMESPACE/TYPE as the source in required_providers."
-                ),
-            ),
-            None => match provider.try_into() {
-                Ok(package) => return Ok(Some(package)),
-                Err(error) => Diagnostic::error("Invalid provider source", format!("{error}.")),
-            },
-        };
-        Err(error)
+    /// For a provider that only the state mentions.
+    pub(crate) fn none(provider: &'a ProviderAddr) -> Self {
+        Self { provider, requirements: &[], constraint: Constraint::default() }
+    }
+
+    /// Whether the built-in provider serves. Otherwise its stock build is installed.
+    pub(crate) fn is_builtin(&self, project: &Project, builtin_version: Option<&str>) -> bool {
+        // Objects that a stock build made are left to it, since its state may be newer.
+        let was_stock =
+            || project.lock.providers.get(self.provider).is_some_and(|it| it.native().is_some());
+        let version = builtin_version.and_then(|text| text.parse().ok());
+        version.is_some_and(|version| self.constraint.allows(&version))
+            && !project.settings.declines_builtin(self.provider)
+            && !(self.only_in_state() && was_stock())
+    }
+
+    pub(crate) fn allows(&self, version: &Version) -> bool {
+        self.only_in_state() || self.constraint.allows(version)
     }
 
     pub(crate) fn only_in_state(&self) -> bool {
@@ -78,12 +69,12 @@ impl<'a> Demands<'a> {
     }
 
     /// The lock's entry for this provider, or why it has none that fits.
-    pub(crate) fn locked<'l>(&self, lock: &'l Lock) -> Result<&'l Pin, String> {
+    pub(crate) fn locked<'l>(&self, lock: &'l Lock) -> Result<&'l LockedProvider, String> {
         let Self { provider, constraint, .. } = self;
-        match lock.providers.get(provider).and_then(LockedProvider::pin) {
+        match lock.providers.get(provider).and_then(|locked| Some((locked, locked.version()?))) {
             None => Err(format!("provider {provider} is not locked")),
-            Some(pin) if self.only_in_state() || constraint.allows(&pin.version) => Ok(pin),
-            Some(Pin { version, .. }) => Err(format!(
+            Some((locked, version)) if self.allows(version) => Ok(locked),
+            Some((_, version)) => Err(format!(
                 "provider {provider} is locked at {version}, which does not meet \"{constraint}\""
             )),
         }
@@ -120,16 +111,6 @@ pub(crate) fn invalid_package(pin: &Pin, reason: impl Display) -> Diagnostic {
     let (Pin { source, version, .. }, reason) = (pin, printable(&reason.to_string()));
     let detail = format!("{source} {version} cannot be used: {reason}. Tell its publisher.");
     Diagnostic::error("Invalid provider package", detail)
-}
-
-pub(crate) fn unusable(pin: &Pin, error: ManifestError) -> Diagnostic {
-    let ManifestError::Native = error else { return invalid_package(pin, error) };
-    let detail = format!(
-        "{} {} is a native provider, and Wardian runs only WebAssembly ones so far. Use tofu or \
-         terraform for this configuration; they install it from the same registry.",
-        pin.source, pin.version
-    );
-    Diagnostic::error("Unsupported provider", detail)
 }
 
 pub(crate) fn check_grant(

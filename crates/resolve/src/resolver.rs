@@ -13,6 +13,7 @@ use wardian_package::api::Lifecycle;
 use wardian_package::{PackageAddr, Version};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
+pub use self::provider_choice::{NativeSelection, StockChanges};
 use crate::calls::{Calls, Wanted};
 use crate::fetch::{Fetched, Fetcher, Versions};
 use crate::install::Placement;
@@ -76,7 +77,7 @@ impl<'a> Resolver<'a> {
     ) -> Result<Resolution<'a>, Diagnostics> {
         let mut chooser = self.chooser;
         let old = &chooser.project.lock;
-        let mut errors = chooser.providers(config, in_state, components);
+        let (mut errors, stock) = chooser.providers(config, in_state, components);
         if chooser.options.locked && errors.is_empty() {
             let differences = old.differences(&chooser.lock);
             errors.extend((!differences.is_empty()).then(|| stale(differences.join("\n  "))));
@@ -90,7 +91,7 @@ impl<'a> Resolver<'a> {
         let (new_signers, mut warnings) = (fetcher.trust.first_seen, fetcher.warnings);
         warnings.extend(fetcher.registries.warnings().chain(review.into_warnings()));
         warnings.extend(overrides::warnings(&project.home, &placements, options.offline)?);
-        Ok(Resolution { project, lock, placements, new_signers, warnings })
+        Ok(Resolution { project, lock, placements, new_signers, warnings, stock })
     }
 }
 

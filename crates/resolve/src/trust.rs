@@ -10,7 +10,7 @@ use wardian_syntax::Diagnostic;
 
 use crate::client::printable;
 use crate::store::Store;
-use crate::{Lock, Pin, Project, Result};
+use crate::{Fingerprint, Lock, Pin, Project, Result};
 
 pub(crate) struct Trust<'a> {
     project: &'a Project,
@@ -187,7 +187,8 @@ pub fn trust(
 
 fn listed(project: &Project, namespace: &Namespace) -> Result<Option<BTreeSet<PublicKey>>> {
     let Some(keys) = project.settings.signers(&namespace.to_string()) else { return Ok(None) };
-    let keys = keys.iter().map(|key| key.parse()).collect::<Result<_, _>>();
+    let keys = keys.iter().filter(|key| key.parse::<Fingerprint>().is_err());
+    let keys = keys.map(|key| key.parse()).collect::<Result<_, _>>();
     keys.map(Some).map_err(|error| {
         let file = listing_file(project, namespace);
         Diagnostic::error("Invalid signer", format!("{file}, signers for {namespace}: {error}."))

@@ -5,10 +5,12 @@ use std::io::Seek;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::response::Response;
 use wardian_package::{NativeError, PlatformZip, limits};
 
+use super::answer::Held;
 use super::input::Segment;
-use super::{FileName, Need, PackagePath, Registry, Route, Shared};
+use super::{FileName, Need, PackagePath, Registry, ReleasePath, Route, Shared};
 use crate::db::NewRelease;
 use crate::error::{Error, Result};
 
@@ -19,7 +21,23 @@ pub(super) fn routes() -> Vec<Route> {
             .answers(204, "The zip is stored")
             .answers(408, "The upload is too slow")
             .answers(413, "The zip is too large"),
+        Route::get("/api/v1/providers/{namespace}/{name}/{version}/zips/{file}", Need::Reader, zip)
+            .summary("Download one zip of a native provider, named sha256:HEX")
+            .answers(200, "The zip"),
     ]
+}
+
+async fn zip(
+    State(registry): Shared,
+    ReleasePath(package, version): ReleasePath,
+    Segment(FileName { file }): Segment<FileName>,
+    held: Held,
+) -> Result<Response> {
+    let found = registry.find(&package, &version).await?;
+    let zips = found.native.iter().flat_map(|native| &native.zips);
+    let digest = zips.map(|zip| zip.digest).find(|digest| digest.to_string() == file);
+    let missing = || Error::not_found(format_args!("such zip in {package} {version}"));
+    registry.send_blob(digest.ok_or_else(missing)?, "application/zip", &held).await
 }
 
 async fn put_zip(

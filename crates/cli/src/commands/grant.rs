@@ -104,7 +104,8 @@ fn requests(
     let tests = wardian_testing::DEFAULT_DIRECTORY.as_ref();
     let config = packages::load(ui, &mut resolver, variables, tests)?;
     let (version, requests) = resolver.requests(&config, provider, &Inspector::new(ui)?)?;
-    ui.say(format_args!("{provider} {version} requests {requests}."));
+    let version = version.map(|version| format!(" {version}")).unwrap_or_default();
+    ui.say(format_args!("{provider}{version} requests {requests}."));
     if requests.specific() != requests {
         ui.say(format_args!(
             "It leaves its hosts to you. Name each with:\n  wardian grant {provider} --host ORIGIN"

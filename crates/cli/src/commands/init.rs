@@ -80,6 +80,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     ui.check(resolution.warnings.clone())?;
 
     resolution.install()?.iter().for_each(|selection| ui.say(describe(selection)));
+    super::providers::stock::describe(&resolution, ui);
     for (provider, locked) in &resolution.lock.providers {
         if *locked == LockedProvider::Builtin {
             ui.say(format_args!("- provider: {provider} (built in)"));

@@ -1,6 +1,7 @@
 //! `wardian providers`
 
 mod capabilities;
+pub(super) mod stock;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
@@ -40,11 +41,17 @@ enum Command {
         #[command(flatten)]
         variables: Variables,
     },
+    /// Add other platforms' hashes of the stock providers to the lock
+    Lock(stock::LockArgs),
+    /// Copy the locked stock providers into a directory that serves as a mirror
+    Mirror(stock::MirrorArgs),
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let variables = match &args.command {
         Some(Command::Schema { variables, .. }) => variables,
+        Some(Command::Lock(args)) => return stock::lock(args, ui),
+        Some(Command::Mirror(args)) => return stock::mirror(args, ui),
         None => &args.variables,
     };
     let project = Project::load(ui, variables)?;

@@ -1,4 +1,4 @@
-//! The syntax of CLI configuration files: the first version of HCL, or JSON.
+//! The syntax of the stock clients' own files: the first version of HCL, or JSON.
 //!
 //! The language's parser cannot read it, since keys may be quoted and need no line of their own.
 //! No error quotes the text, which holds tokens.
@@ -6,7 +6,7 @@
 const MAX_NESTING: usize = 32;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Node {
+pub(crate) enum Node {
     /// A string, or the spelling of a number or keyword.
     Text(String),
     List(Vec<Node>),
@@ -16,7 +16,7 @@ pub(super) enum Node {
 
 impl Node {
     /// A list of tables counts as one table, which is how JSON repeats a block.
-    pub(super) fn entries(&self) -> Vec<(&str, &Node)> {
+    pub(crate) fn entries(&self) -> Vec<(&str, &Node)> {
         match self {
             Self::Text(_) => Vec::new(),
             Self::List(items) => items.iter().flat_map(Self::entries).collect(),
@@ -24,17 +24,17 @@ impl Node {
         }
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Node> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Node> {
         self.entries().into_iter().rfind(|(key, _)| *key == name).map(|(_, node)| node)
     }
 
-    pub(super) fn text(&self) -> Option<&str> {
+    pub(crate) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 }
 
 /// The error is a line, and what was expected there.
-pub(super) fn parse(text: &str) -> Result<Node, (usize, &'static str)> {
+pub(crate) fn parse(text: &str) -> Result<Node, (usize, &'static str)> {
     let mut parser = Parser { rest: text.trim_start_matches('\u{feff}') };
     let parsed = if parser.eat('{') { parser.table(Some('}'), 0) } else { parser.table(None, 0) };
     let whole = |node| parser.peek().map_or(Ok(node), |_| Err("the end of the file"));

@@ -1,105 +1,189 @@
 //! Chooses one release for each provider.
 
+mod stock;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+use std::fs::File;
 
 use wardian_addr::ProviderAddr;
 use wardian_grants::Capabilities;
 use wardian_lang::Config;
-use wardian_package::{Manifest, PackageAddr, Version};
+use wardian_package::{Manifest, NativeRelease, PackageAddr, Version};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
+use self::stock::Stock;
+pub use self::stock::{NativeSelection, StockChanges};
 use super::{Chooser, Resolver};
+use crate::discovery::Discovery;
 use crate::fetch::Fetched;
 use crate::install::{self, Placement};
+use crate::native::shelf::{Expected, Incoming};
+use crate::native::{Hash, Hashes, Listing};
 use crate::providers::{self, Components, Demands};
-use crate::{LockedProvider, Result};
+use crate::{LockedProvider, NativePin, NativeSigner, Pin, Platform, Result};
+
+/// What stays the same from one provider to the next.
+struct Round<'r> {
+    components: &'r dyn Components,
+    stock: Stock<'r>,
+    ungranted: BTreeMap<ProviderAddr, Version>,
+}
 
 impl Resolver<'_> {
     /// What a provider requests: in the version that the last `init` stopped at for want of a
-    /// grant, or else in the version that `init` would choose now.
+    /// grant, or else in the version that `init` would choose now. What Wardian ships for a stock
+    /// provider holds for any version.
     pub fn requests(
         mut self,
         config: &Config,
         provider: &ProviderAddr,
         components: &dyn Components,
-    ) -> Result<(Version, Capabilities)> {
+    ) -> Result<(Option<Version>, Capabilities)> {
+        let Chooser { project, options, .. } = self.chooser;
         let requirements = config.required_providers().remove(provider).unwrap_or_default();
         let demands = Demands::new(provider, &requirements)?;
-        let Some(package) = demands.package(components.builtin_version(provider))? else {
+        if demands.is_builtin(project, components.builtin_version(provider)) {
             let detail = format!("{provider} has the rights of the module that uses it.");
             return Err(Diagnostic::error("A built-in provider requests nothing", detail));
+        }
+        let discovery = Discovery::new(&project.home);
+        let stock = Stock::new(project, options, &discovery)?;
+        let Some(package) = stock.wardian_package(provider)? else {
+            return Ok((None, wardian_grants::shipped_request(provider)));
         };
-        let stopped_at = install::ungranted(self.chooser.project).remove(provider);
+        let stopped_at = install::ungranted(project).remove(provider);
         let version = match stopped_at.filter(|version| demands.constraint.allows(version)) {
             Some(version) => version,
-            None => self.chooser.provider_version(&package, &demands)?,
+            None => self.chooser.provider_version(&package, &demands, &stock)?,
         };
         let fetched = self.chooser.fetcher.fetch(&package, &version)?;
-        Ok((version, checked_manifest(provider, &fetched, components)?.capabilities))
+        let requests = match fetched.contents.native_release() {
+            Some(_) => wardian_grants::shipped_request(provider),
+            None => checked_manifest(provider, &fetched, components)?.capabilities,
+        };
+        Ok((Some(version), requests))
     }
 }
 
 impl Chooser<'_> {
-    /// Adds every provider to the new lock, and returns what went wrong.
+    /// Adds every provider to the new lock. Returns what went wrong, and what else is to change.
     pub(super) fn providers(
         &mut self,
         config: &Config,
         in_state: Option<BTreeSet<ProviderAddr>>,
         components: &dyn Components,
-    ) -> Diagnostics {
-        let old = &self.project.lock;
+    ) -> (Diagnostics, StockChanges) {
+        let (project, discovery) = (self.project, Discovery::new(&self.project.home));
+        let mut round = match Stock::new(project, self.options, &discovery) {
+            Ok(stock) => Round { components, stock, ungranted: BTreeMap::new() },
+            Err(error) => return (error.into(), StockChanges::default()),
+        };
         let mut required = config.required_providers();
-        for provider in in_state.unwrap_or_else(|| old.providers.keys().cloned().collect()) {
-            if !provider.is_terraform() && components.builtin_version(&provider).is_none() {
-                required.entry(provider).or_default();
+        let locked = project.lock.providers.keys().filter(|_| in_state.is_none());
+        for provider in in_state.iter().flatten().chain(locked) {
+            let builtin = components.builtin_version(provider);
+            if !provider.is_terraform() && !Demands::none(provider).is_builtin(project, builtin) {
+                required.entry(provider.clone()).or_default();
             }
         }
-        let mut errors = Diagnostics::default();
-        let mut ungranted = BTreeMap::new();
+        let (mut errors, mut resolved) = (Diagnostics::default(), Vec::new());
         for (provider, requirements) in &required {
-            let resolved = Demands::new(provider, requirements).and_then(|demands| {
-                let resolved = self.provider(&demands, components, &mut ungranted);
-                resolved.map_err(|error| demands.locate(error))
+            let outcome = Demands::new(provider, requirements).and_then(|demands| {
+                let locked = self.provider(&demands, &mut round).map_err(|e| demands.locate(e))?;
+                self.lock.providers.insert(provider.clone(), locked);
+                Ok(demands)
             });
-            errors.extend(resolved.err());
+            errors.extend(outcome.map(|demands| resolved.push(demands)).err());
         }
+        let Round { stock, ungranted, .. } = round;
         if !ungranted.is_empty() {
-            errors.extend(install::remember_ungranted(self.project, ungranted).err());
+            errors.extend(install::remember_ungranted(project, ungranted).err());
         }
-        errors
+        if !errors.is_empty() {
+            return (errors, StockChanges::default());
+        }
+        let (changes, warnings) = stock.finish(&resolved, &self.lock, in_state.as_ref());
+        warnings.into_iter().for_each(|(summary, detail)| self.review.warn(summary, detail));
+        (errors, changes)
     }
 
-    fn provider(
-        &mut self,
-        demands: &Demands<'_>,
-        components: &dyn Components,
-        ungranted: &mut BTreeMap<ProviderAddr, Version>,
-    ) -> Result<()> {
-        let (project, provider) = (self.project, demands.provider);
-        let Some(package) = demands.package(components.builtin_version(provider))? else {
-            self.lock.providers.insert(provider.clone(), LockedProvider::Builtin);
-            return Ok(());
+    fn provider(&mut self, demands: &Demands<'_>, round: &mut Round) -> Result<LockedProvider> {
+        let (project, provider, consent) = (self.project, demands.provider, self.consent);
+        if demands.is_builtin(project, round.components.builtin_version(provider)) {
+            return Ok(LockedProvider::Builtin);
+        }
+        let mut check_grant = |version: &Version, requests: &Capabilities| {
+            providers::check_grant(&project.settings, provider, version, requests, consent)
+                .inspect_err(|_| drop(round.ungranted.insert(provider.clone(), version.clone())))
         };
-        let version = self.provider_version(&package, demands)?;
+        let Some(package) = round.stock.wardian_package(provider)? else {
+            let (source, version) = round.stock.choose(demands)?;
+            let requests = round.stock.requests(provider, &version);
+            check_grant(&version, &requests)?;
+            let pin = round.stock.obtain(source, &version)?.into();
+            return Ok(LockedProvider::Native { pin, requests });
+        };
+        let version = self.provider_version(&package, demands, &round.stock)?;
         let fetched = self.obtain(&package, &version)?;
-        let requests = checked_manifest(provider, &fetched, components)?.capabilities;
-        providers::check_grant(&project.settings, provider, &version, &requests, self.consent)
-            .inspect_err(|_| drop(ungranted.insert(provider.clone(), version)))?;
+        if let Some(release) = fetched.contents.native_release() {
+            let release = release.map_err(|e| providers::invalid_package(&fetched.pin, e))?;
+            let requests = round.stock.requests(provider, &version);
+            check_grant(&version, &requests)?;
+            let pin = self.native(provider, fetched.pin, &release, &mut round.stock)?.into();
+            return Ok(LockedProvider::Native { pin, requests });
+        }
+        let requests = checked_manifest(provider, &fetched, round.components)?.capabilities;
+        check_grant(&version, &requests)?;
         let previous = project.lock.providers.get(provider).and_then(LockedProvider::pin);
         let dir = project.provider_dir(&package);
         self.placements.push(Placement::new("provider".into(), dir, &fetched, previous));
-        let locked = LockedProvider::Component { pin: fetched.pin.into(), requests };
-        self.lock.providers.insert(provider.clone(), locked);
-        Ok(())
+        Ok(LockedProvider::Component { pin: fetched.pin.into(), requests })
     }
 
-    fn provider_version(&mut self, package: &PackageAddr, demands: &Demands) -> Result<Version> {
-        match demands.locked(&self.project.lock) {
+    fn provider_version(
+        &mut self,
+        package: &PackageAddr,
+        demands: &Demands,
+        stock: &Stock,
+    ) -> Result<Version> {
+        let locked = demands.locked(&self.project.lock);
+        let locked = locked.and_then(|it| it.pin().ok_or_else(|| format!("{package} is unsigned")));
+        match stock.kept_version(demands)? {
             // Without the constraints that chose it, an upgrade could cross a major version.
-            Ok(pin) if demands.only_in_state() => Ok(pin.version.clone()),
-            locked => self.choose(package, locked, &demands.constraint, || demands.listing()),
+            Some(version) if demands.only_in_state() || !self.options.upgrade => Ok(version),
+            _ => self.choose(package, locked, &demands.constraint, || demands.listing()),
         }
+    }
+
+    /// A stock provider in a Wardian registry. Its signed release lists every platform's zip.
+    fn native(
+        &mut self,
+        provider: &ProviderAddr,
+        pin: Pin,
+        release: &NativeRelease,
+        stock: &mut Stock,
+    ) -> Result<NativePin> {
+        let (Pin { source, version, .. }, platform) = (&pin, Platform::current());
+        let zip = release.zips.iter().find(|zip| zip.platform() == platform.to_string());
+        let zip = zip.ok_or_else(|| {
+            providers::invalid_package(&pin, format_args!("it has no zip for {platform}"))
+        })?;
+        let build = Listing::new(provider, provider.host()).build(version, &platform);
+        let own = Hashes::from([Hash::of_zip(zip.digest)]);
+        let registries = std::cell::RefCell::new(&mut self.fetcher.registries);
+        let download = |to: &mut File| {
+            let mut registries = registries.borrow_mut();
+            registries.ask(&source.host, |r| r.download_zip((&source.name, version), zip, to))
+        };
+        let mut hashes = stock.shelve(&build, &own, |shelf, locked| {
+            let signed = Expected { hashes: &own, by: "its signed release" };
+            let expected: Vec<_> = [signed].into_iter().chain(locked).collect();
+            shelf.add(Incoming::Zip(&download), &expected)
+        })?;
+        hashes.extend(release.zips.iter().map(|zip| Hash::of_zip(zip.digest)));
+        let version = version.clone();
+        Ok(NativePin { version, registry: None, hashes, signer: NativeSigner::Release(pin) })
     }
 }
 
@@ -110,10 +194,7 @@ fn checked_manifest(
     components: &dyn Components,
 ) -> Result<Manifest> {
     let invalid = |reason: &dyn Display| providers::invalid_package(&fetched.pin, reason);
-    let (manifest, component) = fetched
-        .contents
-        .provider_files()
-        .map_err(|error| providers::unusable(&fetched.pin, error))?;
+    let (manifest, component) = fetched.contents.provider_files().map_err(|e| invalid(&e))?;
     let claimed = Manifest::from_json(manifest).map_err(|e| invalid(&e))?;
     let actual = components.describe(provider, component).map_err(|e| invalid(&e))?;
     if claimed.capabilities != actual.capabilities {

@@ -65,13 +65,15 @@ pub fn print(project: &Project<'_>, state: &State, json: bool, ui: &Ui) -> Resul
 
 fn provider<'a>(project: &'a Project<'_>, address: &ProviderAddr) -> Result<Holder<'a>, Failure> {
     let (settings, grantee) = (project.rights().settings(), Grantee::Provider(address.clone()));
-    if wardian_sandbox::builtin_version(address).is_some() {
+    let locked = project.providers.installed.lock().providers.get(address);
+    let is_stock_build = locked.is_some_and(|locked| locked.native().is_some());
+    if wardian_sandbox::builtin_version(address).is_some() && !is_stock_build {
         return Ok(Holder { builtin: true, ..Holder::new(settings, &grantee, None) });
     }
-    match project.providers.installed.lock().providers.get(address) {
-        Some(LockedProvider::Component { requests, .. }) => {
-            Ok(Holder::new(settings, &grantee, Some(requests)))
-        }
+    match locked {
+        Some(
+            LockedProvider::Component { requests, .. } | LockedProvider::Native { requests, .. },
+        ) => Ok(Holder::new(settings, &grantee, Some(requests))),
         _ => Err(Failure::new(
             "Provider is not locked",
             format_args!("What {address} requests is not known yet. Run `wardian init`."),

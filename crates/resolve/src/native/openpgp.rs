@@ -1,0 +1,178 @@
+//! The OpenPGP signatures of stock registries, and which keys may make them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use pgp::composed::{Deserializable, DetachedSignature, SignedPublicKey, SignedPublicSubKey};
+use pgp::crypto::hash::HashAlgorithm;
+use pgp::packet::{Signature, SignatureType};
+use pgp::types::{KeyDetails, Timestamp};
+use serde::{Deserialize, Serialize};
+use wardian_addr::ProviderAddr;
+use wardian_syntax::Diagnostic;
+
+use super::Build;
+use crate::{Lock, LockedProvider, NativePin, Project, Result};
+
+/// A primary key, written `openpgp:HEX`. It stays the same when the key is extended or gains
+/// subkeys.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Fingerprint(String);
+
+impl Fingerprint {
+    pub const PREFIX: &str = "openpgp:";
+}
+
+impl FromStr for Fingerprint {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_whole = |hex: &&str| matches!(hex.len(), 40 | 64) && hex::decode(hex).is_ok();
+        let hex = text.strip_prefix(Self::PREFIX).filter(is_whole);
+        let hex = hex.ok_or("an OpenPGP key is written openpgp: and its whole fingerprint")?;
+        Ok(Self(format!("{}{}", Self::PREFIX, hex.to_uppercase())))
+    }
+}
+
+impl TryFrom<String> for Fingerprint {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+pub(crate) struct Signed {
+    pub(crate) by: Fingerprint,
+    /// The key had expired by the signature's date. A key that has expired since is no concern:
+    /// releases outlive keys.
+    pub(crate) was_expired: bool,
+}
+
+/// Finds the key, among armored `keys`, that made a detached signature of `text`.
+pub(super) fn verify(text: &[u8], signature: &[u8], keys: &[&str]) -> Result<Signed, &'static str> {
+    let signature = DetachedSignature::from_bytes(signature);
+    let signature = signature.map_err(|_| "its signature is not binary OpenPGP")?.signature;
+    if !matches!(signature.typ(), Some(SignatureType::Binary | SignatureType::Text)) {
+        return Err("its signature is not one of a document");
+    } else if matches!(signature.hash_alg(), Some(HashAlgorithm::Md5)) {
+        return Err("its signature rests on MD5");
+    }
+    let blocks =
+        keys.iter().filter_map(|armor| SignedPublicKey::from_string_many(armor.trim()).ok());
+    let mut found = Vec::new();
+    for key in blocks.flat_map(|(keys, _)| keys.map_while(Result::ok)) {
+        let is_signer = |subkey: &&SignedPublicSubKey| {
+            subkey.signatures.iter().any(|binding| binding.key_flags().sign())
+                && subkey.verify_bindings(&key.primary_key).is_ok()
+                && signature.verify(*subkey, text).is_ok()
+        };
+        let subkey = key.public_subkeys.iter().find(is_signer);
+        if subkey.is_none() && signature.verify(&key, text).is_err() {
+            continue;
+        }
+        let revokes = |it: &Signature| it.typ() == Some(SignatureType::SubkeyRevocation);
+        if key
+            .details
+            .revocation_signatures
+            .iter()
+            .any(|it| it.verify_key(&key.primary_key).is_ok())
+            || subkey.is_some_and(|subkey| subkey.signatures.iter().any(revokes))
+        {
+            return Err("the key that signed it has been revoked");
+        }
+        let date = signature.created().unwrap_or_else(Timestamp::now);
+        let is_own = |it: &&Signature| it.issuer_key_id().contains(&&key.legacy_key_id());
+        let own = key.details.users.iter().flat_map(|user| &user.signatures).filter(is_own);
+        let was_expired = had_expired(&key, own, date)
+            || subkey.is_some_and(|subkey| had_expired(subkey, &subkey.signatures, date));
+        let by = Fingerprint(format!("{}{:X}", Fingerprint::PREFIX, key.fingerprint()));
+        found.push(Signed { by, was_expired });
+    }
+    // A registry may list a key both as it was and as it was extended.
+    let best = found.into_iter().min_by_key(|signed| signed.was_expired);
+    best.ok_or("its checksums are not signed by any of the keys that the registry lists")
+}
+
+/// The latest of a key's own signatures says how long it lasts.
+fn had_expired<'a>(
+    key: &impl KeyDetails,
+    signatures: impl IntoIterator<Item = &'a Signature>,
+    date: Timestamp,
+) -> bool {
+    let latest = signatures.into_iter().max_by_key(|it| it.created().map(Timestamp::as_secs));
+    let life = latest.and_then(|latest| latest.key_expiration_time()?.as_secs());
+    life.is_some_and(|life| key.created_at().as_secs().saturating_add(life) < date.as_secs())
+}
+
+fn namespace(provider: &ProviderAddr) -> String {
+    format!("{}/{}", provider.host(), provider.namespace())
+}
+
+/// The keys in `[signers]`, if it or the ceiling speaks for the provider's namespace.
+pub(crate) fn listed(project: &Project, provider: &ProviderAddr) -> Option<Vec<Fingerprint>> {
+    let keys = project.settings.signers(&namespace(provider))?;
+    Some(keys.iter().filter_map(|key| key.parse().ok()).collect())
+}
+
+/// `[signers]` decides where it has an entry, and otherwise the key that is `pinned`, if any.
+pub(crate) fn check_signer(
+    project: &Project,
+    build: &Build,
+    signer: Option<&Fingerprint>,
+    pinned: Option<&Fingerprint>,
+) -> Result<()> {
+    let (provider, namespace) = (&build.listing.provider, namespace(&build.listing.provider));
+    let (trusted, authority) = match (listed(project, provider), pinned) {
+        (Some(keys), _) => (keys, project.settings.signers_path(&namespace).display().to_string()),
+        (None, Some(key)) => (vec![key.clone()], Lock::FILE_NAME.to_owned()),
+        (None, None) => return Ok(()),
+    };
+    let (is, advice) = match signer {
+        Some(key) if trusted.contains(key) => return Ok(()),
+        Some(key) => (
+            format!("signed by\n  {key}\n"),
+            format!(
+                "If the publisher confirms the new key by some way other than the registry, \
+                 run:\n  wardian trust {namespace} {key}"
+            ),
+        ),
+        None => (
+            "not signed, ".to_owned(),
+            "Mirrors carry no signatures. Lock this version where its registry can be reached; \
+             after that it installs from any mirror."
+                .to_owned(),
+        ),
+    };
+    let keys: String = trusted.iter().map(|key| format!("\n  {key}")).collect();
+    let keys =
+        if keys.is_empty() { " no OpenPGP key.".to_owned() } else { format!(" only:{keys}") };
+    let detail = format!("{build} is {is}but {authority} trusts{keys}\n\n{advice}");
+    Err(Diagnostic::error("Untrusted signer", detail))
+}
+
+/// Adds a key to `[signers]`, and returns all that are trusted now. An entry there overrides the
+/// lock, so a new entry starts with the lock's keys.
+pub fn trust_openpgp(project: &mut Project, within: &str, key: Fingerprint) -> Result<Vec<String>> {
+    let cannot = |error: String| Diagnostic::error("Cannot record the signer", error);
+    let any_provider = format!("{within}/any").parse::<ProviderAddr>();
+    let within = namespace(&any_provider.map_err(|error| cannot(error.to_string()))?);
+    let pinned = project.lock.providers.iter().filter_map(|(provider, locked)| match locked {
+        LockedProvider::Native { pin, .. } if namespace(provider) == within => {
+            NativePin::openpgp(pin).cloned()
+        }
+        _ => None,
+    });
+    let is_new = project.settings.signers(&within).is_none();
+    for key in pinned.filter(|_| is_new).chain([key]).collect::<Vec<_>>() {
+        project.settings.trust(&within, &key.0).map_err(|error| cannot(error.to_string()))?;
+    }
+    Ok(project.settings.signers(&within).unwrap_or_default().to_vec())
+}
