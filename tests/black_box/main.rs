@@ -10,6 +10,7 @@ mod capabilities;
 mod commands;
 mod configuration;
 mod fmt;
+mod history;
 mod http_provider;
 mod network;
 mod reports;
@@ -27,4 +28,5 @@ mod tls_provider;
 fn deployment() -> wardian_tests::Registry {
     wardian_tests::Registry::start()
 }
+mod encryption;
 mod engine;

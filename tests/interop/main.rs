@@ -9,6 +9,8 @@ mod authoring;
 mod backup;
 mod certificates;
 mod changes;
+mod concealed;
+mod encryption;
 mod failures;
 mod http_provider;
 mod kubernetes;

@@ -13,6 +13,7 @@
 
 mod binaries;
 mod daemon;
+pub mod encryption;
 mod gitea;
 pub mod http_server;
 mod kubernetes;

@@ -1,5 +1,6 @@
 //! A stand-in for AWS: `moto_server`, which must be on the `PATH`.
 
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
@@ -22,6 +23,21 @@ impl Moto {
 
     pub fn endpoint(&self) -> String {
         format!("http://127.0.0.1:{}", self.0.port)
+    }
+
+    /// Makes a KMS key, and returns its ID.
+    pub fn create_key(&self) -> String {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.0.port)).unwrap();
+        // moto tells the service from the signature's scope, and checks nothing else of it.
+        let request = "POST / HTTP/1.0\r\nHost: 127.0.0.1\r\nX-Amz-Target: TrentService.CreateKey\r\n\
+            Authorization: AWS4-HMAC-SHA256 Credential=test-key/20270101/us-east-1/kms/aws4_request\r\n\
+            Content-Type: application/x-amz-json-1.1\r\nContent-Length: 2\r\n\r\n{}";
+        stream.write_all(request.as_bytes()).unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        let body = answer.split_once("\r\n\r\n").unwrap().1;
+        let created: serde_json::Value = serde_json::from_str(body).unwrap();
+        created["KeyMetadata"]["KeyId"].as_str().unwrap().to_owned()
     }
 
     /// What a client needs to reach this server, and no other.

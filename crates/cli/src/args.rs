@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
+use wardian_lang::VarFlag;
 use wardian_package::api::Mark;
 use wardian_plan::PlanMode;
 
 use crate::failure::Failure;
+use crate::options::Variables;
 use crate::ui::{self, Ui};
 use crate::{commands, flags};
 
@@ -30,6 +32,9 @@ pub struct Cli {
     pub ui: ui::Options,
     #[command(subcommand)]
     pub command: Command,
+    /// The command's own `-var` and `-var-file`.
+    #[arg(skip)]
+    pub variables: Vec<VarFlag>,
 }
 
 impl Cli {
@@ -38,9 +43,9 @@ impl Cli {
         let mut definition = Self::command();
         let given = std::env::args_os().skip(1).collect();
         let words = flags::translate(&mut definition, given, |name| std::env::var(name).ok())?;
-        Self::from_arg_matches_mut(
-            &mut definition.no_binary_name(true).try_get_matches_from(words)?,
-        )
+        let mut matches = definition.no_binary_name(true).try_get_matches_from(words)?;
+        let variables = Variables::of_innermost(&matches)?.0;
+        Ok(Self { variables, ..Self::from_arg_matches_mut(&mut matches)? })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod encryption;
 mod failure;
 mod flags;
 mod logging;
@@ -52,7 +53,7 @@ fn run() -> ExitCode {
             return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    let ui = Ui::new(&cli.ui);
+    let ui = Ui::new(&cli.ui, cli.variables.clone());
     let code = dispatch(cli, &ui).unwrap_or_else(|failure| {
         ui.report(&failure.0);
         ExitCode::FAILURE

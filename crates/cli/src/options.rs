@@ -67,12 +67,14 @@ pub fn backup(option: Option<&Path>, default: Backup) -> Backup {
     }
 }
 
-// OpenTofu takes these with every command, so scripts and `TF_CLI_ARGS` pass them to all.
+// For commands that need variables only to find or decrypt the state, through `Ui::inputs`.
 #[derive(clap::Args)]
 pub struct UnusedVariables {
-    #[arg(long = "var", hide = true, global = true)]
+    /// Set a variable that the state's settings need
+    #[arg(id = "var", long = "var", value_name = "NAME=VALUE", global = true)]
     _values: Vec<String>,
-    #[arg(long = "var-file", hide = true, global = true)]
+    /// Set such variables from a file
+    #[arg(id = "var-file", long = "var-file", value_name = "PATH", global = true)]
     _files: Vec<PathBuf>,
 }
 
@@ -86,6 +88,19 @@ pub struct TestDirectory {
 /// `-var` and `-var-file`, in the order given, since the last to set a variable wins.
 #[derive(Default)]
 pub struct Variables(pub Vec<VarFlag>);
+
+impl Variables {
+    /// Those of the command that was chosen, if it takes any.
+    pub fn of_innermost(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        match matches.subcommand() {
+            Some((_, inner)) => Self::of_innermost(inner),
+            None if matches.ids().any(|id| id == "var" || id == "var-file") => {
+                clap::FromArgMatches::from_arg_matches(matches)
+            }
+            None => Ok(Self::default()),
+        }
+    }
+}
 
 impl clap::Args for Variables {
     fn augment_args(command: Command) -> Command {

@@ -4,12 +4,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::env;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use wardian_addr::Origin;
+use wardian_addr::{Origin, ResourceInstance};
+use wardian_encryption::Encryption;
 use wardian_engine::{Context, Inputs, RemoteStates};
 use wardian_grants::{Act, Actor, Audit, CEILING_VARIABLE, Rights, Settings, SettingsError};
-use wardian_lang::{Config, LoadOptions, Module, Snapshot, VarFlag, Variable, inputs};
+use wardian_lang::{Config, InputValue, LoadOptions, Module, Snapshot, VarFlag, Variable, inputs};
 use wardian_plan::Observer;
 use wardian_provider::Guard;
 use wardian_resolve::Installed;
@@ -18,6 +19,7 @@ use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_testing::{Selection, Suite};
 use wardian_value::{Str, Value};
 
+use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
 use crate::providers::Providers;
@@ -101,18 +103,28 @@ impl<'a> Project<'a> {
             ui,
             config,
             providers,
-            gate: Gate(rights),
+            gate: Gate { rights, encryption: OnceLock::new() },
             flags: &variables.0,
             given: OnceCell::new(),
         })
     }
 
     pub fn rights(&self) -> &Rights {
-        &self.gate.0
+        &self.gate.rights
     }
 
     pub fn storage(&self) -> Result<Storage, Failure> {
-        Storage::of(&self.config.module)
+        Storage::of(&self.config.module, self.encryption()?)
+    }
+
+    pub fn encryption(&self) -> Result<Encryption, Failure> {
+        let Config { module, files, .. } = &self.config;
+        let inputs = || match self.collected() {
+            (_, diagnostics) if diagnostics.has_errors() => Err(diagnostics.into()),
+            (inputs, _) => Ok(inputs),
+        };
+        let encryption = encryption::of(self.ui, (module, files), &inputs)?;
+        Ok(self.gate.encryption.get_or_init(|| encryption).clone())
     }
 
     pub fn require_files(&self) -> Result<(), Failure> {
@@ -126,9 +138,13 @@ impl<'a> Project<'a> {
 
     /// The values from the environment, files and options.
     pub fn given_inputs(&self) -> Result<Inputs, Failure> {
-        let (inputs, diagnostics) =
-            self.given.get_or_init(|| collect(self.ui, &self.config.module, self.flags)).clone();
+        let (mut inputs, diagnostics) = self.collected();
+        inputs.extend(self.ui.keys.answers.lock().clone());
         self.ui.check(diagnostics).map(|()| inputs)
+    }
+
+    fn collected(&self) -> (Inputs, Diagnostics) {
+        self.given.get_or_init(|| collect(self.ui, &self.config.module, self.flags)).clone()
     }
 
     /// Like [`given_inputs`](Self::given_inputs), and asks for required variables that have no
@@ -148,20 +164,8 @@ impl<'a> Project<'a> {
             if !self.ui.may_ask() || !wanted(variable) || inputs.contains_key(name) {
                 continue;
             }
-            let description = variable.description.iter().flat_map(|text| text.lines());
-            let description: String = description
-                .map(|line| format!("\n  {}", wardian_report::text::printable(line)))
-                .collect();
-            let question = format!("var.{name}{description}");
-            let answer = match variable.is_secret() {
-                true => self.ui.ask_secret(question)?,
-                false => self.ui.ask(question)?,
-            };
-            let Some(text) = answer else { break };
-            inputs.insert(
-                name.clone(),
-                inputs::parse_raw(variable, self.ui.sources(), "the answer", &text)?,
-            );
+            let Some(answer) = ask(self.ui, variable)? else { break };
+            inputs.insert(name.clone(), answer);
         }
         Ok(())
     }
@@ -180,6 +184,17 @@ impl<'a> Project<'a> {
             stop: self.ui.interrupt_flag(),
         }
     }
+}
+
+/// `None` means that there is no more input.
+pub fn ask(ui: &Ui, variable: &Variable) -> Result<Option<InputValue>, Failure> {
+    let description = variable.description.iter().flat_map(|text| text.lines());
+    let description: String =
+        description.map(|line| format!("\n  {}", wardian_report::text::printable(line))).collect();
+    let question = format!("var.{}{description}", variable.name);
+    let answer = if variable.is_secret() { ui.ask_secret(question) } else { ui.ask(question) }?;
+    let parse = |text: String| inputs::parse_raw(variable, ui.sources(), "the answer", &text);
+    Ok(answer.map(parse).transpose()?)
 }
 
 /// For commands that show no progress.
@@ -241,17 +256,20 @@ pub fn environment() -> impl Iterator<Item = (String, String)> {
 }
 
 /// Puts the engine's requests on a module's behalf to the project's grants.
-struct Gate(Arc<Rights>);
+struct Gate {
+    rights: Arc<Rights>,
+    encryption: OnceLock<Encryption>,
+}
 
 impl Guard for Gate {
     fn may_read(&self, origin: &Origin, path: &Path) -> Result<(), String> {
-        self.0.may_read(origin, path).map_err(|refusal| refusal.to_string())
+        self.rights.may_read(origin, path).map_err(|refusal| refusal.to_string())
     }
 
     fn may_execute(&self, origin: &Origin) -> Result<(), String> {
         // The command line itself may hold secrets.
         let (actor, act) = (Actor::Module(origin), Act::Command { program: "local-exec" });
-        Ok(self.0.recorded(actor, act, self.0.may_execute(actor))?)
+        Ok(self.rights.recorded(actor, act, self.rights.may_execute(actor))?)
     }
 }
 
@@ -259,12 +277,14 @@ impl RemoteStates for Gate {
     fn outputs(
         &self,
         origin: &Origin,
+        source: &ResourceInstance,
         backend: &str,
         config: &Value,
         workspace: &str,
     ) -> Result<BTreeMap<Str, Value>, String> {
-        let decision = self.0.may_read_remote_state(origin);
-        self.0.recorded(Actor::Module(origin), Act::RemoteState, decision)?;
-        storage::remote_outputs(backend, config, workspace)
+        let decision = self.rights.may_read_remote_state(origin);
+        self.rights.recorded(Actor::Module(origin), Act::RemoteState, decision)?;
+        let cipher = self.encryption.get().and_then(|encryption| encryption.remote(source));
+        storage::remote_outputs(backend, config, workspace, cipher)
     }
 }

@@ -2,17 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fs, io};
 
 use serde::Deserialize;
 use wardian_addr::Origin;
+use wardian_encryption::Encryption;
 use wardian_grants::Rights;
 use wardian_lang::{Module, ModuleFiles, eval_constant};
 use wardian_plan::BackendSettings;
-use wardian_state::{Backend, Backup, LocalBackend, Locking, Session, State, Workspace};
+use wardian_state::{
+    Backend, Backup, Cipher, LocalBackend, Locking, Session, State, Store, Workspace,
+};
 use wardian_syntax::{Diagnostic, Diagnostics, Item};
 use wardian_value::{Str, Type, Value};
 
+use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::operation::session;
 use crate::options::{self, StateFile, WriteOptions};
@@ -40,11 +45,16 @@ pub fn root_files() -> Result<ModuleFiles, Failure> {
 pub struct Storage {
     pub backend: LocalBackend,
     pub workspace: Workspace,
+    pub encryption: Encryption,
 }
 
 impl Storage {
-    pub fn of(root: &Module) -> Result<Self, Failure> {
-        Ok(Self { backend: backend(root.backend.as_ref())?, workspace: current_workspace()? })
+    pub fn of(root: &Module, encryption: Encryption) -> Result<Self, Failure> {
+        Ok(Self {
+            backend: backend(root.backend.as_ref())?,
+            workspace: current_workspace()?,
+            encryption,
+        })
     }
 
     /// For commands that need no configuration. They are how a broken one gets repaired, so its
@@ -61,7 +71,7 @@ impl Storage {
         {
             return Err(diagnostics.into());
         }
-        Self::of(&root)
+        Self::of(&root, encryption::here(ui)?)
     }
 
     pub fn reading(mut self, file: &StateFile) -> Self {
@@ -93,12 +103,20 @@ impl Storage {
 
     /// Opens the state, and says what was found of an apply that did not finish.
     pub fn open(&self, ui: &Ui, locking: Locking<'_>) -> Result<Session, Failure> {
-        session::open(ui, self.backend.store(&self.workspace), locking, None)
+        let session = session::open(ui, self.store()?, locking, self.encryption.state())?;
+        if self.encryption.encrypts_state() {
+            encryption::warn_of_plain_copies(ui, &session);
+        }
+        Ok(session)
+    }
+
+    pub fn store(&self) -> Result<Box<dyn Store>, Failure> {
+        Ok(self.backend.store(&self.workspace))
     }
 
     /// Reads the state without locking it. `None` if there is none.
     pub fn peek(&self) -> Result<Option<State>, Failure> {
-        Ok(peek(&self.backend, &self.workspace)?)
+        Ok(Session::peek(self.store()?, self.encryption.state())?)
     }
 
     /// Like [`peek`](Self::peek), for commands that mean nothing without a state.
@@ -117,13 +135,6 @@ impl Storage {
 /// One indented line for each item.
 pub fn bullets(items: impl IntoIterator<Item: ToString>) -> String {
     items.into_iter().map(|item| format!("  {}", item.to_string())).collect::<Vec<_>>().join("\n")
-}
-
-fn peek(
-    backend: &LocalBackend,
-    workspace: &Workspace,
-) -> Result<Option<State>, wardian_state::Error> {
-    Session::peek(backend.store(workspace), None)
 }
 
 fn unsupported(kind: &str) -> String {
@@ -209,6 +220,7 @@ pub fn remote_outputs(
     kind: &str,
     settings: &Value,
     workspace: &str,
+    cipher: Option<Arc<dyn Cipher>>,
 ) -> Result<BTreeMap<Str, Value>, String> {
     if kind != "local" {
         return Err(format!("Wardian reads only local states, and has no {kind:?} backend."));
@@ -218,7 +230,7 @@ pub fn remote_outputs(
         configure(&mut backend, name, value)?;
     }
     let workspace: Workspace = workspace.parse().map_err(|error| format!("{error}"))?;
-    match peek(&backend, &workspace).map_err(|error| error.to_string())? {
+    match Session::peek(backend.store(&workspace), cipher).map_err(|error| error.to_string())? {
         Some(state) => Ok(state.outputs),
         None => Err(format!("There is no state at {}.", backend.state_path(&workspace).display())),
     }

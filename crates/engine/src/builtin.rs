@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use wardian_addr::Origin;
+use wardian_addr::{Origin, ResourceInstance};
 use wardian_provider::{
     Answer, Applied, ApplyRequest, Attribute, Block, Field, FunctionSchema, IdentityAttribute,
     IdentitySchema, ImportId, Lease, MoveRequest, Opened, Parameter, PlanRequest, Planned, Plugin,
@@ -262,6 +262,7 @@ impl Provider for Builtin {
 pub fn remote_state(
     states: &dyn RemoteStates,
     origin: &Origin,
+    source: &ResourceInstance,
     config: &Value,
 ) -> Result<Value, Problem> {
     let config = config.plain();
@@ -276,6 +277,7 @@ pub fn remote_state(
     let stored = states
         .outputs(
             origin,
+            source,
             text("backend").unwrap_or_default(),
             settings,
             text("workspace").unwrap_or("default"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use wardian_addr::{Origin, ProviderAddr};
+use wardian_addr::{Origin, ProviderAddr, ResourceInstance};
 use wardian_lang::{Config, InputValue};
 use wardian_plan::Observer;
 use wardian_provider::{Guard, Plugin};
@@ -43,6 +43,7 @@ pub trait RemoteStates: Sync {
     fn outputs(
         &self,
         origin: &Origin,
+        source: &ResourceInstance,
         backend: &str,
         config: &Value,
         workspace: &str,

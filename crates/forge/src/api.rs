@@ -85,8 +85,9 @@ impl Api {
             let (status, headers) = (response.status(), response.headers().clone());
             let body = read(response, ANSWER_BYTES)?;
             if status.is_success() {
-                let malformed = |error: serde_json::Error| {
-                    Error::Malformed { request, reason: self.token.redact(&error.to_string()) }
+                let malformed = |error: serde_json::Error| Error::Malformed {
+                    request,
+                    reason: self.token.redact(&error.to_string()),
                 };
                 return Ok((serde_json::from_slice(&body).map_err(malformed)?, headers));
             }
@@ -97,7 +98,12 @@ impl Api {
                 }
                 Some(seconds) => return Err(Error::RateLimited { seconds }),
                 None => {
-                    return Err(Error::Refused { request, status, message, advice: advice(status) });
+                    return Err(Error::Refused {
+                        request,
+                        status,
+                        message,
+                        advice: advice(status),
+                    });
                 }
             }
             waits += 1;

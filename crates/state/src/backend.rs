@@ -1,7 +1,7 @@
 //! What a place that keeps states has to offer.
 
 use std::io::{self, Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{Error, LockInfo, Workspace};
 
@@ -81,6 +81,11 @@ pub trait Store: Send {
     /// Leaves the condition of the next [`write`](Self::write) as it is.
     fn read_version(&mut self, _id: &str) -> Result<Vec<u8>, Error> {
         Err(Error::NoHistory(self.location()))
+    }
+
+    /// The files on this machine in which the store keeps earlier versions.
+    fn local_copies(&self) -> Vec<PathBuf> {
+        Vec::new()
     }
 }
 

@@ -39,6 +39,14 @@ impl State {
     }
 }
 
+impl Object {
+    /// Compares what a person would see, and not the bookkeeping around it.
+    pub fn same_values(&self, other: &Self) -> bool {
+        (&self.provider, self.tainted) == (&other.provider, other.tainted)
+            && same_stored(&self.attributes, &other.attributes)
+    }
+}
+
 pub(crate) fn same_object(a: &Arc<Object>, b: &Arc<Object>) -> bool {
     let same_identity = || match (&a.identity, &b.identity) {
         (Some((a_version, a)), Some((b_version, b))) => a_version == b_version && same_stored(a, b),

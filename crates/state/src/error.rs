@@ -47,6 +47,8 @@ pub enum Error {
     Conflict(String),
     #[error("{0} keeps no earlier versions.")]
     NoHistory(String),
+    #[error("{0}. `wardian state history` lists those that it has.")]
+    NoSuchVersion(String),
     #[error("Nothing holds a lock with the ID {0:?} on this state.")]
     NoSuchLock(String),
     #[error(
@@ -82,6 +84,7 @@ impl Error {
             Self::Open { .. } => "Cannot decrypt the state",
             Self::Seal(_) => "Cannot encrypt the state",
             Self::NoHistory(_) => "No state history",
+            Self::NoSuchVersion(_) => "No such version of the state",
             Self::NoSuchLock(_) => "No such lock",
             Self::NewerJournal { .. } => "Cannot read the journal",
             Self::Unresolved(_) => "An earlier apply may have left objects outside the state",

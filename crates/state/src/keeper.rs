@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use crate::cipher::{self, Content};
-use crate::{Cipher, Error, LockInfo, State, Store, Unfinished, format};
+use crate::{Cipher, Error, LockInfo, State, Store, Unfinished, format, reseal};
 
 /// A second copy of [`Unfinished`], since a stock client drops the one in the state. A bucket's
 /// policy may allow no object but the state and its lock, so no run fails for want of it.
@@ -27,6 +27,8 @@ struct Inner {
     /// The store holds another run's work, which nothing from this one may replace.
     superseded: bool,
     has_witness: bool,
+    /// The state was read with a method that is being given up, so its backups have that too.
+    has_outdated_copies: bool,
 }
 
 pub(crate) struct Loaded {
@@ -43,7 +45,13 @@ impl Keeper {
             is_remote: store.is_remote(),
             cipher,
             lost_lock: OnceLock::new(),
-            inner: Mutex::new(Inner { store, lock: None, superseded: false, has_witness: false }),
+            inner: Mutex::new(Inner {
+                store,
+                lock: None,
+                superseded: false,
+                has_witness: false,
+                has_outdated_copies: false,
+            }),
         }
     }
 
@@ -91,7 +99,10 @@ impl Keeper {
     }
 
     pub fn read(&self) -> Result<Option<Loaded>, Error> {
-        self.with_store(|store| self.read_from(store))
+        let mut inner = self.inner.lock();
+        let loaded = self.read_from(inner.store.as_mut())?;
+        inner.has_outdated_copies = loaded.as_ref().is_some_and(|loaded| loaded.outdated);
+        Ok(loaded)
     }
 
     fn read_from(&self, store: &mut dyn Store) -> Result<Option<Loaded>, Error> {
@@ -147,6 +158,11 @@ impl Keeper {
         let run = note.run.clone();
         state.unfinished = is_needed.then(|| Box::new(note));
         let result = self.replace(&mut inner, state, &run);
+        if let (Ok(()), Some(cipher)) = (&result, self.cipher())
+            && std::mem::take(&mut inner.has_outdated_copies)
+        {
+            reseal::files(&inner.store.local_copies(), cipher);
+        }
         drop(inner);
         let note = state.unfinished.take();
         result?;

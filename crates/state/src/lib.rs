@@ -6,10 +6,12 @@
 mod backend;
 mod cipher;
 mod compare;
+mod conceal;
 pub mod edit;
 mod error;
 mod files;
 mod format;
+pub mod history;
 mod holding;
 mod journal;
 mod keeper;
@@ -18,6 +20,7 @@ mod lock;
 mod model;
 mod recording;
 mod repair;
+mod reseal;
 mod session;
 mod stored;
 #[cfg(test)]

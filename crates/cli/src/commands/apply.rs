@@ -63,7 +63,7 @@ pub fn run(
     };
     let (mut operation, plan, ephemeral);
     if let Some(path) = file {
-        let saved = saved::read(path)?;
+        let saved = saved::read(path, ui)?;
         operation = begin(Project::restore(ui, &saved.configuration, &run.variables)?)?;
         operation.project.rights().protect(path);
         saved::check(&saved, &operation, &options)?;

@@ -41,7 +41,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
 }
 
 fn show_plan(path: &Path, args: &Args, ui: &Ui) -> Result<(), Failure> {
-    let saved = saved::read(path)?;
+    let saved = saved::read(path, ui)?;
     let Project { config, providers, .. } =
         Project::restore(ui, &saved.configuration, &args.variables)?;
     let schemas = providers.all_schemas(&saved.plan.prior_state)?;
@@ -53,7 +53,7 @@ fn show_plan(path: &Path, args: &Args, ui: &Ui) -> Result<(), Failure> {
 }
 
 fn show_state(args: &Args, ui: &Ui) -> Result<(), Failure> {
-    let named = args.path.as_deref().map(read_state).transpose()?;
+    let named = args.path.as_deref().map(|path| read_state(path, ui)).transpose()?;
     let project = Project::load(ui, &args.variables)?;
     let state = if named.is_some() { named } else { project.storage()?.peek()? };
     if state.is_none() && !args.json {

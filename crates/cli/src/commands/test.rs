@@ -4,12 +4,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use wardian_encryption::Encryption;
 use wardian_state::Workspace;
 use wardian_testing::{Format, Printer, Selection, Summary};
 
 use crate::failure::{Failure, OrFail};
 use crate::options::{TestDirectory, Variables};
 use crate::project::{self, Project, Unobserved};
+use crate::storage::Storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -46,7 +48,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let selection = Selection { directory: &args.directory.test_directory, filters: &args.filter };
     let (project, suite) = Project::with_tests(ui, &args.variables, selection)?;
     // Tests use no backend, but a state that is here must stay out of installed modules' reach.
-    if let Ok(storage) = project.storage() {
+    if let Ok(storage) = Storage::of(&project.config.module, Encryption::default()) {
         storage.protect(project.rights());
     }
     let (sources, root) = (ui.sources(), &project.config.module);

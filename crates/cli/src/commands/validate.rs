@@ -6,6 +6,7 @@ use wardian_report::json;
 use wardian_state::Workspace;
 use wardian_syntax::Diagnostics;
 
+use crate::encryption;
 use crate::failure::Failure;
 use crate::options::Variables;
 use crate::project::{Project, Unobserved};
@@ -39,6 +40,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
 fn validate(variables: &Variables, ui: &Ui) -> Result<Diagnostics, Failure> {
     let (project, mut diagnostics) = Project::read(ui, variables)?;
     if !diagnostics.has_errors() {
+        encryption::declared(ui, &project.config.module)?;
         diagnostics
             .extend(wardian_engine::validate(&project.context(&Workspace::default(), &Unobserved)));
     }

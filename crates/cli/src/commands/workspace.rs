@@ -105,7 +105,7 @@ fn require(storage: &Storage) -> Result<(), Error> {
 
 fn new(ui: &Ui, name: Workspace, state: Option<&Path>, lock: &LockOptions) -> Result<(), Failure> {
     let storage = switch(ui, name)?;
-    let state = state.map(read_state).transpose()?;
+    let state = state.map(|path| read_state(path, ui)).transpose()?;
     storage.backend.create_workspace(&storage.workspace)?;
     if let Some(state) = state {
         storage.open(ui, lock.locking("workspace-new"))?.save(state)?;

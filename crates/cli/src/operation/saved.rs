@@ -7,13 +7,15 @@ use wardian_lang::inputs;
 use wardian_plan::{Plan, PlanMode, SavedPlan};
 
 use super::Operation;
+use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
 use crate::project::Project;
 use crate::ui::Ui;
 
-pub fn read(path: &Path) -> Result<SavedPlan, Failure> {
-    SavedPlan::read(path).map_err(|error| {
+/// The plan's own copy of the encryption block is inside it, so the working directory's opens it.
+pub fn read(path: &Path, ui: &Ui) -> Result<SavedPlan, Failure> {
+    SavedPlan::read(path, encryption::here(ui)?.plan().as_deref()).map_err(|error| {
         Failure::new("Cannot read the saved plan", format_args!("{} {error}", path.display()))
     })
 }
@@ -29,7 +31,9 @@ pub fn write(path: &Path, plan: Plan, operation: &Operation<'_>) -> Result<Plan,
         lock_digest: project.providers.installed.lock_digest(),
         grants_digest: project.rights().settings().digest(),
     };
-    saved.write(path).or_fail(format_args!("Cannot save the plan to {}", path.display()))?;
+    saved
+        .write(path, storage.encryption.plan().as_deref())
+        .or_fail(format_args!("Cannot save the plan to {}", path.display()))?;
     Ok(saved.plan)
 }
 

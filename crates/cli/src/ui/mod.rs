@@ -14,12 +14,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ArgAction;
 pub use out::Out;
+use wardian_lang::{Inputs, Module, VarFlag};
 use wardian_report::{Progress, Style, stream, text};
 use wardian_resolve::Home;
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
+use crate::encryption::Keys;
 use crate::failure::Failure;
-use crate::flags;
+use crate::{flags, project};
 
 #[derive(clap::Args)]
 #[group(id = "ui")]
@@ -51,11 +53,13 @@ pub struct Ui {
     home: Result<Home, Diagnostic>,
     launch_dir: PathBuf,
     audit: Option<PathBuf>,
+    variables: Vec<VarFlag>,
+    pub keys: Keys,
 }
 
 impl Ui {
     /// Call this before changing directory.
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &Options, variables: Vec<VarFlag>) -> Self {
         let no_color = options.no_color || env::var_os("NO_COLOR").is_some_and(|v| !v.is_empty());
         let from_environment = || flags::boolean(&env::var_os("TF_INPUT")?);
         Self {
@@ -70,7 +74,15 @@ impl Ui {
             home: Home::locate(),
             launch_dir: env::current_dir().unwrap_or_default(),
             audit: options.audit.clone(),
+            variables,
+            keys: Keys::default(),
         }
+    }
+
+    /// The values of variables, for a command that does not load the whole configuration.
+    pub fn inputs(&self, root: &Module) -> Result<Inputs, Failure> {
+        let (inputs, diagnostics) = project::collect(self, root, &self.variables);
+        if diagnostics.has_errors() { Err(diagnostics.into()) } else { Ok(inputs) }
     }
 
     /// Every file that the command parses goes here, so that diagnostics can quote it.

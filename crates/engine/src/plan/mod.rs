@@ -1,5 +1,6 @@
 //! Compares a configuration with a state, and gives the changes as data.
 
+mod conceal;
 mod data;
 mod imports;
 mod managed;
@@ -154,13 +155,16 @@ fn walk(
             list.sort_by(|a, b| a.addr.cmp(&b.addr));
         }
     }
+    let updates = updates.into_inner();
+    let shown = plan.changes.iter_mut().chain(&mut plan.drift);
+    conceal::conceal_readers(&plan.prior_state, &updates, shown);
     let objects = &mut plan.prior_state.objects;
     objects.retain(|addr, _| {
         addr.instance.resource.mode() == Mode::Managed
             || selection.is_partial()
             || program.declaring(&addr.instance).is_some()
     });
-    for (addr, object) in updates.into_inner() {
+    for (addr, object) in updates {
         match object {
             Some(object) => objects.insert(addr, object),
             None => objects.remove(&addr),

@@ -20,15 +20,19 @@ impl Planner<'_> {
             !self.selection.is_partial()
                 && (mode == PlanMode::Destroy || !declared.contains_key(name))
         };
-        let deletion = |before: &Value| OutputChange {
-            action: Action::Delete,
-            before: before.clone(),
-            after: null(),
+        let deletion = |name: &Str, before: &Value| {
+            // A stock client may have dropped the stored marks, which the expression still has.
+            let now = declared.get(name).and_then(|&node| self.walk.value(node, 0));
+            let is_exposed = !before.deep_marks().is_hidden()
+                && now.is_some_and(|now| now.deep_marks().contains(Marks::CONCEALED));
+            let marks = if is_exposed { Marks::CONCEALED } else { Marks::NONE };
+            let before = before.clone().marked(marks);
+            OutputChange { action: Action::Delete, before, after: null() }
         };
         let mut changes: BTreeMap<_, _> = stored
             .iter()
             .filter(|(name, _)| goes(name))
-            .map(|(name, before)| (name.clone(), deletion(before)))
+            .map(|(name, before)| (name.clone(), deletion(name, before)))
             .collect();
 
         for (&name, &node) in declared.iter().filter(|_| mode != PlanMode::Destroy) {

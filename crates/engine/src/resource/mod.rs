@@ -176,6 +176,7 @@ impl<'s> Site<'s> {
                 true => crate::builtin::remote_state(
                     self.walk.context.remote_states,
                     self.resource.origin,
+                    &self.addr.instance,
                     config,
                 )
                 .into(),

@@ -21,6 +21,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use wardian_lang::Snapshot;
+use wardian_state::{Cipher, CipherError, Content};
 use wardian_value::{Str, Value};
 
 use crate::Plan;
@@ -29,6 +30,8 @@ const MAGIC: &[u8; 8] = b"WARDPLAN";
 const VERSION: u32 = 1;
 /// How the plans of Terraform and OpenTofu start.
 const ZIP_MAGIC: &[u8; 4] = b"PK\x03\x04";
+/// How an encrypted plan starts. An encrypted state starts with its serial.
+const SEALED_MAGIC: &[u8; 8] = br#"{"meta":"#;
 
 /// A plan, and all that it was made from. Apply uses these and not the files on disk.
 #[derive(Clone, Debug)]
@@ -65,6 +68,13 @@ pub enum ReadError {
          it, or plan again."
     )]
     OtherVersion(u32),
+    #[error(
+        "is encrypted, and this directory has no encryption block for it. Run the command where \
+         the plan was made, or set TF_ENCRYPTION."
+    )]
+    Encrypted,
+    #[error("cannot be decrypted. {0}")]
+    Undecryptable(CipherError),
     #[error("is damaged: it was cut short or changed after it was saved. Plan again.")]
     Altered,
     #[error("is damaged: {0}. Plan again.")]
@@ -74,7 +84,7 @@ pub enum ReadError {
 /// Whether a file starts like a saved plan, ours or Terraform's, and so is not a state.
 pub fn is_plan_file(path: &Path) -> bool {
     let start = File::open(path).and_then(|file| read_start(&file));
-    start.is_ok_and(|start| start.starts_with(MAGIC) || start.starts_with(ZIP_MAGIC))
+    start.is_ok_and(|start| start == MAGIC || start == SEALED_MAGIC || start.starts_with(ZIP_MAGIC))
 }
 
 fn read_start(file: &File) -> io::Result<Vec<u8>> {
@@ -85,19 +95,30 @@ fn read_start(file: &File) -> io::Result<Vec<u8>> {
 
 impl SavedPlan {
     /// Replaces the file in one step. Only its owner can read it, since a plan holds secrets.
-    pub fn write(&self, path: &Path) -> io::Result<()> {
+    pub fn write(&self, path: &Path, cipher: Option<&dyn Cipher>) -> io::Result<()> {
+        let fill = |file: &mut File| {
+            let Some(cipher) = cipher else { return self.write_to(file) };
+            let mut plain = Vec::new();
+            self.write_to(&mut plain)?;
+            file.write_all(&cipher.seal(plain, Content::Record).map_err(io::Error::other)?)
+        };
         match fs::metadata(path) {
             // A device such as /dev/null, or a pipe, is written to and never replaced.
-            Ok(found) if !found.is_file() => self.write_to(&mut File::create(path)?),
-            _ => wardian_state::write_private(path, |file| self.write_to(file)).map(drop),
+            Ok(found) if !found.is_file() => fill(&mut File::create(path)?),
+            _ => wardian_state::write_private(path, fill).map(drop),
         }
     }
 
-    pub fn read(path: &Path) -> Result<Self, ReadError> {
+    pub fn read(path: &Path, cipher: Option<&dyn Cipher>) -> Result<Self, ReadError> {
         let mut file = File::open(path)?;
         let mut bytes = read_start(&file)?;
-        if bytes == MAGIC {
+        if bytes == MAGIC || bytes == SEALED_MAGIC {
             file.read_to_end(&mut bytes)?;
+            match cipher {
+                Some(cipher) => bytes = cipher.open(bytes).map_err(ReadError::Undecryptable)?.plain,
+                None if bytes.starts_with(SEALED_MAGIC) => return Err(ReadError::Encrypted),
+                None => {}
+            }
         }
         Self::from_bytes(&bytes)
     }

@@ -199,8 +199,8 @@ fn only_the_owner_can_read_the_file_even_if_it_replaces_a_public_one() {
     let path = dir.path().join("plan");
     fs::write(&path, "old").unwrap();
     assert!(!is_plan_file(&path));
-    saved(Plan::default()).write(&path).unwrap();
+    saved(Plan::default()).write(&path, None).unwrap();
     assert!(is_plan_file(&path));
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
-    assert_eq!(SavedPlan::read(&path).unwrap().plan.prior_state.serial, 7);
+    assert_eq!(SavedPlan::read(&path, None).unwrap().plan.prior_state.serial, 7);
 }

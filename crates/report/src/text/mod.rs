@@ -9,9 +9,11 @@ mod plan;
 mod state;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 pub use console::{outputs, value};
 pub use diagnostics::diagnostics;
 pub use page::printable;
 pub use plan::{applied, plan};
 pub use state::{instance, state};
+pub use versions::state_diff;

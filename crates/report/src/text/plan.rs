@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use wardian_lang::Config;
-use wardian_plan::{Action, Change, OutputChange, Plan, PlanMode};
-use wardian_value::Str;
+use wardian_plan::{Action, Change, Plan, PlanMode};
+use wardian_value::{Str, Value};
 
 use super::diff::{Diff, Focus, Forcing, Pair, Shape, Spot};
 use super::heading;
@@ -34,7 +34,8 @@ pub fn plan(
     let mut report = Report { out, page: Page::new(style), plan, schemas };
     let drifted = report.drift(config)?;
     let acts = plan.mode != PlanMode::RefreshOnly && plan.changes.iter().any(|c| !c.is_idle());
-    let outputs: Vec<_> = plan.outputs.iter().filter(|(_, o)| o.action != Action::NoOp).collect();
+    let outputs = plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
+    let outputs: Vec<_> = outputs.map(|(name, it)| (name, &it.before, &it.after)).collect();
     if drifted && (acts || !outputs.is_empty()) {
         report.page.rule();
     }
@@ -42,7 +43,7 @@ pub fn plan(
         report.actions()?;
     }
     if !outputs.is_empty() {
-        report.outputs(&outputs)?;
+        output_changes(&mut report.page, &outputs);
     }
     if !acts && !outputs.is_empty() && !plan.errored {
         report.page.push("\n");
@@ -164,27 +165,6 @@ impl Report<'_> {
         self.page.spill(self.out)
     }
 
-    fn outputs(&mut self, outputs: &[(&Str, &OutputChange)]) -> io::Result<()> {
-        self.page.push("\nChanges to Outputs:");
-        let width = outputs.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-        let spot = Spot::top(Shape::Dynamic);
-        for (name, output) in outputs {
-            let mut pair = Pair::both(&output.before, &output.after).without_nulls();
-            if pair.is_empty() {
-                pair.after = Some(&output.after);
-            }
-            let (mut diff, edit) = (Diff { page: &mut self.page, margin: true }, pair.edit());
-            diff.entry(pair, edit, &spot, |page| {
-                page.foreign(name);
-                width - name.chars().count()
-            });
-            diff.settable(pair, edit, &spot);
-            self.page.spill(self.out)?;
-        }
-        self.page.push("\n");
-        Ok(())
-    }
-
     fn nothing(&mut self) {
         self.page.push("\n");
         if self.plan.errored {
@@ -201,4 +181,24 @@ impl Report<'_> {
         }
         self.page.push("\n");
     }
+}
+
+/// Each row is a name, with its value before and after.
+pub(super) fn output_changes(page: &mut Page, rows: &[(&Str, &Value, &Value)]) {
+    page.push("\nChanges to Outputs:");
+    let width = rows.iter().map(|(name, ..)| name.chars().count()).max().unwrap_or(0);
+    let spot = Spot::top(Shape::Dynamic);
+    for &(name, before, after) in rows {
+        let mut pair = Pair::both(before, after).without_nulls();
+        if pair.is_empty() {
+            pair.after = Some(after);
+        }
+        let (mut diff, edit) = (Diff { page, margin: true }, pair.edit());
+        diff.entry(pair, edit, &spot, |page| {
+            page.foreign(name);
+            width - name.chars().count()
+        });
+        diff.settable(pair, edit, &spot);
+    }
+    page.push("\n");
 }

@@ -9,7 +9,7 @@ mod write;
 
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use read::{Instance, Interner};
+pub(crate) use read::{Instance, Interner, without_mark};
 pub(crate) use write::{Encoder, serialize};
 
 const VERSION: u64 = 4;
@@ -39,8 +39,8 @@ pub enum FormatError {
     )]
     Older,
     #[error(
-        "is encrypted, which Wardian does not support. Have OpenTofu write it in plain text first, \
-         with the `unencrypted` method."
+        "is encrypted, and nothing says how to decrypt it. Give it a method in the encryption \
+         block, or in TF_ENCRYPTION."
     )]
     Encrypted,
     #[error("is in UTF-16, which PowerShell's `>` produces. Save it as UTF-8.")]

@@ -37,7 +37,7 @@ impl State {
             compactor.push(&piece[..length]);
         }
         if let Ok(document) = document(&compactor.output) {
-            return document.into_state();
+            return document.into_state().map(Self::with_concealed_restored);
         }
         // Only the original text can say on which line the trouble is.
         let mut original = Vec::new();
@@ -50,7 +50,7 @@ impl State {
     }
 }
 
-fn without_mark(text: &[u8]) -> &[u8] {
+pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }
 

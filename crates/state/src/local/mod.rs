@@ -1,5 +1,6 @@
 //! States as files on this machine.
 
+mod history;
 mod lock;
 mod store;
 

@@ -3,8 +3,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::history;
 use super::lock::{self, Lock};
-use crate::{Error, Fill, LockInfo, Source, Store, files, format};
+use crate::{Error, Fill, LockInfo, Source, Store, Version, files, format};
 
 /// Where a run copies the state before it first replaces it.
 #[derive(Clone, Debug)]
@@ -24,6 +25,8 @@ pub struct LocalStore {
     source: Option<PathBuf>,
     journal: PathBuf,
     backup: Backup,
+    /// Where this run has put a backup that is no part of the history.
+    named_backup: Option<PathBuf>,
     lock: Option<Lock>,
     /// An earlier run died with the lock, which explains an empty file.
     found_lock_info: bool,
@@ -49,7 +52,16 @@ impl LocalStore {
         // Renaming over a link would cut it, and leave the real state behind.
         let path = if path.is_symlink() { follow(path) } else { path };
         let journal = files::with_suffix(&path, ".journal");
-        Self { path, source: None, journal, backup, lock: None, found_lock_info: false, seen: None }
+        Self {
+            path,
+            source: None,
+            journal,
+            backup,
+            named_backup: None,
+            lock: None,
+            found_lock_info: false,
+            seen: None,
+        }
     }
 
     pub(super) fn starting_from(mut self, source: PathBuf) -> Self {
@@ -119,11 +131,20 @@ impl LocalStore {
         };
         let copy = || match files::optional(File::open(&self.path))? {
             Some(mut old) if old.metadata()?.len() > 0 => {
-                files::write_private(&target, |new| io::copy(&mut old, new).map(drop)).map(drop)
+                if matches!(self.backup, Backup::Beside) {
+                    history::keep(&self.path, &target)?;
+                }
+                let written = old.metadata()?.modified()?;
+                let fill = |new: &mut File| {
+                    io::copy(&mut old, new)?;
+                    new.set_modified(written)
+                };
+                files::write_private(&target, fill).map(drop)
             }
             _ => Ok(()),
         };
         copy().map_err(Error::io("write the backup", &target))?;
+        self.named_backup = matches!(self.backup, Backup::At(_)).then_some(target);
         self.backup = Backup::Off;
         Ok(())
     }
@@ -248,6 +269,20 @@ impl Store for LocalStore {
         }
         self.back_up()?;
         self.replace(fill).map_err(Error::io("write", &self.path))
+    }
+
+    fn versions(&mut self) -> Result<Vec<Version>, Error> {
+        let path = self.source.as_ref().unwrap_or(&self.path);
+        history::versions(path).map_err(Error::io("list the versions of", path))
+    }
+
+    fn read_version(&mut self, id: &str) -> Result<Vec<u8>, Error> {
+        fs::read(id).map_err(Error::io("read", id.as_ref()))
+    }
+
+    fn local_copies(&self) -> Vec<PathBuf> {
+        let copies = history::copies(&self.path).unwrap_or_default();
+        copies.into_iter().chain(self.named_backup.clone()).collect()
     }
 
     fn journal_path(&self) -> &Path {

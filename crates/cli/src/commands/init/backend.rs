@@ -7,6 +7,7 @@ use wardian_addr::ProviderAddr;
 use wardian_lang::Module;
 use wardian_state::Backend;
 
+use crate::encryption;
 use crate::failure::Failure;
 use crate::options::{LockOptions, Variables};
 use crate::providers::used_by;
@@ -33,7 +34,7 @@ impl BackendOptions {
     /// since they all share one lock file. `None` with `-backend=false`.
     pub fn initialize(
         &self,
-        _ui: &Ui,
+        ui: &Ui,
         root: &Module,
         _variables: &Variables,
     ) -> Result<Option<BTreeSet<ProviderAddr>>, Failure> {
@@ -45,7 +46,7 @@ impl BackendOptions {
         if !self.backend {
             return Ok(None);
         }
-        let mut storage = Storage::of(root)?;
+        let mut storage = Storage::of(root, encryption::here(ui)?)?;
         let mut providers = BTreeSet::new();
         for workspace in storage.backend.workspaces()? {
             storage.workspace = workspace;

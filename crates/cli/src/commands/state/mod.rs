@@ -1,6 +1,7 @@
 //! `wardian state`
 
 mod edit;
+mod history;
 mod inspect;
 mod transfer;
 
@@ -39,6 +40,12 @@ enum Command {
     Pull(transfer::Pull),
     /// Replace the state with a file
     Push(transfer::Push),
+    /// List the earlier versions of the state
+    History(history::History),
+    /// Show how two versions of the state differ
+    Diff(history::Diff),
+    /// Go back to an earlier version of the state
+    Rollback(history::Rollback),
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
@@ -51,6 +58,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         Command::Dismiss(args) => args.run(ui),
         Command::Pull(args) => args.run(ui),
         Command::Push(args) => args.run(ui),
+        Command::History(args) => args.run(ui),
+        Command::Diff(args) => args.run(ui),
+        Command::Rollback(args) => args.run(ui),
     }?;
     Ok(ExitCode::SUCCESS)
 }

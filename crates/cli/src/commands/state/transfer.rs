@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use wardian_state::{Backup, Error, State};
 
+use crate::encryption;
 use crate::failure::Failure;
 use crate::options::{StateFile, UnusedVariables, WriteOptions};
 use crate::storage::Storage;
@@ -47,7 +48,7 @@ pub struct Push {
 
 impl Push {
     pub fn run(self, ui: &Ui) -> Result<(), Failure> {
-        let pushed = read_state(&self.path)?;
+        let pushed = read_state(&self.path, ui)?;
         let storage = Storage::find(ui)?.writing(&self.write, Backup::Timestamped);
         let mut session = storage.open(ui, self.write.lock.locking("state-push"))?;
         if self.force { session.overwrite(pushed) } else { session.push(pushed) }?;
@@ -56,14 +57,16 @@ impl Push {
 }
 
 /// The path "-" means standard input.
-pub fn read_state(path: &Path) -> Result<State, Error> {
+pub fn read_state(path: &Path, ui: &Ui) -> Result<State, Failure> {
     let read = || {
         let mut text = Vec::new();
         match path.to_str() {
             Some("-") => io::stdin().read_to_end(&mut text)?,
             _ => fs::File::open(path)?.read_to_end(&mut text)?,
         };
-        State::parse(&text)
+        Ok(text)
     };
-    read().map_err(Error::format(path.display()))
+    let text = read().map_err(Error::format(path.display()))?;
+    let cipher = encryption::here(ui)?.named_state();
+    Ok(State::unseal(text, cipher.as_deref(), path.display())?)
 }
