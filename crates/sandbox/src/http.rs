@@ -111,6 +111,9 @@ impl Line {
         let holder = match actor {
             Actor::Provider { requested, .. } => Holder::Provider { requested: requested.clone() },
             Actor::Module(origin) => Holder::Module(origin.clone()),
+            Actor::Stock { .. } => {
+                return Err(Refusal::new(actor, "use the network", "it is not a component"));
+            }
         };
         let (principal, stop) = (&session.principal, session.stop.clone());
         let Some((provider, rights)) = principal.holder.clone() else {
