@@ -60,6 +60,9 @@ fn applied(client: Client, size: usize) -> Result<Project> {
     project.write("main.tftest.hcl", TESTS).write("input", "upper(random_id.r0.hex)\n");
     // Every client reads what Wardian wrote, and a peer would take long to write it.
     Client::Wardian.cost(&project, ["apply", "-auto-approve"])?;
+    if client == Client::Tofu {
+        project.edit("terraform.tfstate", "registry.terraform.io", "registry.opentofu.org");
+    }
     client.cost(&project, ["init"])?;
     Ok(project)
 }
