@@ -32,6 +32,10 @@ impl Ceiling {
         self.settings.path()
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// What the project's own code may do, beyond what an installed module needs no grant for.
     pub fn project(&self) -> &Capabilities {
         &self.settings.project

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
 use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use sha2::{Digest, Sha256};
 use toml::Spanned;
 use wardian_addr::ProviderAddr;
@@ -136,9 +137,7 @@ impl Settings {
 
     pub(crate) fn parse_as(kind: Kind, path: PathBuf, text: String) -> Result<Self, SettingsError> {
         let mut settings = Self { path, text, ..Self::default() };
-        let file: File = toml::from_str(&settings.text).map_err(|error| {
-            settings.invalid(error.span().unwrap_or_default().start, error.message())
-        })?;
+        let file: File = settings.sections()?;
         settings.signers = file.signers.map(|table| settings.signer_table(table)).transpose()?;
         for (key, table) in file.providers {
             let at = key.span().start;
@@ -206,6 +205,15 @@ impl Settings {
     pub(crate) fn invalid(&self, offset: usize, message: impl ToString) -> SettingsError {
         let line = 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
         SettingsError::Invalid { path: self.path.clone(), line, message: message.to_string() }
+    }
+
+    /// The tables that another part of Wardian reads, such as `[[policies]]`.
+    pub fn sections<T: DeserializeOwned + Default>(&self) -> Result<T, SettingsError> {
+        if self.text.is_empty() {
+            return Ok(T::default());
+        }
+        toml::from_str(&self.text)
+            .map_err(|error| self.invalid(error.span().unwrap_or_default().start, error.message()))
     }
 
     /// Where the file is, or where the first grant will create it.
@@ -326,10 +334,14 @@ struct File {
     providers: BTreeMap<Spanned<String>, Table>,
     modules: BTreeMap<Spanned<String>, Table>,
     project: Option<Spanned<Capabilities>>,
+    #[serde(rename = "policies")]
+    _policies: IgnoredAny,
+    #[serde(rename = "exceptions")]
+    _exceptions: IgnoredAny,
     allow_unconfined: Option<Spanned<bool>>,
     /// `wardian bump` reads this.
     #[serde(rename = "bump")]
-    _bump: serde::de::IgnoredAny,
+    _bump: IgnoredAny,
 }
 
 /// A [`Grant`] as it is written. Serde cannot both flatten a struct and refuse unknown keys.

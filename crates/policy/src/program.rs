@@ -1,0 +1,169 @@
+//! One set, parsed and ready to be asked.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use regorus::unstable::{Module, Rule, RuleHead};
+use regorus::utils::limits::ExecutionTimerConfig;
+use regorus::utils::{get_path_string, get_root_var};
+use regorus::{Engine, Value};
+
+use crate::{Error, Place, PolicySet, builtins, dialect};
+
+const DEFAULT_SECONDS: u64 = 60;
+const STACK_BYTES: usize = 64 << 20;
+/// Under `data`, this holds what Wardian tells the policies.
+pub(crate) const FACTS: &str = "wardian";
+
+/// A rule that is not a function.
+#[derive(Clone, Debug)]
+pub(crate) struct Declared {
+    /// As a query writes it, such as `data.main`.
+    pub package: String,
+    pub name: String,
+    /// One for each time that the rule is written.
+    pub places: Vec<Place>,
+}
+
+impl Declared {
+    pub fn query(&self) -> String {
+        format!("{}.{}", self.package, self.name)
+    }
+
+    /// How findings, levels and exceptions name it.
+    pub fn id(&self) -> String {
+        self.query().trim_start_matches("data").trim_start_matches('.').to_owned()
+    }
+}
+
+pub(crate) struct Program<'s> {
+    set: &'s PolicySet,
+    engine: Engine,
+    pub rules: Vec<Declared>,
+}
+
+impl<'s> Program<'s> {
+    pub fn compile(set: &'s PolicySet, facts: Option<&Value>) -> Result<Self, Error> {
+        let invalid = |error| Error::Invalid { set: set.name.clone(), reason: explain(&error) };
+        let mut engine = load(set, facts).map_err(invalid)?;
+        let rules =
+            declared(engine.get_modules().iter().map(|module| &**module)).map_err(invalid)?;
+        Ok(Self { set, engine, rules })
+    }
+
+    /// The value of each rule, or `None` where it is undefined. One query asks for them all, so
+    /// that what they share is worked out once.
+    pub fn values(
+        &self,
+        rules: &[&Declared],
+        input: Option<&Value>,
+    ) -> Result<Vec<Option<Value>>, Error> {
+        let items = rules.iter().map(|rule| format!("[value | value := {}]", rule.query()));
+        let query = format!("[\n{}\n]", items.collect::<Vec<_>>().join(",\n"));
+        let (mut engine, count) = (self.engine.clone(), rules.len());
+        input.into_iter().for_each(|input| engine.set_input(input.clone()));
+        self.within_limit(move |limit| {
+            let check_interval = NonZeroU32::new(1024).unwrap_or(NonZeroU32::MIN);
+            engine.set_execution_timer_config(ExecutionTimerConfig { limit, check_interval });
+            let results = engine.eval_query(query, false)?;
+            let answer = results.result.first().and_then(|result| result.expressions.first());
+            let values = answer.context("the rules gave no answer")?.value.as_array()?;
+            ensure!(values.len() == count, "some rules gave no answer");
+            values.iter().map(|value| Ok(value.as_array()?.iter().next().cloned())).collect()
+        })
+    }
+
+    /// The interpreter cannot stop inside a built-in function, so it is also watched from outside.
+    fn within_limit<T: Send + 'static>(
+        &self,
+        evaluate: impl FnOnce(Duration) -> Result<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let set = self.set.name.clone();
+        let seconds = self.set.terms.seconds.map_or(DEFAULT_SECONDS, Into::into);
+        let (limit, (sender, receiver)) = (Duration::from_secs(seconds), mpsc::channel());
+        let work = move || sender.send(evaluate(limit.saturating_add(Duration::from_secs(1))));
+        let reason = match thread::Builder::new().stack_size(STACK_BYTES).spawn(work) {
+            Err(error) => error.to_string(),
+            Ok(_) => match receiver.recv_timeout(limit) {
+                Ok(Ok(value)) => return Ok(value),
+                Ok(Err(error)) => explain(&error),
+                Err(_) => return Err(Error::TooSlow { set, seconds }),
+            },
+        };
+        Err(Error::Failed { set, reason })
+    }
+}
+
+fn load(set: &PolicySet, facts: Option<&Value>) -> Result<Engine> {
+    let mut engine = Engine::new();
+    // As in OPA, where `count(null)` is undefined. Policies for plans, full of nulls, rely on it.
+    engine.set_strict_builtin_errors(false);
+    builtins::add_to(&mut engine)?;
+    for (name, text) in &set.files.0 {
+        let path = format!("{}/{name}", set.name.trim_end_matches('/'));
+        match name.ends_with(".rego") {
+            true => dialect::add_policy(&mut engine, &path, text)?,
+            false => add_data(&mut engine, name, text).context(path)?,
+        }
+    }
+    engine.add_data_json(&serde_json::to_string(&set.terms.data)?)?;
+    if let Some(facts) = facts {
+        ensure!(engine.get_data()[FACTS] == Value::Undefined, "data.{FACTS} is Wardian's to fill");
+        engine.add_data(under(FACTS, facts.clone()))?;
+    }
+    Ok(engine)
+}
+
+/// As in an OPA bundle, `a/b/data.json` is `data.a.b`.
+fn add_data(engine: &mut Engine, name: &str, text: &str) -> Result<()> {
+    let value = if name.ends_with(".json") {
+        Value::from_json_str(text)
+    } else {
+        Value::from_yaml_str(text)
+    };
+    engine.add_data(name.rsplit('/').skip(1).fold(value?, |inner, dir| under(dir, inner)))
+}
+
+fn under(key: &str, value: Value) -> Value {
+    BTreeMap::from([(Value::from(key), value)]).into()
+}
+
+fn declared<'m>(modules: impl Iterator<Item = &'m Module>) -> Result<Vec<Declared>> {
+    let mut found = BTreeMap::<_, Vec<Place>>::new();
+    for module in modules {
+        let written = module.package.refr.span().text();
+        let first = get_path_string(&module.package.refr, None)?;
+        ensure!(
+            first.split('.').next() != Some(FACTS),
+            "the package {written} is reserved for Wardian"
+        );
+        for rule in &module.policy {
+            let (Rule::Default { refr, .. }
+            | Rule::Spec {
+                head: RuleHead::Compr { refr, .. } | RuleHead::Set { refr, .. },
+                ..
+            }) = &**rule
+            else {
+                continue;
+            };
+            if !matches!(&**rule, Rule::Default { args, .. } if !args.is_empty()) {
+                let span = rule.span();
+                let place = Place { file: span.source.file().clone(), line: span.line };
+                let key = (format!("data.{written}"), get_root_var(refr)?.text().to_owned());
+                found.entry(key).or_default().push(place);
+            }
+        }
+    }
+    Ok(found
+        .into_iter()
+        .map(|((package, name), places)| Declared { package, name, places })
+        .collect())
+}
+
+fn explain(error: &anyhow::Error) -> String {
+    format!("{error:#}").trim_matches('\n').to_owned()
+}
