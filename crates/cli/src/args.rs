@@ -55,6 +55,18 @@ impl Cli {
 pub enum Command {
     /// Install, verify and lock modules and providers
     Init(commands::init::Args),
+    /// Install, verify and lock modules for tofu or terraform to use
+    Get(commands::get::Args),
+    /// Check the installed modules against the lock again
+    Verify(commands::verify::Args),
+    /// Show the modules and providers in use, and why each is there
+    Tree(commands::tree::Args),
+    /// Copy every locked package into the project, for an air gap
+    Vendor(commands::vendor::Args),
+    /// Print a bill of materials in CycloneDX
+    Sbom(commands::sbom::Args),
+    /// Look after the package store
+    Cache(commands::cache::Args),
     /// Check the configuration, without a state or variables
     Validate(commands::validate::Args),
     /// Rewrite configuration files in the canonical style
@@ -142,6 +154,12 @@ impl Command {
     pub fn run(self, ui: &Ui) -> Result<ExitCode, Failure> {
         match self {
             Self::Init(args) => commands::init::run(args, ui),
+            Self::Get(args) => commands::get::run(args, ui),
+            Self::Verify(args) => commands::verify::run(args, ui),
+            Self::Tree(args) => commands::tree::run(args, ui),
+            Self::Vendor(args) => commands::vendor::run(args, ui),
+            Self::Sbom(args) => commands::sbom::run(args, ui),
+            Self::Cache(args) => commands::cache::run(args, ui),
             Self::Validate(args) => commands::validate::run(args, ui),
             Self::Fmt(args) => commands::fmt::run(args, ui),
             Self::Plan(args) => commands::plan::run(args, ui),

@@ -1,22 +1,26 @@
 //! Connects the resolver to the working directory and to the sandbox.
 
+mod installing;
+
 use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use wardian_addr::ProviderAddr;
 use wardian_grants::{Rights, Settings};
-use wardian_lang::{Config, LoadOptions, Module};
+use wardian_lang::{Config, LoadOptions, Module, ModuleFiles, ModuleReader};
 use wardian_package::Manifest;
 use wardian_provider::Block;
 use wardian_report::{Schemas, json};
-use wardian_resolve::{Components, Project, Resolver};
+use wardian_resolve::{Components, Installed, Project, Resolver};
 use wardian_sandbox::{Description, Sandbox};
 use wardian_syntax::Diagnostics;
 use wardian_testing::{Selection, Suite};
 
+pub use self::installing::{Installing, install, summarize};
 use crate::failure::Failure;
-use crate::options::Variables;
+use crate::options::{TestDirectory, Variables};
 use crate::ui::Ui;
 use crate::{project, storage};
 
@@ -30,22 +34,56 @@ pub fn load(
     resolver: &mut Resolver,
     variables: &Variables,
     tests: &Path,
+    for_any_client: bool,
 ) -> Result<Config, Failure> {
+    let root = storage::root_files()?;
+    // It is drawn on a terminal only, and not before there is a module to fetch.
+    let style = ProgressStyle::with_template("Fetching modules {bar:30} {pos}/{len}");
+    let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+    resolver.prefetch(&root, &|done, found| {
+        bar.set_length(found as u64);
+        bar.set_position(done as u64);
+    });
+    bar.finish_and_clear();
+    let (config, suite) = read(ui, (root, resolver), variables, tests, for_any_client)?;
+    Ok(suite.attached_to(&config))
+}
+
+/// Loads what is installed, verifying it on the way, whichever client is to run it.
+pub fn load_installed(
+    ui: &Ui,
+    variables: &Variables,
+    tests: &TestDirectory,
+) -> Result<(Installed, Config), Failure> {
+    let (data_dir, settings) = (storage::data_dir(), project::settings(ui)?);
+    let mut installed = Installed::open(Path::new("."), &data_dir, ui.home()?, &settings)?;
+    let root = storage::root_files()?;
+    let (config, _) = read(ui, (root, &mut installed), variables, &tests.test_directory, true)?;
+    Ok((installed, config))
+}
+
+fn read(
+    ui: &Ui,
+    (root, reader): (ModuleFiles, &mut dyn ModuleReader),
+    variables: &Variables,
+    tests: &Path,
+    install_only: bool,
+) -> Result<(Config, Suite), Failure> {
     let flawed_inputs = Cell::new(Diagnostics::default());
     let inputs = |root: &Module| {
         let (inputs, diagnostics) = project::collect(ui, root, &variables.0);
         flawed_inputs.set(diagnostics);
         inputs
     };
-    let options = LoadOptions { inputs: Some(&inputs), under_test: true, install_only: false };
-    let root = Arc::new(storage::root_files()?);
-    let (config, mut diagnostics) = Config::load_with(ui.sources(), root, resolver, options);
+    let options = LoadOptions { inputs: Some(&inputs), under_test: true, install_only };
+    let (config, mut diagnostics) =
+        Config::load_with(ui.sources(), Arc::new(root), reader, options);
     // What only stops a test from running is for `wardian test` to report.
     let options = LoadOptions { install_only: true, ..options };
     let selection = Selection { directory: tests, filters: &[] };
-    let (suite, more) = Suite::load(ui.sources(), selection, &config.files, resolver, options);
+    let (suite, more) = Suite::load(ui.sources(), selection, &config.files, reader, options);
     diagnostics.extend(more.into_iter().chain(flawed_inputs.take()));
-    ui.check(diagnostics).map(|()| suite.attached_to(&config))
+    ui.check(diagnostics).map(|()| (config, suite))
 }
 
 /// A sandbox with no grants. It shares the compile cache, so `init` spares `plan` the compiling.

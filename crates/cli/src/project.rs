@@ -224,6 +224,7 @@ fn open(ui: &Ui) -> Result<(Installed, Arc<Rights>), Failure> {
     let (root, data_dir, home) = (Path::new("."), storage::data_dir(), ui.home()?);
     let settings = settings(ui)?;
     let installed = Installed::open(root, &data_dir, home, &settings)?;
+    ui.report(&installed.warning().into_iter().collect());
     let [keys, caches @ ..] = home.directories();
     let mut rights = Rights::new(root, settings, keys);
     if let Some(path) = ui.audit_file() {

@@ -28,6 +28,7 @@ pub use ceiling::{Ceiling, VARIABLE as CEILING_VARIABLE};
 pub use edit::replace_file;
 pub use hosts::Reach;
 pub use limits::Limits;
+pub use names::off_limits;
 pub use permit::{Entry, Modes, Permit};
 pub use rights::{Access, Rights};
 pub use settings::{FILE_NAME, Grantee, Settings, SettingsError};

@@ -20,6 +20,7 @@ pub fn is_configuration(name: &OsStr) -> bool {
     let stem = name.strip_suffix(".json").or(name.strip_suffix(".hcl")).unwrap_or(&name);
     kinds.iter().any(|kind| stem.ends_with(kind))
         || is_plan(&name)
+        || name == "wardian.override.toml"
         || ["wardian.toml", "wardian.lock", ".terraform.lock.hcl", ".terraformrc", ".tofurc"]
             .contains(&name.as_str())
 }

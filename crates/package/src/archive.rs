@@ -115,6 +115,7 @@ pub enum Input {
     Disk(PathBuf),
     /// Never executable.
     Memory(Vec<u8>),
+    Executable(Vec<u8>),
 }
 
 impl Packer {
@@ -124,9 +125,10 @@ impl Packer {
             let append = |entry: Entry<'_>| append(&mut packer.tar, entry);
             match input {
                 Input::Disk(full) => packer.builder.add_from_disk(full, path, append)?,
-                Input::Memory(bytes) => {
+                Input::Memory(bytes) | Input::Executable(bytes) => {
                     let (size, content) = (bytes.len() as u64, &mut &bytes[..]);
-                    let entry = Entry { path, executable: false, size, content };
+                    let executable = matches!(input, Input::Executable(_));
+                    let entry = Entry { path, executable, size, content };
                     packer.builder.add_file(entry, append)?;
                 }
             }

@@ -40,6 +40,24 @@ impl Contents {
         Some(NativeRelease::from_json(self.directories.get("")?.get(NativeRelease::FILE)?))
     }
 
+    /// Fills in each `*` of a path, such as the one top directory of a forge's archive. The path
+    /// stays as it is unless exactly one module fits.
+    pub(crate) fn expand(&self, pattern: &str) -> String {
+        let fits = |dir: &&String| {
+            let is_alike = |(part, name): (&str, &str)| match part.split_once('*') {
+                Some((start, end)) => name.strip_prefix(start).is_some_and(|it| it.ends_with(end)),
+                None => part == name,
+            };
+            !dir.is_empty()
+                && dir.split('/').count() == pattern.split('/').count()
+                && pattern.split('/').zip(dir.split('/')).all(is_alike)
+        };
+        match self.directories.keys().filter(fits).collect::<Vec<_>>()[..] {
+            [only] => only.clone(),
+            _ => pattern.to_owned(),
+        }
+    }
+
     /// A provider's manifest and component.
     pub(crate) fn provider_files(&self) -> Result<(&[u8], &[u8]), ManifestError> {
         let file = |name| self.directories.get("")?.get(name).map(Vec::as_slice);

@@ -88,6 +88,11 @@ impl Credential {
     }
 }
 
+/// Only a Wardian registry can have accepted `wardian login`.
+pub(crate) fn is_logged_in(home: &Home, host: &Host) -> bool {
+    file(home, host).exists()
+}
+
 pub(crate) fn not_logged_in(host: &Host) -> Diagnostic {
     let detail = format!("There is no token for {host}. Run `wardian login {host}`.");
     Diagnostic::error("Not logged in", detail)

@@ -1,23 +1,25 @@
 //! Obtains verified releases, from the store when it can and from a registry when it must.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::io::Seek;
 use std::sync::Arc;
 
-use wardian_package::api::{Lifecycle, Release};
-use wardian_package::{Keyring, Namespace, PackageAddr, PublicKey, SignatureError, Version};
-use wardian_syntax::{Diagnostic, Diagnostics};
+use parking_lot::Mutex;
+use wardian_package::api::Release;
+use wardian_package::{Keyring, Kind, Namespace, PackageAddr, PublicKey, SignatureError, Version};
+use wardian_syntax::Diagnostic;
 
+use crate::catalogue::{Listing, Versions, not_stored};
 use crate::client::printable;
 use crate::contents::Contents;
 use crate::files::{self, Readers, cannot};
-use crate::registries::{Registries, unless_down};
+use crate::parallel::Memo;
+use crate::registries::unless_down;
 use crate::store::{Expected, Store};
-use crate::trust::{Trust, Voucher, verified_keyring};
-use crate::{Lock, Pin, Project, Result};
-
-pub(crate) type Versions = BTreeMap<Version, Lifecycle>;
+use crate::trust::{self, Trust, Voucher, verified_keyring};
+use crate::warnings::Warnings;
+use crate::{Catalogue, Lock, Pin, Project, Result, Source, source};
 
 /// A release whose signature, signer and contents have all been checked, and that is in the store.
 #[derive(Clone)]
@@ -27,140 +29,145 @@ pub(crate) struct Fetched {
     pub(crate) contents: Arc<Contents>,
 }
 
+/// Holds what the catalogue offers to one project's lock and keys.
 pub(crate) struct Fetcher<'a> {
     project: &'a Project,
-    store: Store,
+    pub(crate) catalogue: Arc<Catalogue>,
+    pub(crate) store: Store,
     offline: bool,
-    pub(crate) registries: Registries<'a>,
-    versions: HashMap<PackageAddr, Versions>,
-    keyrings: HashMap<Namespace, Keyring>,
-    fetched: HashMap<(PackageAddr, Version), Fetched>,
-    pub(crate) trust: Trust<'a>,
-    pub(crate) warnings: Diagnostics,
+    keyrings: Memo<Namespace, Result<Arc<Keyring>>>,
+    fetched: Memo<(PackageAddr, Version), Result<Fetched>>,
+    pub(crate) trust: Mutex<Trust<'a>>,
+    pub(crate) warnings: Warnings,
 }
 
 impl<'a> Fetcher<'a> {
-    pub(crate) fn new(project: &'a Project, offline: bool) -> Self {
+    pub(crate) fn new(project: &'a Project, catalogue: Arc<Catalogue>) -> Self {
         Self {
             project,
-            store: Store::new(&project.home),
-            offline,
-            registries: Registries::new(&project.home),
-            keyrings: HashMap::new(),
-            versions: HashMap::new(),
-            fetched: HashMap::new(),
-            trust: Trust::new(project),
-            warnings: Diagnostics::default(),
+            store: Store::of(project),
+            offline: catalogue.offline,
+            catalogue,
+            keyrings: Memo::default(),
+            fetched: Memo::default(),
+            trust: Trust::new(project).into(),
+            warnings: Warnings::default(),
         }
+    }
+
+    /// The source's package, if it must be signed. The host is asked only by a project that has
+    /// no keys for it, so a registry cannot talk its way out of signing.
+    pub(crate) fn signed_package<'s>(&self, source: &'s Source) -> Result<Option<&'s PackageAddr>> {
+        let Some(package) = source.package() else { return Ok(None) };
+        let is_signed = match self.offline {
+            _ if trust::expects_signatures(self.project, package) => true,
+            _ if source::is_public(package) => false,
+            true => !self.store.versions(package).is_empty(),
+            false => !self.catalogue.is_stock(package)?,
+        };
+        Ok(is_signed.then_some(package))
     }
 
     /// The versions that exist. Offline, those are the ones in the store.
-    pub(crate) fn versions(&mut self, package: &PackageAddr) -> Result<&Versions> {
-        if !self.versions.contains_key(package) {
-            let versions: Versions = if self.offline {
-                let stored = self.store.versions(package).into_iter();
-                stored.map(|version| (version, Lifecycle::default())).collect()
-            } else {
-                let listed = self.registries.ask(&package.host, |r| r.versions(&package.name))?;
-                listed.into_iter().map(|listed| (listed.version, listed.lifecycle)).collect()
-            };
-            if self.offline && versions.is_empty() {
-                return Err(not_stored(package));
-            }
-            self.versions.insert(package.clone(), versions);
+    pub(crate) fn versions(&self, package: &PackageAddr) -> Result<Arc<Versions>> {
+        if !self.offline {
+            return self.catalogue.signed_versions(package);
         }
-        Ok(&self.versions[package])
+        let stored = self.store.versions(package).into_iter();
+        let versions: Versions = stored.map(|version| (version, Listing::default())).collect();
+        if versions.is_empty() { Err(not_stored(package)) } else { Ok(versions.into()) }
     }
 
     /// The registry's own list, if it can be asked.
-    pub(crate) fn current_versions(&mut self, package: &PackageAddr) -> Result<Option<&Versions>> {
+    pub(crate) fn current_versions(&self, package: &PackageAddr) -> Result<Option<Arc<Versions>>> {
         if self.offline { Ok(None) } else { unless_down(self.versions(package)) }
     }
 
     /// The keys known to be compromised, in the namespaces that this run has met.
     pub(crate) fn compromised(&self) -> BTreeMap<Namespace, BTreeSet<PublicKey>> {
-        let keyrings = self.keyrings.iter().filter(|(_, keys)| !keys.compromised().is_empty());
-        keyrings.map(|(namespace, keys)| (namespace.clone(), keys.compromised().clone())).collect()
+        let known = self.keyrings.known().into_iter();
+        let keys = known.filter_map(|(at, keys)| Some((at, keys.ok()?.compromised().clone())));
+        keys.filter(|(_, keys)| !keys.is_empty()).collect()
     }
 
-    fn load_keyring(&mut self, namespace: &Namespace) -> Result<()> {
-        if self.keyrings.contains_key(namespace) {
-            return Ok(());
-        }
-        let current = match self.offline {
-            true => None,
-            false => {
-                unless_down(self.registries.ask(namespace.host(), |r| r.keys(namespace.name())))?
-            }
-        };
-        let mut keyring = match current {
-            Some(list) => {
-                let keyring = verified_keyring(list.clone(), namespace)?;
-                self.store.put_keys(namespace, &list).map(|()| keyring)?
-            }
-            None => verified_keyring(self.store.keys(namespace), namespace).unwrap_or_default(),
-        };
-        let remembered = self.project.lock.compromised.get(namespace);
-        keyring.add_compromised(remembered.into_iter().flatten().copied());
-        self.keyrings.insert(namespace.clone(), keyring);
-        Ok(())
+    fn keyring(&self, namespace: &Namespace) -> Result<Arc<Keyring>> {
+        self.keyrings.get(namespace, || {
+            let current =
+                if self.offline { None } else { unless_down(self.catalogue.keys(namespace))? };
+            let mut keyring = match current {
+                Some(list) => {
+                    let keyring = verified_keyring(list.clone(), namespace)?;
+                    self.store.put_keys(namespace, &list).map(|()| keyring)?
+                }
+                None => verified_keyring(self.store.keys(namespace), namespace).unwrap_or_default(),
+            };
+            let remembered = self.project.lock.compromised.get(namespace);
+            keyring.add_compromised(remembered.into_iter().flatten().copied());
+            Ok(keyring.into())
+        })
     }
 
-    pub(crate) fn fetch(&mut self, package: &PackageAddr, version: &Version) -> Result<Fetched> {
-        let key = (package.clone(), version.clone());
-        if let Some(fetched) = self.fetched.get(&key) {
-            return Ok(fetched.clone());
-        }
-        self.load_keyring(&package.namespace())?;
-        let fetched = match self.stored(package, version)? {
-            Some(fetched) => fetched,
-            None if self.offline => return Err(not_stored(format_args!("{package} {version}"))),
-            None => self.download(package, version)?,
-        };
-        self.fetched.insert(key, fetched.clone());
-        Ok(fetched)
+    pub(crate) fn fetch(&self, package: &PackageAddr, version: &Version) -> Result<Fetched> {
+        self.fetched.get(&(package.clone(), version.clone()), || {
+            self.keyring(&package.namespace())?;
+            match self.stored(package, version)? {
+                Some(fetched) => Ok(fetched),
+                None if self.offline => Err(not_stored(format_args!("{package} {version}"))),
+                None => self.download(package, version),
+            }
+        })
     }
 
     /// The store answers for what is locked. For anything else the registry has the last word.
-    fn stored(&mut self, package: &PackageAddr, version: &Version) -> Result<Option<Fetched>> {
+    fn stored(&self, package: &PackageAddr, version: &Version) -> Result<Option<Fetched>> {
         let is_locked = self.project.lock.pins_of(package, version).next().is_some();
-        let Some(release) = self.store.release(package, version) else { return Ok(None) };
-        if !is_locked && !self.offline {
-            return Ok(None);
-        }
+        let release = (is_locked || self.offline).then(|| self.store.release(package, version));
+        let Some(release) = release.flatten() else { return Ok(None) };
         let (pin, expected) = match self.verify(package, version, &release) {
             Ok(verified) => verified,
             Err(error) if self.offline => return Err(error),
             // The registry may have a countersignature that the store has not.
             Err(_) => return Ok(None),
         };
-        let mut contents = Contents::new(package.kind());
-        match self.store.read(expected, |entry| contents.keep(entry)) {
-            Ok(_) => Ok(Some(Fetched { pin, expected, contents: contents.into() })),
-            Err(reason) => {
-                let path = self.store.archive_path(expected.archive);
-                let summary = "Stored package failed verification";
-                let detail = format!("{package} {version}, in {}: {reason}.", path.display());
-                if self.offline {
-                    let advice = " Run `wardian init` without --offline to fetch it again.";
-                    return Err(Diagnostic::error(summary, detail + advice));
-                }
-                self.warnings.push(Diagnostic::warning(summary, detail + " It is fetched again."));
-                Ok(None)
-            }
-        }
+        let contents =
+            self.read_stored(&format!("{package} {version}"), package.kind(), expected)?;
+        Ok(contents.map(|contents| Fetched { pin, expected, contents }))
     }
 
-    fn download(&mut self, package: &PackageAddr, version: &Version) -> Result<Fetched> {
-        let release = self.registries.ask(&package.host, |r| r.release(&package.name, version))?;
+    /// `None` for an entry that has to be fetched: one that is missing, or damaged.
+    pub(crate) fn read_stored(
+        &self,
+        name: &str,
+        kind: Kind,
+        expected: Expected,
+    ) -> Result<Option<Arc<Contents>>> {
+        let (mut contents, path) = (Contents::new(kind), self.store.find(expected));
+        let reason = match self.store.read(expected, |entry| contents.keep(entry)) {
+            Ok(_) => return Ok(Some(contents.into())),
+            Err(_) if !path.exists() => return Ok(None),
+            Err(reason) => reason,
+        };
+        let summary = "Stored package failed verification";
+        let detail = format!("{name}, in {}: {reason}.", path.display());
+        if self.offline {
+            let advice = " Run `wardian init` without --offline to fetch it again.";
+            return Err(Diagnostic::error(summary, detail + advice));
+        }
+        self.warnings.add(summary, detail + " It is fetched again.");
+        Ok(None)
+    }
+
+    fn download(&self, package: &PackageAddr, version: &Version) -> Result<Fetched> {
+        let release = self.catalogue.release(package, version)?;
         let (pin, expected) = self.verify(package, version, &release)?;
         let mut contents = Contents::new(package.kind());
         if self.store.read(expected, |entry| contents.keep(entry)).is_err() {
             contents = Contents::new(package.kind());
-            let path = self.store.archive_path(expected.archive);
+            let path = self.store.archive_path(expected);
             let unwritable = cannot("write", &path);
             let mut file = files::beside(&path, Readers::Owner).map_err(&unwritable)?;
-            self.registries
+            self.catalogue
+                .registries
                 .ask(&package.host, |r| r.download(&package.name, version, &mut file))?;
             file.rewind().map_err(&unwritable)?;
             expected.read(&mut file, |entry| contents.keep(entry)).map_err(|reason| {
@@ -175,16 +182,16 @@ impl<'a> Fetcher<'a> {
 
     /// Checks the signature, the signer, and that the digest is the one that was locked.
     fn verify(
-        &mut self,
+        &self,
         package: &PackageAddr,
         version: &Version,
         release: &Release,
     ) -> Result<(Pin, Expected)> {
         let verified = release.envelope.verify_release(&package.name, version);
         let verified = verified.map_err(|error| bad_signature(package, version, &error))?;
-        let keyring = &self.keyrings[&package.namespace()];
+        let keyring = &self.keyring(&package.namespace())?;
         let Voucher { signer, endorsed_by } =
-            self.trust.accept((package, version), &verified.signers, keyring)?;
+            self.trust.lock().accept((package, version), &verified.signers, keyring)?;
         let digest = verified.statement.digest;
         let mut pins = self.project.lock.pins_of(package, version);
         if let Some(pin) = pins.find(|pin| pin.digest != digest) {
@@ -199,7 +206,7 @@ impl<'a> Fetcher<'a> {
         }
         let (source, version) = (package.clone(), version.clone());
         let pin = Pin { source, version, digest, signer, endorsed_by };
-        Ok((pin, Expected { archive: release.archive, tree: digest }))
+        Ok((pin, Expected { archive: Some(release.archive), tree: digest }))
     }
 }
 
@@ -217,9 +224,4 @@ fn tampered(package: impl Display, version: &Version, problem: String) -> Diagno
          Nothing was installed. Tell the registry's operator."
     );
     Diagnostic::error("Package failed verification", detail)
-}
-
-fn not_stored(what: impl Display) -> Diagnostic {
-    let detail = format!("{what} is not in the store. Run `wardian init` without --offline.");
-    Diagnostic::error("Package not available offline", detail)
 }

@@ -11,10 +11,13 @@ use wardian_addr::ProviderAddr;
 use wardian_package::{Digest, Entry, Namespace, PublicKey, Version, read_dir};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
+use crate::calls::{Obtained, Wanted};
 use crate::fetch::Fetched;
 use crate::files::{self, Readers, cannot};
+use crate::listing::ModuleList;
+use crate::parallel::in_parallel;
 use crate::store::{Expected, Store};
-use crate::{Lock, LockedProvider, Pin, Project, Result, StockChanges};
+use crate::{Lock, Pin, Pinned, Project, Result, StockChanges};
 
 const UNGRANTED_FILE: &str = "ungranted-v1.json";
 
@@ -22,6 +25,7 @@ const UNGRANTED_FILE: &str = "ungranted-v1.json";
 pub struct Resolution<'a> {
     pub(crate) project: &'a Project,
     pub(crate) placements: Vec<Placement>,
+    pub(crate) list: ModuleList,
     pub lock: Lock,
     /// Keys that are trusted only because they are the first that each namespace showed.
     pub new_signers: BTreeMap<Namespace, BTreeSet<PublicKey>>,
@@ -31,19 +35,19 @@ pub struct Resolution<'a> {
 
 pub(crate) struct Placement {
     user: String,
-    dir: PathBuf,
-    pub(crate) pin: Pin,
-    pub(crate) previous: Option<Pin>,
-    expected: Expected,
+    pub(crate) dir: PathBuf,
+    pub(crate) pinned: Pinned,
+    pub(crate) previous: Option<Pinned>,
+    pub(crate) expected: Expected,
 }
 
 /// What became of one package.
 pub struct Selection<'a> {
     /// A module call's address, or "provider".
     pub user: &'a str,
-    pub pin: &'a Pin,
+    pub pinned: &'a Pinned,
     /// What the lock had before.
-    pub previous: Option<&'a Pin>,
+    pub previous: Option<&'a Pinned>,
     pub outcome: Outcome,
 }
 
@@ -57,20 +61,26 @@ pub enum Outcome {
 
 impl Placement {
     pub(crate) fn new(user: String, dir: PathBuf, new: &Fetched, previous: Option<&Pin>) -> Self {
+        let (pinned, previous) = (Pinned::Signed(new.pin.clone()), previous.cloned());
+        Self { user, dir, pinned, previous: previous.map(Pinned::Signed), expected: new.expected }
+    }
+
+    pub(crate) fn module(project: &Project, wanted: &Wanted, new: &Obtained) -> Self {
         Self {
-            user,
-            dir,
-            pin: new.pin.clone(),
-            previous: previous.cloned(),
+            user: wanted.path.to_string(),
+            dir: project.module_dir(&wanted.key),
+            pinned: new.pinned.clone(),
+            previous: project.lock.modules.get(&wanted.key).cloned(),
             expected: new.expected,
         }
     }
 
     fn outcome(&self, dir: &Path) -> Outcome {
         let found: Option<Digest> = read_dir(dir, |_| Ok(())).ok().map(|tree| tree.digest());
-        if found == Some(self.pin.digest) {
+        // A stock client links to a directory that it takes from the disk.
+        if found == Some(self.pinned.digest()) && !dir.is_symlink() {
             Outcome::AlreadyInstalled
-        } else if dir.exists() && self.previous.as_ref() == Some(&self.pin) {
+        } else if dir.exists() && self.previous.as_ref() == Some(&self.pinned) {
             Outcome::Repaired
         } else {
             Outcome::Installed
@@ -80,7 +90,23 @@ impl Placement {
 
 impl Resolution<'_> {
     pub fn changes_lock(&self) -> bool {
-        self.lock != self.project.lock
+        self.lock != self.project.lock && self.project.checkouts.is_empty()
+    }
+
+    pub fn write_lock(&self) -> Result<()> {
+        let Project { lock, lock_path, checkouts, .. } = self.project;
+        if checkouts.is_empty() {
+            self.stock.write()?;
+        }
+        if self.lock == *lock && checkouts.is_empty() {
+            return Ok(());
+        }
+        files::replace(lock_path, self.lock.render().as_bytes(), Readers::Anyone)
+    }
+
+    /// Tells stock clients where the modules are.
+    pub fn write_module_list(&self) -> Result<()> {
+        self.list.write(&self.project.module_list_path())
     }
 
     /// Packages are unpacked aside and renamed into place, and the lock is written last. Whatever
@@ -92,37 +118,33 @@ impl Resolution<'_> {
         let _turn = touches_data.then(|| wait_for_turn(project)).transpose()?;
 
         let staging = project.data_path("staging");
-        let mut selections = Vec::new();
-        let mut moves = Vec::new();
         if touches_data {
             files::remove(&staging)?;
         }
-        for (index, placement) in self.placements.iter().enumerate() {
-            let Placement { user, pin, previous, expected, .. } = placement;
-            let dir = project.path(&placement.dir);
-            let outcome = placement.outcome(&dir);
+        let store = Store::of(project);
+        let numbered: Vec<_> = self.placements.iter().enumerate().collect();
+        let staged = in_parallel(&numbered, |(index, placement)| {
+            let outcome = placement.outcome(&project.path(&placement.dir));
+            let staged = staging.join(index.to_string());
             if outcome != Outcome::AlreadyInstalled {
-                let staged = staging.join(index.to_string());
-                let unpacked = Store::new(&project.home).read(*expected, |e| unpack(&staged, e));
-                unpacked.map_err(|reason| {
-                    let detail = format!("{} into {}: {reason}.", pin.source, dir.display());
-                    Diagnostic::error("Cannot unpack a package", detail)
-                })?;
-                moves.push((staged, dir));
+                unpack_into(&staged, &store, placement)?;
             }
-            selections.push(Selection { user, pin, previous: previous.as_ref(), outcome });
-        }
+            Ok((outcome, staged))
+        });
+        let staged = staged.into_iter().collect::<Result<Vec<_>>>()?;
 
-        for (staged, dir) in moves {
-            files::remove(&dir)?;
-            let parent = dir.parent().unwrap_or(&dir);
-            let moved = fs::create_dir_all(parent).and_then(|()| fs::rename(staged, &dir));
-            moved.map_err(cannot("create", &dir))?;
+        let mut selections = Vec::new();
+        for (placement, (outcome, staged)) in self.placements.iter().zip(staged) {
+            let Placement { user, pinned, previous, dir, .. } = placement;
+            if outcome != Outcome::AlreadyInstalled {
+                put_in_place(&staged, &project.path(dir))?;
+            }
+            selections.push(Selection { user, pinned, previous: previous.as_ref(), outcome });
         }
-        self.stock.write()?;
-        if self.changes_lock() {
-            let path = project.path(Lock::FILE_NAME);
-            files::replace(&path, self.lock.render().as_bytes(), Readers::Anyone)?;
+        self.write_lock()?;
+        // A stock client's list must not go on naming versions that have been replaced.
+        if touches_data && project.module_list_path().exists() {
+            self.write_module_list()?;
         }
         if touches_data {
             let leftovers = [staging, project.data_path(UNGRANTED_FILE)];
@@ -136,7 +158,10 @@ impl Resolution<'_> {
         let Self { project, placements, .. } = self;
         let used: HashSet<&PathBuf> = placements.iter().map(|placement| &placement.dir).collect();
         let modules = project.lock.modules.keys().map(|key| project.module_dir(key));
-        let providers = project.lock.providers.values().filter_map(LockedProvider::pin);
+        let providers = project.lock.providers.iter();
+        let providers =
+            providers.filter(|(at, locked)| self.lock.providers.get(at) != Some(locked));
+        let providers = providers.filter_map(|(_, locked)| locked.pin());
         let dirs = modules.chain(providers.map(|pin| project.provider_dir(&pin.source)));
         dirs.filter(|dir| !used.contains(dir)).map(|dir| project.path(dir)).collect()
     }
@@ -151,6 +176,21 @@ fn wait_for_turn(project: &Project) -> Result<File> {
         Ok(file)
     });
     locked.map_err(cannot("lock", &path))
+}
+
+/// The old directory leaves in one step too, so that none is ever half there.
+fn put_in_place(staged: &Path, dir: &Path) -> Result<()> {
+    let moved = fs::create_dir_all(dir.parent().unwrap_or(dir))
+        .and_then(|()| files::if_present(fs::rename(dir, staged.with_extension("old"))))
+        .and_then(|_| fs::rename(staged, dir));
+    moved.map_err(cannot("create", dir))
+}
+
+pub(crate) fn unpack_into(dir: &Path, store: &Store, placement: &Placement) -> Result<()> {
+    store.read(placement.expected, |entry| unpack(dir, entry)).map(drop).map_err(|reason| {
+        let detail = format!("{} into {}: {reason}.", placement.pinned.address(), dir.display());
+        Diagnostic::error("Cannot unpack a package", detail)
+    })
 }
 
 fn unpack(dir: &Path, entry: Entry<'_>) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! Installed packages, verified again each time that they are used.
 
+mod audit;
 mod providers;
 
 use std::fmt::Display;
@@ -9,14 +10,14 @@ use std::sync::Arc;
 use wardian_addr::ModulePath;
 use wardian_grants::Settings;
 use wardian_lang::{ModuleCall, ModuleFiles, ModuleReader};
-use wardian_package::{Tree, read_dir};
+use wardian_package::{Kind, Tree, read_dir};
 use wardian_syntax::Diagnostic;
 
 pub use self::providers::ProviderCode;
-use crate::calls::Calls;
+use crate::calls::{Calls, Obtained};
 use crate::contents::Contents;
 use crate::store::{Expected, Store};
-use crate::{Home, Lock, Pin, Project, Result, trust};
+use crate::{Home, Lock, Pin, Pinned, Project, Result, trust};
 
 const CHANGES_SHOWN: usize = 10;
 
@@ -30,12 +31,21 @@ pub struct Installed {
 impl Installed {
     pub fn open(root: &Path, data_dir: &Path, home: &Home, settings: &Settings) -> Result<Self> {
         let project = Project::open(root, data_dir, home, settings)?;
+        if let Some(warning) = project.checkouts.warning().filter(|_| !project.lock_path.exists()) {
+            return Err(needs_init(warning.detail.trim_end_matches('.')));
+        }
         Ok(Self { project, calls: Calls::default() })
     }
 
     /// Identifies the locked packages, for a saved plan.
     pub fn lock_digest(&self) -> String {
-        self.project.lock.digest().to_string()
+        let suffix = if self.project.checkouts.is_empty() { "" } else { " with overrides" };
+        format!("{}{suffix}", self.project.lock.digest())
+    }
+
+    /// What each run must tell its user.
+    pub fn warning(&self) -> Option<Diagnostic> {
+        self.project.checkouts.warning()
     }
 
     pub fn lock(&self) -> &Lock {
@@ -46,8 +56,8 @@ impl Installed {
     /// configuration, but its modules can still read their other files from the disk.
     pub fn verify_module(&self, path: &ModulePath) -> Result<()> {
         let key = path.key();
-        let Some(pin) = self.project.lock.modules.get(&key) else { return Ok(()) };
-        verify(&self.project, pin, &self.project.module_dir(&key)).map(drop)
+        let Some(pinned) = self.project.lock.modules.get(&key) else { return Ok(()) };
+        verify_pinned(&self.project, pinned, &self.project.module_dir(&key)).map(drop)
     }
 }
 
@@ -60,24 +70,29 @@ impl ModuleReader for Installed {
     ) -> Result<Arc<ModuleFiles>> {
         let project = &self.project;
         self.calls.read(project, (path, call, parent), |wanted| {
-            let pin = wanted.locked(&project.lock).map_err(needs_init)?;
-            let contents = verify(project, pin, &project.module_dir(&wanted.key))?;
-            Ok((pin.version.clone(), contents.into()))
+            let pinned = wanted.locked(project).map_err(needs_init)?.clone();
+            let contents =
+                verify_pinned(project, &pinned, &project.module_dir(&wanted.key))?.into();
+            Ok(Obtained { expected: Expected::tree(pinned.digest()), pinned, contents })
         })
     }
 }
 
 fn verify(project: &Project, pin: &Pin, dir: &Path) -> Result<Contents> {
-    let Pin { source, version, digest, .. } = pin;
-    trust::check_pin(project, pin)?;
+    verify_pinned(project, &Pinned::Signed(pin.clone()), dir)
+}
+
+fn verify_pinned(project: &Project, pinned: &Pinned, dir: &Path) -> Result<Contents> {
+    let (source, version) = (pinned.address(), pinned.label());
+    pinned.signed().map_or(Ok(()), |pin| trust::check_pin(project, pin))?;
     let dir = project.path(dir);
     if !dir.exists() {
         return Err(needs_init(format_args!("{source} {version} is locked, but not installed")));
     }
-    let mut contents = Contents::new(source.kind());
+    let mut contents = Contents::new(pinned.signed().map_or(Kind::Module, |it| it.source.kind()));
     let findings = match read_dir(&dir, |entry| contents.keep(entry)) {
-        Ok(tree) if tree.digest() == *digest => return Ok(contents),
-        Ok(tree) => describe_changes(&project.home, pin, &dir, &tree),
+        Ok(tree) if tree.digest() == pinned.digest() => return Ok(contents),
+        Ok(tree) => describe_changes(project, pinned, &dir, &tree),
         Err(error) => format!("  {error}"),
     };
     let detail = format!(
@@ -90,12 +105,12 @@ fn verify(project: &Project, pin: &Pin, dir: &Path) -> Result<Contents> {
 }
 
 /// Names the changed files, when the store still has the original to compare with.
-fn describe_changes(home: &Home, pin: &Pin, dir: &Path, found: &Tree) -> String {
-    let store = Store::new(home);
-    let original = store.release(&pin.source, &pin.version).and_then(|release| {
-        store.read(Expected { archive: release.archive, tree: pin.digest }, |_| Ok(())).ok()
-    });
-    let mut lines = vec![format!("  locked {}\n  found  {}", pin.digest, found.digest())];
+fn describe_changes(project: &Project, pinned: &Pinned, dir: &Path, found: &Tree) -> String {
+    let (store, tree) = (Store::of(project), pinned.digest());
+    let release = pinned.signed().and_then(|pin| store.release(&pin.source, &pin.version));
+    let expected = Expected { archive: release.map(|release| release.archive), tree };
+    let original = store.read(expected, |_| Ok(())).ok();
+    let mut lines = vec![format!("  locked {tree}\n  found  {}", found.digest())];
     if let Some(original) = &original {
         let changes = found.changes_from(original).take(CHANGES_SHOWN);
         lines.extend(changes.map(|(path, change)| format!("  {}/{path} {change}", dir.display())));

@@ -1,13 +1,14 @@
 //! What `init` makes of deprecated, yanked and revoked versions.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use wardian_package::api::{Lifecycle, Mark, Notice};
 use wardian_package::{PackageAddr, Version};
-use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_syntax::Diagnostic;
 
 use crate::Result;
 use crate::client::printable;
+use crate::warnings::Warnings;
 
 /// The packages whose revoked versions may be installed in this run, and why.
 #[derive(Clone, Debug, Default)]
@@ -16,26 +17,19 @@ pub struct AllowRevoked {
     pub reason: String,
 }
 
-#[derive(Default)]
-pub(crate) struct Review {
-    pub(crate) allowed: AllowRevoked,
-    /// So that a release with many callers is reported once.
-    reported: HashSet<(PackageAddr, Version)>,
-    warnings: Diagnostics,
-}
-
-impl Review {
+impl AllowRevoked {
     /// Whether a new resolution may fall back on this withdrawn version.
-    pub(crate) fn excuses(&self, package: &PackageAddr, lifecycle: &Lifecycle) -> bool {
-        lifecycle.revoked.is_some() && self.allowed.packages.contains(package)
+    pub(crate) fn excuses(&self, package: &str, lifecycle: &Lifecycle) -> bool {
+        lifecycle.revoked.is_some() && self.packages.iter().any(|it| it.to_string() == package)
     }
 
     /// Refuses a chosen version, or notes what its user should know.
-    pub(crate) fn check(
-        &mut self,
-        package: &PackageAddr,
+    pub(crate) fn review(
+        &self,
+        package: &str,
         version: &Version,
         lifecycle: &Lifecycle,
+        warnings: &Warnings,
     ) -> Result<()> {
         if lifecycle.revoked.is_some() && !self.excuses(package, lifecycle) {
             let marks = lifecycle.marks().map(|(mark, notice)| describe(version, mark, notice));
@@ -46,9 +40,6 @@ impl Review {
                 marks.collect::<Vec<_>>().join("\n"),
             );
             return Err(Diagnostic::error("Revoked version", detail));
-        }
-        if lifecycle.is_empty() || !self.reported.insert((package.clone(), version.clone())) {
-            return Ok(());
         }
         for (mark, notice) in lifecycle.marks() {
             let (summary, advice) = match mark {
@@ -61,21 +52,13 @@ impl Review {
                 ),
                 Mark::Revoked => (
                     "Revoked version allowed",
-                    format!("\n\nAllowed for this run: {}", printable(&self.allowed.reason)),
+                    format!("\n\nAllowed for this run: {}", printable(&self.reason)),
                 ),
             };
             let detail = format!("{package} {}{advice}", describe(version, mark, notice));
-            self.warnings.push(Diagnostic::warning(summary, detail));
+            warnings.add(summary, detail);
         }
         Ok(())
-    }
-
-    pub(crate) fn warn(&mut self, summary: &str, detail: String) {
-        self.warnings.push(Diagnostic::warning(summary.to_owned(), detail));
-    }
-
-    pub(crate) fn into_warnings(self) -> Diagnostics {
-        self.warnings
     }
 }
 

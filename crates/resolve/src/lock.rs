@@ -1,5 +1,6 @@
 //! `wardian.lock`: the exact packages that a root module runs with.
 
+mod modules;
 mod providers;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,9 +9,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use wardian_addr::ProviderAddr;
-use wardian_package::{Digest, Kind, Namespace, PackageAddr, PublicKey, Version};
+use wardian_package::{Digest, Namespace, PackageAddr, PublicKey, Version};
 use wardian_syntax::Diagnostic;
 
+pub use self::modules::{Pinned, RefName, Revision, UnsignedPin};
+pub use self::providers::LockedProvider;
 use self::providers::ProviderTable;
 pub use self::providers::{LockedProvider, NativePin, NativeSigner};
 use crate::source::is_call_key;
@@ -22,7 +25,7 @@ const HEADER: &str = "# Written by `wardian init`. Commit this file, and review 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lock {
     /// By call path, such as `network.subnets`. Local calls are not listed.
-    pub modules: BTreeMap<String, Pin>,
+    pub modules: BTreeMap<String, Pinned>,
     pub providers: BTreeMap<ProviderAddr, LockedProvider>,
     /// Remembered, so that a registry cannot later take back the news.
     pub compromised: BTreeMap<Namespace, BTreeSet<PublicKey>>,
@@ -66,7 +69,7 @@ impl Lock {
             version: i64,
         }
         if let Some(offset) = text.find("<<<<<<< ") {
-            let message = "there are merge conflict markers. Keep one side, or both sides' \
+            let message = "there are merge conflict markers. Keep one side, or both sides' whole \
                            entries, and run `wardian init`.";
             return Err(Flaw { offset: Some(offset), message: message.into() });
         }
@@ -79,8 +82,7 @@ impl Lock {
         if version != FORMAT {
             return Err(Flaw::damage(None, "`version` is not a known format"));
         }
-        let is_sound = |key, pin: &Pin| is_call_key(key) && pin.source.kind() == Kind::Module;
-        if let Some((key, _)) = file.modules.iter().find(|(key, pin)| !is_sound(key, pin)) {
+        if let Some(key) = file.modules.keys().find(|key| !is_call_key(key)) {
             return Err(Flaw::damage(None, format!("modules.{key:?} is not a module call")));
         }
         let providers = file.providers.into_iter().map(|(address, table)| {
@@ -91,7 +93,7 @@ impl Lock {
         Ok(Self { modules: file.modules, providers, compromised: file.compromised })
     }
 
-    pub(crate) fn render(&self) -> String {
+    pub fn render(&self) -> String {
         let providers = self.providers.iter();
         let file = File {
             version: FORMAT,
@@ -112,7 +114,10 @@ impl Lock {
     }
 
     pub fn pins(&self) -> impl Iterator<Item = &Pin> {
-        self.modules.values().chain(self.providers.values().filter_map(LockedProvider::pin))
+        self.modules
+            .values()
+            .filter_map(Pinned::signed)
+            .chain(self.providers.values().filter_map(LockedProvider::pin))
     }
 
     /// Every entry for this release, under whatever call.
@@ -179,7 +184,7 @@ impl From<toml::de::Error> for Flaw {
 struct File {
     version: i64,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    modules: BTreeMap<String, Pin>,
+    modules: BTreeMap<String, Pinned>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     providers: BTreeMap<ProviderAddr, ProviderTable>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -213,7 +218,8 @@ mod tests {
             pin: pin("example.com/acme/dns", 1).into(),
             requests: Capabilities { read, ..Capabilities::default() },
         };
-        let module = |(key, major)| (key, pin("example.com:8443/acme/vpc/aws", major));
+        let module =
+            |(key, major)| (key, Pinned::Signed(pin("example.com:8443/acme/vpc/aws", major)));
         Lock {
             modules: calls.into_iter().map(module).collect(),
             providers: BTreeMap::from([

@@ -7,35 +7,33 @@ use wardian_package::api::GuardOverride;
 use wardian_package::{NotedRelease, PackageAddr, Version};
 use wardian_syntax::Diagnostic;
 
-use crate::client::{Registry, printable};
-use crate::credentials::Credential;
+use crate::Result;
+use crate::client::printable;
+use crate::fetch::Fetcher;
 use crate::install::Placement;
 use crate::store::Store;
-use crate::{Home, Result};
+use crate::{Catalogue, Pinned};
 
 /// A chosen release has its reason in its signed statement, so no registry can hide it. Those that
 /// an upgrade passes over are on the registry's word.
-pub(crate) fn warnings(
-    home: &Home,
-    placements: &[Placement],
-    offline: bool,
-) -> Result<Vec<Diagnostic>> {
-    let steps = placements.iter().map(|Placement { pin, previous, .. }| {
-        let locked =
-            previous.as_ref().filter(|it| it.source == pin.source && it.version < pin.version);
-        (&pin.source, locked.map(|it| &it.version), &pin.version)
+pub(crate) fn warnings(fetcher: &Fetcher<'_>, placements: &[Placement]) -> Result<Vec<Diagnostic>> {
+    let Catalogue { offline, registries, .. } = &*fetcher.catalogue;
+    let steps = placements.iter().filter_map(|Placement { pinned, previous, .. }| {
+        let (pin, previous) = (pinned.signed()?, previous.as_ref().and_then(Pinned::signed));
+        let locked = previous.filter(|it| it.source == pin.source && it.version < pin.version);
+        Some((&pin.source, locked.map(|it| &it.version), &pin.version))
     });
     let mut reasons = BTreeMap::new();
     for (package, locked, chosen) in steps.collect::<BTreeSet<_>>() {
         if let Some(locked) = locked.filter(|locked| !offline && same_line(locked, chosen)) {
-            let registry = Registry::new(Credential::load(home, &package.host)?)?;
-            for GuardOverride { version, reason } in registry.guard_overrides(&package.name)? {
+            let passed = registries.ask(&package.host, |r| r.guard_overrides(&package.name))?;
+            for GuardOverride { version, reason } in passed {
                 if *locked < version && version < *chosen && version.pre.is_empty() {
                     reasons.entry((package, version)).or_insert(reason);
                 }
             }
         }
-        if let Some(reason) = signed_reason(home, package, chosen) {
+        if let Some(reason) = signed_reason(&fetcher.store, package, chosen) {
             reasons.insert((package, chosen.clone()), reason);
         }
     }
@@ -43,8 +41,8 @@ pub(crate) fn warnings(
 }
 
 /// Fetching has just verified this release, and stored it.
-fn signed_reason(home: &Home, package: &PackageAddr, version: &Version) -> Option<String> {
-    let release = Store::new(home).release(package, version)?;
+fn signed_reason(store: &Store, package: &PackageAddr, version: &Version) -> Option<String> {
+    let release = store.release(package, version)?;
     release.envelope.verify::<NotedRelease>().ok()?.statement.notes.guard_override
 }
 

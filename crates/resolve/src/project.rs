@@ -1,8 +1,15 @@
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use wardian_addr::{ModulePath, Origin};
 use wardian_grants::Settings;
-use wardian_package::PackageAddr;
+use wardian_lang::{LocalModules, ModuleCall, ModuleFiles, ModuleReader};
+use wardian_package::{Digest, PackageAddr};
 
+use crate::checkouts::Checkouts;
+use crate::files::cannot;
+use crate::listing::ModuleList;
 use crate::{Home, Lock, Result};
 
 /// A root module, with its settings, its lock and the places that its packages go.
@@ -12,20 +19,35 @@ pub struct Project {
     data_dir: PathBuf,
     pub(crate) home: Home,
     pub(crate) settings: Settings,
+    pub(crate) checkouts: Checkouts,
     pub(crate) lock: Lock,
+    pub(crate) lock_path: PathBuf,
 }
 
 impl Project {
     /// Reads the lock, if there is one. `data_dir` is relative to `root` unless absolute.
     pub fn open(root: &Path, data_dir: &Path, home: &Home, settings: &Settings) -> Result<Self> {
         let root = if root == Path::new(".") { Path::new("") } else { root };
-        Ok(Self {
-            lock: Lock::read(&root.join(Lock::FILE_NAME))?,
-            root: root.to_owned(),
-            data_dir: data_dir.to_owned(),
-            home: home.clone(),
-            settings: settings.clone(),
-        })
+        let mut lock_path = root.join(Lock::FILE_NAME);
+        let (mut lock, checkouts) = (Lock::read(&lock_path)?, Checkouts::find(root, settings)?);
+        if !checkouts.is_empty() {
+            // What a checkout needs stays out of the committed lock. The copy lasts only as long
+            // as that lock and the overrides stay the same.
+            let basis = Digest::of(lock.render() + &checkouts.listing());
+            lock_path = root.join(data_dir).join(format!("override-{:.16}.lock", basis.hex()));
+            lock = if lock_path.exists() { Lock::read(&lock_path)? } else { lock };
+        }
+        let (root, data_dir) = (root.to_owned(), data_dir.to_owned());
+        let (home, settings) = (home.clone(), settings.clone());
+        Ok(Self { root, data_dir, home, settings, checkouts, lock, lock_path })
+    }
+
+    pub fn lock(&self) -> &Lock {
+        &self.lock
+    }
+
+    pub fn has_lock_file(&self) -> bool {
+        self.path(Lock::FILE_NAME).exists()
     }
 
     /// Where a path that is relative to the root module is on the disk.
@@ -42,8 +64,40 @@ impl Project {
         self.data_dir.join("modules").join(key)
     }
 
+    pub(crate) fn module_list_path(&self) -> PathBuf {
+        self.path(self.module_dir(ModuleList::FILE_NAME))
+    }
+
     /// Not under `providers`, which stock clients search for their own executables.
     pub(crate) fn provider_dir(&self, provider: &PackageAddr) -> PathBuf {
         self.data_dir.join("components").join(provider.to_string())
+    }
+
+    /// One of the project's own modules. `dir` is relative to the root module.
+    pub(crate) fn module_files(&self, dir: &Path) -> Result<ModuleFiles> {
+        let path = self.path(dir);
+        let files = ModuleFiles::read_dir(&path, Origin::Project).map_err(cannot("read", &path))?;
+        Ok(ModuleFiles { dir: dir.to_owned(), ..files })
+    }
+
+    pub(crate) fn local_module(
+        &self,
+        path: &ModulePath,
+        call: &ModuleCall,
+        parent: &ModuleFiles,
+    ) -> Result<Arc<ModuleFiles>> {
+        if self.root.as_os_str().is_empty() {
+            return LocalModules.read(path, call, parent);
+        }
+        self.module_files(&parent.local_dir(&call.source)).map(Arc::new)
+    }
+
+    pub(crate) fn has_tests(&self) -> bool {
+        let entries = [".", "tests"].into_iter().flat_map(|dir| fs::read_dir(self.path(dir)));
+        entries.flatten().flatten().any(|entry| {
+            [".tftest.", ".tofutest."]
+                .iter()
+                .any(|it| entry.file_name().to_string_lossy().contains(it))
+        })
     }
 }

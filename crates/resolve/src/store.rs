@@ -2,30 +2,43 @@
 //!
 //! Every entry is one file that is renamed into place, so any number of processes can use the store
 //! at once with no lock. Nothing in it is trusted: each read is verified like a download.
+//! A project's vendored packages have the same layout, and answer when the user's store does not.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File, FileTimes};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::Serialize;
+use tempfile::TempDir;
 use wardian_package::api::{KeyList, Release};
 use wardian_package::{Digest, Entry, Namespace, PackageAddr, Tree, Version, read_archive};
 
 use crate::files::{self, Readers, cannot};
-use crate::{Home, Result};
+use crate::{Home, Pinned, Project, RefName, Result, vendor};
+
+/// Where work in progress goes.
+pub(crate) const SCRATCH_DIR: &str = "scratch";
 
 pub(crate) struct Store {
     dir: PathBuf,
+    vendored: Option<PathBuf>,
 }
 
 /// What an archive must turn out to be.
 #[derive(Clone, Copy)]
 pub(crate) struct Expected {
-    pub(crate) archive: Digest,
+    /// Only a registry's archive has bytes of its own to expect.
+    pub(crate) archive: Option<Digest>,
     pub(crate) tree: Digest,
 }
 
 impl Expected {
+    pub(crate) fn tree(tree: Digest) -> Self {
+        Self { archive: None, tree }
+    }
+
     /// Reads an archive, or says why it is not the expected one.
     pub(crate) fn read(
         self,
@@ -33,10 +46,10 @@ impl Expected {
         visit: impl FnMut(Entry<'_>) -> io::Result<()>,
     ) -> Result<Tree, String> {
         let (tree, archive) = read_archive(input, visit).map_err(|error| error.to_string())?;
-        match tree.digest() {
-            found if found != self.tree => Err(format!("its files have the digest {found}")),
-            _ if archive != self.archive => {
-                Err(format!("the archive's checksum is {archive}, not {}", self.archive))
+        match (tree.digest(), self.archive) {
+            (found, _) if found != self.tree => Err(format!("its files have the digest {found}")),
+            (_, Some(expected)) if archive != expected => {
+                Err(format!("the archive's checksum is {archive}, not {expected}"))
             }
             _ => Ok(tree),
         }
@@ -45,11 +58,65 @@ impl Expected {
 
 impl Store {
     pub(crate) fn new(home: &Home) -> Self {
-        Self { dir: home.store_dir() }
+        Self::at(home.store_dir())
     }
 
-    pub(crate) fn archive_path(&self, archive: Digest) -> PathBuf {
-        self.dir.join("archives").join(format!("{}.tar.gz", archive.hex()))
+    pub(crate) fn at(dir: PathBuf) -> Self {
+        Self { dir, vendored: None }
+    }
+
+    pub(crate) fn of(project: &Project) -> Self {
+        let vendored = Some(project.path(vendor::DIR).join(vendor::STORE)).filter(|it| it.exists());
+        Self { vendored, ..Self::new(&project.home) }
+    }
+
+    /// Where an archive is to be written.
+    pub(crate) fn archive_path(&self, expected: Expected) -> PathBuf {
+        match expected.archive {
+            Some(archive) => self.dir.join(format!("archives/{}.tar.gz", archive.hex())),
+            None => self.dir.join(format!("trees/{}.tar.gz", expected.tree.hex())),
+        }
+    }
+
+    /// Where an archive is to be read.
+    pub(crate) fn find(&self, expected: Expected) -> PathBuf {
+        self.or_vendored(self.archive_path(expected))
+    }
+
+    pub(crate) fn or_vendored(&self, path: PathBuf) -> PathBuf {
+        match (&self.vendored, path.strip_prefix(&self.dir)) {
+            (Some(vendored), Ok(inside)) if !path.exists() => vendored.join(inside),
+            _ => path,
+        }
+    }
+
+    pub(crate) fn put_tree(&self, digest: Digest, archive: &[u8]) -> Result<()> {
+        put(&self.archive_path(Expected::tree(digest)), archive)
+    }
+
+    /// Records what an unsigned source held, for choosing offline.
+    pub(crate) fn put_pin(&self, pinned: &Pinned) -> Result<()> {
+        let unsigned = pinned.unsigned().map(|pin| (pin.query, pin.version.as_ref()));
+        let name = pinned.revision().map(|it| {
+            if it.name == RefName::None { it.to_string() } else { format!("{:?}", it.name) }
+        });
+        let name = Digest::of(format!("{unsigned:?} {name:?}")).hex();
+        put_json(&self.pins_dir(&pinned.address()).join(name + ".json"), pinned)
+    }
+
+    pub(crate) fn pins(&self, address: &str) -> Vec<Pinned> {
+        let entries = fs::read_dir(self.pins_dir(address)).into_iter().flatten().flatten();
+        entries.filter_map(|it| serde_json::from_slice(&fs::read(it.path()).ok()?).ok()).collect()
+    }
+
+    fn pins_dir(&self, address: &str) -> PathBuf {
+        self.dir.join("sources").join(Digest::of(address).hex())
+    }
+
+    pub(crate) fn scratch_dir(&self) -> io::Result<TempDir> {
+        let dir = self.dir.join(SCRATCH_DIR);
+        DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
+        TempDir::new_in(dir)
     }
 
     pub(crate) fn read(
@@ -57,13 +124,18 @@ impl Store {
         expected: Expected,
         visit: impl FnMut(Entry<'_>) -> io::Result<()>,
     ) -> Result<Tree, String> {
-        let file = File::open(self.archive_path(expected.archive));
-        expected.read(file.map_err(|error| error.to_string())?, visit)
+        let file = File::open(self.find(expected)).map_err(|error| error.to_string())?;
+        // Pruning goes by this. A store that cannot be written to is never pruned.
+        let _ = file.set_times(FileTimes::new().set_accessed(SystemTime::now()));
+        expected.read(file, visit)
     }
 
     /// `None` for an entry that is missing or unreadable, since the cure is the same.
     pub(crate) fn release(&self, package: &PackageAddr, version: &Version) -> Option<Release> {
-        serde_json::from_slice(&fs::read(self.release_path(package, version)).ok()?).ok()
+        serde_json::from_slice(
+            &fs::read(self.or_vendored(self.release_path(package, version))).ok()?,
+        )
+        .ok()
     }
 
     pub(crate) fn put_release(
@@ -77,7 +149,7 @@ impl Store {
 
     /// What the registry last said, for when it cannot be asked.
     pub(crate) fn keys(&self, namespace: &Namespace) -> KeyList {
-        let json = fs::read(self.keys_path(namespace)).unwrap_or_default();
+        let json = fs::read(self.or_vendored(self.keys_path(namespace))).unwrap_or_default();
         serde_json::from_slice(&json).unwrap_or_default()
     }
 
@@ -90,12 +162,15 @@ impl Store {
         if stored == *kept { Ok(()) } else { put_json(&self.keys_path(namespace), kept) }
     }
 
-    fn keys_path(&self, namespace: &Namespace) -> PathBuf {
+    pub(crate) fn keys_path(&self, namespace: &Namespace) -> PathBuf {
         self.dir.join(format!("keys/{namespace}.json"))
     }
 
     pub(crate) fn versions(&self, package: &PackageAddr) -> Vec<Version> {
-        let entries = fs::read_dir(self.releases_dir(package)).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.or_vendored(self.releases_dir(package)))
+            .into_iter()
+            .flatten()
+            .flatten();
         let version = |entry: fs::DirEntry| {
             entry.file_name().to_str()?.strip_suffix(".json")?.parse::<Version>().ok()
         };
@@ -106,15 +181,19 @@ impl Store {
         self.dir.join(format!("{}s/{package}", package.kind()))
     }
 
-    fn release_path(&self, package: &PackageAddr, version: &Version) -> PathBuf {
+    pub(crate) fn release_path(&self, package: &PackageAddr, version: &Version) -> PathBuf {
         self.releases_dir(package).join(format!("{version}.json"))
     }
 }
 
-/// Not synced to the disk: an entry that a crash tears is simply fetched again.
 fn put_json(path: &Path, entry: &impl Serialize) -> Result<()> {
+    put(path, &serde_json::to_vec(entry).map_err(|error| cannot("write", path)(error.into()))?)
+}
+
+/// Not synced to the disk: an entry that a crash tears is simply fetched again.
+fn put(path: &Path, bytes: &[u8]) -> Result<()> {
     let written = files::beside(path, Readers::Owner).and_then(|mut file| {
-        file.write_all(&serde_json::to_vec(entry)?)?;
+        file.write_all(bytes)?;
         Ok(file.persist(path)?)
     });
     written.map(drop).map_err(cannot("write", path))

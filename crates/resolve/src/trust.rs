@@ -129,6 +129,14 @@ pub(crate) fn check_pin(project: &Project, pin: &Pin) -> Result<()> {
     }
 }
 
+/// Whether the project knows this package's registry to sign, whatever that may claim now.
+pub(crate) fn expects_signatures(project: &Project, package: &PackageAddr) -> bool {
+    let namespace = package.namespace();
+    project.settings.signers(&namespace.to_string()).is_some()
+        || project.lock.compromised.contains_key(&namespace)
+        || project.lock.pins().any(|pin| pin.source.host == package.host)
+}
+
 fn untrusted<'k>(
     (package, version): (&PackageAddr, &Version),
     signers: &[PublicKey],

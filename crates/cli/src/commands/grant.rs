@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use wardian_addr::ProviderAddr;
 use wardian_grants::{Capabilities, Grantee};
-use wardian_package::PackageAddr;
-use wardian_resolve::{Options, Resolver};
+use wardian_resolve::{Options, Resolver, Source};
 
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
@@ -62,8 +61,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         args.rights;
     let listed =
         Capabilities { hosts: host, read, write, env, exec, remote_state, provider_blocks };
-    let grantee = if args.address.matches('/').count() > 2 {
-        Grantee::Module(args.address.parse::<PackageAddr>().or_fail("Invalid address")?.to_string())
+    let grantee = if is_module(&args.address) {
+        Grantee::Module(Source::parse(&args.address)?.address())
     } else {
         Grantee::Provider(args.address.parse().or_fail("Invalid address")?)
     };
@@ -81,6 +80,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         }
     };
     grant(&grantee, &wanted, ui).map(|()| ExitCode::SUCCESS)
+}
+
+/// Three parts are a provider's if the first is a host.
+fn is_module(address: &str) -> bool {
+    let is_provider = matches!(address.split('/').collect::<Vec<_>>()[..], ["localhost", _, _]);
+    address.matches('/').count() > 2 || !is_provider && Source::parse(address).is_ok()
 }
 
 pub fn grant(grantee: &Grantee, wanted: &Capabilities, ui: &Ui) -> Result<(), Failure> {
@@ -102,7 +107,7 @@ fn requests(
     let project = packages::open(ui)?;
     let mut resolver = Resolver::new(&project, Options::default());
     let tests = wardian_testing::DEFAULT_DIRECTORY.as_ref();
-    let config = packages::load(ui, &mut resolver, variables, tests)?;
+    let config = packages::load(ui, &mut resolver, variables, tests, false)?;
     let (version, requests) = resolver.requests(&config, provider, &Inspector::new(ui)?)?;
     let version = version.map(|version| format!(" {version}")).unwrap_or_default();
     ui.say(format_args!("{provider}{version} requests {requests}."));

@@ -129,7 +129,7 @@ impl Bundler<'_> {
             if !call.is_local() {
                 self.makeup
                     .registry_calls
-                    .extend(Source::parse(&call.source).ok().map(|it| it.package));
+                    .extend(Source::parse(&call.source).ok().and_then(|it| it.package().cloned()));
                 continue;
             }
             let target = self.include(dir, call).map_err(|error| error.at(call.source_span))?;

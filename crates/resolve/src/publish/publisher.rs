@@ -168,7 +168,7 @@ impl Publisher {
         let release = self.registry.release(&self.address.name, version)?;
         let verified = release.envelope.verify_release(&self.address.name, version);
         let verified = verified.map_err(|error| self.unreadable(version, &error.to_string()))?;
-        Ok(Expected { archive: release.archive, tree: verified.statement.digest })
+        Ok(Expected { archive: Some(release.archive), tree: verified.statement.digest })
     }
 
     fn unreadable(&self, version: &Version, reason: &str) -> Diagnostic {

@@ -90,6 +90,7 @@ fn by_name(name: &str) -> Option<&'static str> {
         ".terraform" => Some("installed dependencies"),
         _ if has_extension("tfstate") => Some("state"),
         _ if name == "tfplan" || has_extension("tfplan") => Some("a saved plan"),
+        _ if ends_with(&[crate::checkouts::FILE_NAME]) => Some("local overrides"),
         _ if ends_with(&[".tfvars", ".tfvars.json"]) => Some("variable values"),
         _ if ends_with(&[".env", ".envrc"]) || name.starts_with(".env.") => Some("environment"),
         _ => None,

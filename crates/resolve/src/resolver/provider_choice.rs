@@ -35,12 +35,12 @@ impl Resolver<'_> {
     /// grant, or else in the version that `init` would choose now. What Wardian ships for a stock
     /// provider holds for any version.
     pub fn requests(
-        mut self,
+        self,
         config: &Config,
         provider: &ProviderAddr,
         components: &dyn Components,
     ) -> Result<(Option<Version>, Capabilities)> {
-        let Chooser { project, options, .. } = self.chooser;
+        let project = self.chooser.project;
         let requirements = config.required_providers().remove(provider).unwrap_or_default();
         let demands = Demands::new(provider, &requirements)?;
         if demands.is_builtin(project, components.builtin_version(provider)) {
@@ -48,7 +48,7 @@ impl Resolver<'_> {
             return Err(Diagnostic::error("A built-in provider requests nothing", detail));
         }
         let discovery = Discovery::new(&project.home);
-        let stock = Stock::new(project, options, &discovery)?;
+        let stock = Stock::new(&self.chooser.picker, &discovery)?;
         let Some(package) = stock.wardian_package(provider)? else {
             return Ok((None, wardian_grants::shipped_request(provider)));
         };
@@ -57,7 +57,7 @@ impl Resolver<'_> {
             Some(version) => version,
             None => self.chooser.provider_version(&package, &demands, &stock)?,
         };
-        let fetched = self.chooser.fetcher.fetch(&package, &version)?;
+        let fetched = self.chooser.picker.fetcher.fetch(&package, &version)?;
         let requests = match fetched.contents.native_release() {
             Some(_) => wardian_grants::shipped_request(provider),
             None => checked_manifest(provider, &fetched, components)?.capabilities,
@@ -75,7 +75,7 @@ impl Chooser<'_> {
         components: &dyn Components,
     ) -> (Diagnostics, StockChanges) {
         let (project, discovery) = (self.project, Discovery::new(&self.project.home));
-        let mut round = match Stock::new(project, self.options, &discovery) {
+        let mut round = match Stock::new(&self.picker, &discovery) {
             Ok(stock) => Round { components, stock, ungranted: BTreeMap::new() },
             Err(error) => return (error.into(), StockChanges::default()),
         };
@@ -104,7 +104,7 @@ impl Chooser<'_> {
             return (errors, StockChanges::default());
         }
         let (changes, warnings) = stock.finish(&resolved, &self.lock, in_state.as_ref());
-        warnings.into_iter().for_each(|(summary, detail)| self.review.warn(summary, detail));
+        warnings.into_iter().for_each(|(summary, detail)| self.picker.fetcher.warnings.add(summary, detail));
         (errors, changes)
     }
 
@@ -125,7 +125,7 @@ impl Chooser<'_> {
             return Ok(LockedProvider::Native { pin, requests });
         };
         let version = self.provider_version(&package, demands, &round.stock)?;
-        let fetched = self.obtain(&package, &version)?;
+        let fetched = self.picker.obtain(&package, &version)?;
         if let Some(release) = fetched.contents.native_release() {
             let release = release.map_err(|e| providers::invalid_package(&fetched.pin, e))?;
             let requests = round.stock.requests(provider, &version);
@@ -142,7 +142,7 @@ impl Chooser<'_> {
     }
 
     fn provider_version(
-        &mut self,
+        &self,
         package: &PackageAddr,
         demands: &Demands,
         stock: &Stock,
@@ -151,14 +151,14 @@ impl Chooser<'_> {
         let locked = locked.and_then(|it| it.pin().ok_or_else(|| format!("{package} is unsigned")));
         match stock.kept_version(demands)? {
             // Without the constraints that chose it, an upgrade could cross a major version.
-            Some(version) if demands.only_in_state() || !self.options.upgrade => Ok(version),
-            _ => self.choose(package, locked, &demands.constraint, || demands.listing()),
+            Some(version) if demands.only_in_state() || !stock.upgrades(demands.provider) => Ok(version),
+            _ => self.picker.choose(package, locked, &demands.constraint, || demands.listing()),
         }
     }
 
     /// A stock provider in a Wardian registry. Its signed release lists every platform's zip.
     fn native(
-        &mut self,
+        &self,
         provider: &ProviderAddr,
         pin: Pin,
         release: &NativeRelease,
@@ -171,9 +171,8 @@ impl Chooser<'_> {
         })?;
         let build = Listing::new(provider, provider.host()).build(version, &platform);
         let own = Hashes::from([Hash::of_zip(zip.digest)]);
-        let registries = std::cell::RefCell::new(&mut self.fetcher.registries);
+        let registries = &self.picker.fetcher.catalogue.registries;
         let download = |to: &mut File| {
-            let mut registries = registries.borrow_mut();
             registries.ask(&source.host, |r| r.download_zip((&source.name, version), zip, to))
         };
         let mut hashes = stock.shelve(&build, &own, |shelf, locked| {

@@ -17,7 +17,7 @@ use crate::native::sources::{Offer, Source};
 use crate::native::stock_lock::{Entry, StockLock, normal_form};
 use crate::native::{Build, Hash, Hashes, Listing, openpgp};
 use crate::providers::Demands;
-use crate::resolver::{VERSIONS_SHOWN, stale};
+use crate::resolver::{Move, Picker, VERSIONS_SHOWN, stale};
 use crate::{
     Lock, LockedProvider, NativePin, NativeSigner, Options, Outcome, Platform, Project, Result,
 };
@@ -52,6 +52,7 @@ type Warning = (&'static str, String);
 pub(super) struct Stock<'a> {
     project: &'a Project,
     options: Options,
+    moves: Vec<Move>,
     discovery: Option<&'a Discovery>,
     theirs: Option<StockLock>,
     /// The hash of each provider's files on this platform.
@@ -61,15 +62,20 @@ pub(super) struct Stock<'a> {
 }
 
 impl<'a> Stock<'a> {
-    pub(super) fn new(
-        project: &'a Project,
-        options: Options,
-        discovery: &'a Discovery,
-    ) -> Result<Self> {
+    pub(super) fn new(picker: &Picker<'a>, discovery: &'a Discovery) -> Result<Self> {
+        let (project, options, moves) = (picker.project, picker.options, picker.moves.clone());
         let (discovery, theirs) =
             ((!options.offline).then_some(discovery), StockLock::read(project)?);
         let (installed, selections, warnings) = Default::default();
-        Ok(Self { project, options, discovery, theirs, installed, selections, warnings })
+        Ok(Self { project, options, moves, discovery, theirs, installed, selections, warnings })
+    }
+
+    fn named(&self, provider: &ProviderAddr) -> Option<&Move> {
+        self.moves.iter().find(|it| it.address == provider.to_string())
+    }
+
+    pub(super) fn upgrades(&self, provider: &ProviderAddr) -> bool {
+        self.options.upgrade || self.named(provider).is_some_and(|it| it.to.is_none())
     }
 
     fn locked(&self, provider: &ProviderAddr) -> Option<&'a LockedProvider> {
@@ -117,9 +123,13 @@ impl<'a> Stock<'a> {
         (!is_stock).then(|| provider.try_into().map_err(invalid)).transpose()
     }
 
-    /// The higher of the two locks' versions that fit.
+    /// The version that a move names, or else the higher of the two locks' versions that fit.
     pub(super) fn kept_version(&self, demands: &Demands<'_>) -> Result<Option<Version>> {
         let provider = demands.provider;
+        let target = self.named(provider).and_then(|it| it.to.as_ref());
+        if let Some(target) = target.filter(|version| demands.constraint.allows(version)) {
+            return Ok(Some(target.clone()));
+        }
         let ours = demands.locked(&self.project.lock).map(LockedProvider::version);
         let theirs = self.listing(provider).and_then(|listing| self.their_entry(&listing));
         let theirs = theirs.map(|entry| &entry.version).filter(|version| demands.allows(version));
@@ -139,7 +149,7 @@ impl<'a> Stock<'a> {
         let kept = self.kept_version(demands)?;
         let source = self.source(demands.provider)?;
         let kept = match kept {
-            Some(kept) if demands.only_in_state() || !self.options.upgrade => {
+            Some(kept) if demands.only_in_state() || !self.upgrades(demands.provider) => {
                 return Ok((source, kept));
             }
             kept => kept,

@@ -1,0 +1,75 @@
+//! Copies every locked package into the project, for places that no registry reaches.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use wardian_syntax::Diagnostic;
+
+use crate::files::{self, Readers, cannot};
+use crate::install::unpack_into;
+use crate::listing::ModuleList;
+use crate::store::Store;
+use crate::{Resolution, Result};
+
+/// In the root module.
+pub const DIR: &str = "wardian-vendor";
+/// For Wardian, which reads it like the user's store.
+pub(crate) const STORE: &str = "store-v1";
+/// For stock clients.
+pub(crate) const MODULES: &str = "modules";
+
+/// Keeps git from changing line ends, and so digests.
+const ATTRIBUTES: &str = "* -text linguist-vendored\n";
+
+impl Resolution<'_> {
+    /// Builds the directory aside, and then puts it in the place of the old one.
+    pub fn vendor(&self) -> Result<()> {
+        let (project, dir) = (self.project, self.project.path(DIR));
+        project.checkouts.refuse("vendor")?;
+        if dir.exists() && !dir.join(STORE).exists() {
+            let detail = format!("{} was not made by Wardian. Move it away.", dir.display());
+            return Err(Diagnostic::error("Cannot vendor", detail));
+        }
+        let staged = project.path(format!(".{DIR}.new"));
+        files::remove(&staged)?;
+        fs::create_dir_all(staged.join(STORE)).map_err(cannot("create", &staged))?;
+        let (store, copy) = (Store::of(project), Store::at(staged.join(STORE)));
+        let installed = project.module_dir("");
+        for placement in &self.placements {
+            copy_file(&store.find(placement.expected), &copy.archive_path(placement.expected))?;
+            if let Some(pin) = placement.pinned.signed() {
+                let (namespace, (package, version)) =
+                    (pin.source.namespace(), (&pin.source, &pin.version));
+                let paths = |store: &Store| {
+                    [store.release_path(package, version), store.keys_path(&namespace)]
+                };
+                for (from, to) in paths(&store).into_iter().zip(paths(&copy)) {
+                    let from = Some(store.or_vendored(from)).filter(|from| from.exists());
+                    from.map_or(Ok(()), |from| copy_file(&from, &to))?;
+                }
+            }
+            if let Ok(key) = placement.dir.strip_prefix(&installed) {
+                unpack_into(&staged.join(MODULES).join(key), &store, placement)?;
+            }
+        }
+        let list = self.list.clone().moved(&installed, &modules_dir()).without_secrets();
+        list.write(&staged.join(MODULES).join(ModuleList::FILE_NAME))?;
+        files::replace(&staged.join(".gitattributes"), ATTRIBUTES.as_bytes(), Readers::Anyone)?;
+        files::remove(&dir)?;
+        fs::rename(&staged, &dir).map_err(cannot("create", &dir))
+    }
+}
+
+pub(crate) fn modules_dir() -> PathBuf {
+    Path::new(DIR).join(MODULES)
+}
+
+/// The copy is for everyone who may read the project, unlike the store.
+pub(crate) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    let mut original = fs::File::open(from).map_err(cannot("read", from))?;
+    let copied = files::beside(to, Readers::Anyone).and_then(|mut file| {
+        std::io::copy(&mut original, &mut file)?;
+        Ok(file.persist(to)?)
+    });
+    copied.map(drop).map_err(cannot("write", to))
+}
