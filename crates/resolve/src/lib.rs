@@ -49,7 +49,9 @@ pub use install::{Outcome, Resolution, Selection};
 pub use installed::{Installed, ProviderCode};
 pub use keys::{generate_signing_key, signing_key};
 pub use lifecycle::AllowRevoked;
-pub use lock::{Lock, LockedProvider, NativePin, NativeSigner, Pin, Pinned, RefName, Revision, UnsignedPin};
+pub use lock::{
+    Lock, LockedProvider, NativePin, NativeSigner, Pin, Pinned, RefName, Revision, UnsignedPin,
+};
 pub use native::openpgp::{Fingerprint, trust_openpgp};
 pub use native::platforms::{HashSource, lock_platforms, mirror_providers};
 pub use native::{Hash, NativeProgram, Platform};
@@ -61,7 +63,7 @@ pub use publish::{
     Checkout, Draft, Makeup, Member, Provenance, Publisher, Repository, Review, Suggestion, Tag,
     in_dependency_order,
 };
-pub use resolver::{Move, NativeSelection, StockChanges, Options, Progress, Resolver, relock};
+pub use resolver::{Move, NativeSelection, Options, Progress, Resolver, StockChanges, relock};
 pub use sbom::sbom;
 pub use source::{ArchiveSource, GitSource, Location, Source, may_hold_secret};
 pub use steward::Steward;

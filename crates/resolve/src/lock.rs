@@ -13,7 +13,6 @@ use wardian_package::{Digest, Namespace, PackageAddr, PublicKey, Version};
 use wardian_syntax::Diagnostic;
 
 pub use self::modules::{Pinned, RefName, Revision, UnsignedPin};
-pub use self::providers::LockedProvider;
 use self::providers::ProviderTable;
 pub use self::providers::{LockedProvider, NativePin, NativeSigner};
 use crate::source::is_call_key;

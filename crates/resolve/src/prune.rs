@@ -1,52 +1,63 @@
-//! Frees the space of packages that have not been used for a while.
+//! Frees the space of stored packages that have not been used for a while.
 
-use std::fs;
+use std::fs::Metadata;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
+use wardian_package::Digest;
 
-use crate::files::{cannot, if_present};
 use crate::store::SCRATCH_DIR;
-use crate::{Home, Result};
+use crate::{Home, Result, files};
 
-/// A younger file may belong to an `init` that is still running.
+/// Anything younger may belong to an `init` that is still running.
 const IN_PROGRESS: Duration = Duration::from_secs(3600);
-/// Signatures and keys are small, are read without a trace, and matter offline.
-const RECORD_EXTENSION: &str = "json";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pruned {
-    pub files: u64,
+    pub entries: u64,
     pub bytes: u64,
 }
 
-/// Whatever goes is fetched again when it is next needed. With an `unused_for` of
-/// zero, the records go too.
+/// Whatever goes is fetched again when it is next needed. Signatures and keys stay: they are
+/// small, and the news of a compromised key must not be lost.
 pub fn prune(home: &Home, unused_for: Duration, dry_run: bool) -> Result<Pruned> {
-    let (now, mut pruned) = (SystemTime::now(), Pruned::default());
-    let scratch = home.store_dir().join(SCRATCH_DIR);
-    for entry in WalkDir::new(home.store_dir()).contents_first(true).into_iter().flatten() {
-        let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else { continue };
-        let is_temporary =
-            path.starts_with(&scratch) || entry.file_name().as_encoded_bytes().starts_with(b".tmp");
-        let used = [metadata.modified(), metadata.accessed()].into_iter().flatten().max();
-        let age = used.and_then(|used| now.duration_since(used).ok()).unwrap_or_default();
-        let is_record = path.extension().is_some_and(|it| it == RECORD_EXTENSION);
-        if metadata.is_dir() {
-            let made = metadata.modified().ok().and_then(|it| now.duration_since(it).ok());
-            if !dry_run && made.is_some_and(|age| age >= IN_PROGRESS) {
-                // One that still holds something stays.
-                let _ = fs::remove_dir(path);
-            }
-        } else if match is_temporary {
-            true => age >= IN_PROGRESS,
-            false => age >= unused_for && (!is_record || unused_for.is_zero()),
-        } {
+    let (store, mut pruned) = (home.store_dir(), Pruned::default());
+    let mut walk = WalkDir::new(&store).into_iter();
+    while let Some(entry) = walk.next() {
+        // Another run may be adding or pruning.
+        let Ok(entry) = entry else { continue };
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
+        let is_leftover =
+            name.starts_with(".tmp") || path.parent() == Some(&store.join(SCRATCH_DIR));
+        let is_provider = path.starts_with(store.join("native"))
+            && format!("sha256:{name}").parse::<Digest>().is_ok();
+        let keep_for = match is_leftover {
+            true => IN_PROGRESS,
+            false if is_provider || name.ends_with(".tar.gz") => unused_for,
+            false => continue,
+        };
+        if entry.file_type().is_dir() {
+            walk.skip_current_dir();
+        }
+        let (idle, bytes) = measure(path);
+        if idle >= keep_for {
             if !dry_run {
-                if_present(fs::remove_file(path)).map_err(cannot("remove", path))?;
+                files::remove(path)?;
             }
-            (pruned.files, pruned.bytes) = (pruned.files + 1, pruned.bytes + metadata.len());
+            pruned = Pruned { entries: pruned.entries + 1, bytes: pruned.bytes + bytes };
         }
     }
     Ok(pruned)
+}
+
+/// How long ago anything there was last read or written, and its size.
+fn measure(path: &Path) -> (Duration, u64) {
+    let entries = WalkDir::new(path).into_iter().flatten();
+    let found: Vec<Metadata> = entries.filter_map(|entry| entry.metadata().ok()).collect();
+    // Listing a directory counts as reading it, so only a file's reads tell.
+    let read = found.iter().filter(|it| it.is_file()).flat_map(Metadata::accessed);
+    let used = found.iter().flat_map(Metadata::modified).chain(read).max();
+    let idle = used.and_then(|used| SystemTime::now().duration_since(used).ok());
+    (idle.unwrap_or_default(), found.iter().filter(|it| it.is_file()).map(Metadata::len).sum())
 }

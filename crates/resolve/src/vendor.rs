@@ -9,7 +9,7 @@ use crate::files::{self, Readers, cannot};
 use crate::install::unpack_into;
 use crate::listing::ModuleList;
 use crate::store::Store;
-use crate::{Resolution, Result};
+use crate::{Platform, Resolution, Result, mirror_providers};
 
 /// In the root module.
 pub const DIR: &str = "wardian-vendor";
@@ -17,13 +17,16 @@ pub const DIR: &str = "wardian-vendor";
 pub(crate) const STORE: &str = "store-v1";
 /// For stock clients.
 pub(crate) const MODULES: &str = "modules";
+/// Stock providers as a filesystem mirror, for Wardian and stock clients alike.
+pub(crate) const PROVIDERS: &str = "providers";
 
 /// Keeps git from changing line ends, and so digests.
 const ATTRIBUTES: &str = "* -text linguist-vendored\n";
 
 impl Resolution<'_> {
-    /// Builds the directory aside, and then puts it in the place of the old one.
-    pub fn vendor(&self) -> Result<()> {
+    /// Builds the directory aside, and then puts it in the place of the old one. Stock providers
+    /// are copied for each of `platforms`.
+    pub fn vendor(&self, platforms: &[Platform]) -> Result<()> {
         let (project, dir) = (self.project, self.project.path(DIR));
         project.checkouts.refuse("vendor")?;
         if dir.exists() && !dir.join(STORE).exists() {
@@ -52,6 +55,7 @@ impl Resolution<'_> {
                 unpack_into(&staged.join(MODULES).join(key), &store, placement)?;
             }
         }
+        mirror_providers(project, &self.lock, platforms, &staged.join(PROVIDERS))?;
         let list = self.list.clone().moved(&installed, &modules_dir()).without_secrets();
         list.write(&staged.join(MODULES).join(ModuleList::FILE_NAME))?;
         files::replace(&staged.join(".gitattributes"), ATTRIBUTES.as_bytes(), Readers::Anyone)?;

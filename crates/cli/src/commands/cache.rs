@@ -38,9 +38,9 @@ enum Command {
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let Command::Prune { unused_for, all, dry_run } = args.command;
-    let Pruned { files, bytes } =
+    let Pruned { entries, bytes } =
         prune(ui.home()?, DAY * if all { 0 } else { unused_for }, dry_run)?;
     let verb = if dry_run { "Would remove" } else { "Removed" };
-    ui.say(format_args!("{verb} {files} files ({}).", HumanBytes(bytes)));
+    ui.say(format_args!("{verb} {entries} entries ({}).", HumanBytes(bytes)));
     Ok(ExitCode::SUCCESS)
 }

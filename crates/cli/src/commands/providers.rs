@@ -1,7 +1,7 @@
 //! `wardian providers`
 
 mod capabilities;
-pub(super) mod stock;
+pub mod stock;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use wardian_resolve::VENDOR_DIR;
 
+use super::providers::stock::Platforms;
 use crate::failure::Failure;
 use crate::packages::{self, Inspector, Installing};
 use crate::ui::Ui;
@@ -22,10 +23,15 @@ pub struct Args {
     #[arg(long)]
     modules_only: bool,
     #[command(flatten)]
+    platforms: Platforms,
+    #[command(flatten)]
     installing: Installing,
 }
 
-pub fn run(Args { modules_only, installing }: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+pub fn run(
+    Args { modules_only, platforms, installing }: Args,
+    ui: &Ui,
+) -> Result<ExitCode, Failure> {
     let project = packages::open(ui)?;
     let mut resolver = installing.resolver(&project)?;
     let config = installing.load(ui, &mut resolver, true)?;
@@ -36,7 +42,7 @@ pub fn run(Args { modules_only, installing }: Args, ui: &Ui) -> Result<ExitCode,
     super::get::warn_of_versions_on_git(&config, ui);
     packages::install(&resolution, ui)?;
     resolution.write_module_list()?;
-    resolution.vendor()?;
+    resolution.vendor(&if modules_only { Vec::new() } else { platforms.or_current() })?;
     packages::summarize(&resolution, ui);
     ui.say(format_args!("\nWrote {VENDOR_DIR}/. `wardian vendor --help` says how to use it."));
     Ok(ExitCode::SUCCESS)

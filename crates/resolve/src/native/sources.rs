@@ -17,6 +17,7 @@ use super::{Build, Hash, Hashes, Listing, OPENTOFU_HOST, contents, download, mir
 use crate::cli_config::Place;
 use crate::discovery::{Discovery, Services};
 use crate::files::cannot;
+use crate::vendor;
 use crate::{Project, Result};
 
 pub(crate) struct Source<'a> {
@@ -45,13 +46,16 @@ pub(super) enum Archive {
 }
 
 impl<'a> Source<'a> {
-    /// The places that the CLI configuration gives.
+    /// What the project has vendored, and then the places that the CLI configuration gives.
     pub(crate) fn new(
         project: &'a Project,
         discovery: Option<&'a Discovery>,
         listing: Listing,
     ) -> Result<Self> {
-        let places = project.home.cli_config()?.places(&listing, &project.path(""));
+        let vendored = Some(project.path(vendor::DIR).join(vendor::PROVIDERS));
+        let vendored = vendored.filter(|dir| dir.exists()).map(Place::Directory);
+        let configured = project.home.cli_config()?.places(&listing, &project.path(""));
+        let places = vendored.into_iter().chain(configured).collect();
         Ok(Self { project, discovery, listing, places })
     }
 

@@ -104,7 +104,9 @@ impl Chooser<'_> {
             return (errors, StockChanges::default());
         }
         let (changes, warnings) = stock.finish(&resolved, &self.lock, in_state.as_ref());
-        warnings.into_iter().for_each(|(summary, detail)| self.picker.fetcher.warnings.add(summary, detail));
+        warnings
+            .into_iter()
+            .for_each(|(summary, detail)| self.picker.fetcher.warnings.add(summary, detail));
         (errors, changes)
     }
 
@@ -151,7 +153,9 @@ impl Chooser<'_> {
         let locked = locked.and_then(|it| it.pin().ok_or_else(|| format!("{package} is unsigned")));
         match stock.kept_version(demands)? {
             // Without the constraints that chose it, an upgrade could cross a major version.
-            Some(version) if demands.only_in_state() || !stock.upgrades(demands.provider) => Ok(version),
+            Some(version) if demands.only_in_state() || !stock.upgrades(demands.provider) => {
+                Ok(version)
+            }
             _ => self.picker.choose(package, locked, &demands.constraint, || demands.listing()),
         }
     }

@@ -11,14 +11,14 @@ use crate::packages;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
-struct Platforms {
+pub struct Platforms {
     /// Can be repeated [default: this machine's]
     #[arg(long, value_name = "OS_ARCH")]
     platform: Vec<Platform>,
 }
 
 impl Platforms {
-    fn or_current(&self) -> Vec<Platform> {
+    pub fn or_current(&self) -> Vec<Platform> {
         if self.platform.is_empty() { vec![Platform::current()] } else { self.platform.clone() }
     }
 }

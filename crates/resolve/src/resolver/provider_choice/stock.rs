@@ -62,7 +62,7 @@ pub(super) struct Stock<'a> {
 }
 
 impl<'a> Stock<'a> {
-    pub(super) fn new(picker: &Picker<'a>, discovery: &'a Discovery) -> Result<Self> {
+    pub(super) fn new<'p: 'a>(picker: &Picker<'p>, discovery: &'a Discovery) -> Result<Self> {
         let (project, options, moves) = (picker.project, picker.options, picker.moves.clone());
         let (discovery, theirs) =
             ((!options.offline).then_some(discovery), StockLock::read(project)?);
