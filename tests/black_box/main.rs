@@ -9,6 +9,7 @@ mod backup;
 mod capabilities;
 mod commands;
 mod configuration;
+mod crashes;
 mod fmt;
 mod history;
 mod http_provider;

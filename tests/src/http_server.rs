@@ -1,10 +1,11 @@
 //! An HTTP/1.1 server on loopback, whose answers a test decides.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
@@ -234,6 +235,18 @@ impl HttpServer {
 
     pub fn connections(&self) -> usize {
         self.shared.connections.load(Ordering::SeqCst)
+    }
+
+    /// Returns once all that was sent by clients which have since gone has been handled.
+    pub fn settle(&self) {
+        // Connections are accepted in order, so this one is the last.
+        let mut last = TcpStream::connect(self.address).unwrap();
+        last.shutdown(Shutdown::Write).unwrap();
+        last.read_to_end(&mut Vec::new()).unwrap();
+        // Each connection has a reference, as do this value and the listening thread.
+        while Arc::strong_count(&self.shared) > 2 {
+            thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 

@@ -19,6 +19,8 @@ mod local;
 mod lock;
 mod model;
 mod recording;
+#[cfg(test)]
+mod remote_tests;
 mod repair;
 mod reseal;
 mod session;

@@ -25,6 +25,17 @@ pub struct State {
     pub unfinished: Option<Box<Unfinished>>,
 }
 
+impl State {
+    /// The current object and the deposed ones.
+    pub(crate) fn objects_of(
+        &self,
+        instance: &ResourceInstance,
+    ) -> impl Iterator<Item = (&ObjectAddr, &Arc<Object>)> {
+        let first = ObjectAddr::from(instance.clone());
+        self.objects.range(first..).take_while(move |(addr, _)| addr.instance == *instance)
+    }
+}
+
 /// An instance's current object, or one that it has replaced but not yet deleted.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectAddr {

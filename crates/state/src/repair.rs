@@ -2,13 +2,12 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use wardian_addr::ResourceInstance;
 
 use crate::session::new_id;
 use crate::unfinished::InFlight;
-use crate::{Error, ObjectAddr, Session, State, Unfinished, edit, files};
+use crate::{Error, Object, ObjectAddr, Session, State, Unfinished, edit, files};
 
 impl Session {
     /// Writes the state that could not be stored to a new file in `dir`, for [`Self::push`].
@@ -76,12 +75,15 @@ impl Session {
     ) -> Result<bool, Error> {
         let addr = ObjectAddr::from(instance.clone());
         let is_gone = self.unresolved.get(&addr).is_some_and(|create| create.deletes_first);
-        let old = self.state.objects.get(&addr).zip(state.objects.get(&addr));
-        let old = old.filter(|(old, new)| !is_gone && !old.is_same_real_object(new));
-        let old = old.map(|(old, _)| Arc::clone(old));
-        let deposes = old.is_some();
-        let deposed = ObjectAddr { deposed: Some(new_id()[..8].into()), ..addr };
-        state.objects.extend(old.map(|old| (deposed, old)));
+        let old = self.state.objects.get(&addr).filter(|_| !is_gone).cloned();
+        let deposed = ObjectAddr { deposed: Some(new_id()[..8].into()), ..addr.clone() };
+        state.objects.extend(old.map(|old| (deposed.clone(), old)));
+        // Deleting a deposed twin would delete the very object that was imported.
+        if let Some(new) = state.objects.get(&addr).cloned() {
+            let is_twin = |old: &Object| old.is_same_real_object(&new);
+            state.objects.retain(|at, old| at.instance != *instance || *at == addr || !is_twin(old));
+        }
+        let deposes = state.objects.contains_key(&deposed);
         self.dismiss(instance);
         self.save(state).map(|()| deposes)
     }

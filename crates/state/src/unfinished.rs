@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ObjectAddr, Operation, State};
+use crate::{Object, ObjectAddr, Operation, State};
 
 pub(crate) const VERSION: u64 = 1;
 
@@ -34,11 +35,14 @@ impl Unresolved {
 
     /// What to do about creates that block an apply.
     pub fn advice(blocking: &[Self], state: &State) -> String {
-        let line = |create: &Self| match state.objects.get(&create.addr).map(|it| it.id()) {
-            None => format!("\n  {}", create.addr),
-            Some(None) => format!("\n  {} (besides the one in the state)", create.addr),
-            Some(Some(id)) => {
-                format!("\n  {} (besides {id:?}, which is in the state)", create.addr)
+        let line = |create: &Self| {
+            let describe = |(_, object): (_, &Arc<Object>)| {
+                object.id().map_or_else(|| "the one without an ID".into(), |id| format!("{id:?}"))
+            };
+            let known: Vec<_> = state.objects_of(&create.addr.instance).map(describe).collect();
+            match known.is_empty() {
+                true => format!("\n  {}", create.addr),
+                false => format!("\n  {} (besides {} in the state)", create.addr, known.join(" and ")),
             }
         };
         let list: String = blocking.iter().map(line).collect();
