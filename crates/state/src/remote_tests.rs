@@ -41,11 +41,19 @@ struct Client {
 }
 
 impl Remote {
-    fn try_open(&self, machine: &TempDir, cipher: Option<Arc<dyn Cipher>>) -> Result<Session, Error> {
+    fn try_open(
+        &self,
+        machine: &TempDir,
+        cipher: Option<Arc<dyn Cipher>>,
+    ) -> Result<Session, Error> {
         let journal = machine.path().join("journal");
         let locking = Locking::Locked { operation: "test", timeout: Duration::ZERO };
         let options = Options { cipher, ..Options::default() };
-        Session::open_with(Box::new(Client { remote: self.clone(), journal, seen: 0 }), locking, options)
+        Session::open_with(
+            Box::new(Client { remote: self.clone(), journal, seen: 0 }),
+            locking,
+            options,
+        )
     }
 
     fn open(&self, machine: &TempDir) -> Session {
@@ -165,7 +173,9 @@ fn begin(recording: &Recording<'_>, text: &str) -> std::io::Result<()> {
 
 fn create(recording: &Recording<'_>, text: &str) {
     begin(recording, text).unwrap();
-    recording.record(vec![Entry::Settled(addr(text)), Entry::Put(addr(text), object(text))]).unwrap();
+    recording
+        .record(vec![Entry::Settled(addr(text)), Entry::Put(addr(text), object(text))])
+        .unwrap();
 }
 
 fn finish(recording: Recording<'_>) -> Result<(), Error> {

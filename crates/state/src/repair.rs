@@ -81,7 +81,9 @@ impl Session {
         // Deleting a deposed twin would delete the very object that was imported.
         if let Some(new) = state.objects.get(&addr).cloned() {
             let is_twin = |old: &Object| old.is_same_real_object(&new);
-            state.objects.retain(|at, old| at.instance != *instance || *at == addr || !is_twin(old));
+            state
+                .objects
+                .retain(|at, old| at.instance != *instance || *at == addr || !is_twin(old));
         }
         let deposes = state.objects.contains_key(&deposed);
         self.dismiss(instance);

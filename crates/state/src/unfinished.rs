@@ -42,7 +42,9 @@ impl Unresolved {
             let known: Vec<_> = state.objects_of(&create.addr.instance).map(describe).collect();
             match known.is_empty() {
                 true => format!("\n  {}", create.addr),
-                false => format!("\n  {} (besides {} in the state)", create.addr, known.join(" and ")),
+                false => {
+                    format!("\n  {} (besides {} in the state)", create.addr, known.join(" and "))
+                }
             }
         };
         let list: String = blocking.iter().map(line).collect();

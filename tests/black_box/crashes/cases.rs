@@ -1,8 +1,8 @@
 //! One mishap at a time, and what Wardian says about it.
 
 use std::os::unix::fs::PermissionsExt;
-use std::sync::mpsc;
 use std::sync::Mutex;
+use std::sync::mpsc;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -60,7 +60,8 @@ fn remote_a_live_lock_beats_and_a_silent_one_is_never_taken_over() {
     stale["Heartbeat"] = "2020-01-01T00:00:00Z".into();
     site.servers.world().put(LOCK, stale.to_string().into());
     let id = first["ID"].as_str().unwrap();
-    let refusal = site.run(["plan", "-lock-timeout=300ms"]).exits(1).says("Waiting for the state lock");
+    let refusal =
+        site.run(["plan", "-lock-timeout=300ms"]).exits(1).says("Waiting for the state lock");
     refusal.says("has been silent for").says(format!("wardian force-unlock {id}"));
     site.run(["force-unlock", "-force", "another"]).exits(1);
     assert_eq!(lock(&site), stale);
@@ -143,7 +144,9 @@ fn remote_state_that_is_refused_or_damaged_is_never_taken_for_none() {
             assert_eq!(site.stored().unwrap(), text.as_bytes());
         }
         site.store(good.clone().into());
-        for (key, value, cause) in [("lineage", json!("x"), "lineage"), ("serial", json!(0), "older")] {
+        for (key, value, cause) in
+            [("lineage", json!("x"), "lineage"), ("serial", json!(0), "older")]
+        {
             let mut pushed: Value = serde_json::from_str(&good).unwrap();
             pushed[key] = value;
             site.project.write("pushed.json", pushed.to_string());
@@ -201,7 +204,8 @@ fn an_interrupt_lets_a_running_create_finish() {
         Reply::new(200).body(r#"{"id":"t1","name":"slow"}"#)
     });
     let project = Project::with_rest(&api.url(), "");
-    let slow = "resource \"rest_object\" \"slow\" {\n path = \"/things\"\n body = { name = \"slow\" }\n}";
+    let slow =
+        "resource \"rest_object\" \"slow\" {\n path = \"/things\"\n body = { name = \"slow\" }\n}";
     project.write("main.tf", slow);
     let mut apply = Paused::at(&mut project.command(APPLY), "Creating...");
     wait_until(|| !api.requests().is_empty());

@@ -36,7 +36,11 @@ fn strike(backend: Backend, rng: &mut Rng) -> Strike {
         Backend::Http => (&[Kill, Kill, Kill, HangUp, HangUp, RefuseWrites, Outage], 14),
         Backend::S3 => (&[Kill, Kill, Kill, HangUp, HangUp, RefuseWrites, Outage, StealLock], 22),
     };
-    Strike { fault: *rng.choice(faults).unwrap(), countdown: rng.usize(..requests), after_effect: rng.bool() }
+    Strike {
+        fault: *rng.choice(faults).unwrap(),
+        countdown: rng.usize(..requests),
+        after_effect: rng.bool(),
+    }
 }
 
 fn survives_faults(backend: Backend) {
@@ -72,7 +76,8 @@ fn survives_faults(backend: Backend) {
         if is_rewritten {
             site.rewrite_as_stock_client();
         }
-        *tally.entry(run.code.map_or("killed", |it| ["ok", "failed"][it as usize])).or_default() += 1;
+        *tally.entry(run.code.map_or("killed", |it| ["ok", "failed"][it as usize])).or_default() +=
+            1;
         *tally.entry("objects imported").or_default() += site.repair(&run);
         // The other times, the next fault hits what this one left.
         if rng.bool() {

@@ -119,10 +119,13 @@ impl World {
     }
 
     fn store(&mut self, request: &Request) -> Reply {
-        let error = |status, code| Reply::new(status).body(format!("<Error><Code>{code}</Code></Error>"));
+        let error =
+            |status, code| Reply::new(status).body(format!("<Error><Code>{code}</Code></Error>"));
         let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
         let is_write = path == STATE && matches!(&*request.method, "PUT" | "POST");
-        if self.struck == Some(Fault::Outage) || self.struck == Some(Fault::RefuseWrites) && is_write {
+        if self.struck == Some(Fault::Outage)
+            || self.struck == Some(Fault::RefuseWrites) && is_write
+        {
             return error(403, "AccessDenied");
         }
         if query.contains("list-type") {

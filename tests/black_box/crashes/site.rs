@@ -180,9 +180,11 @@ impl Site {
 
     /// The IDs in the stored state, deposed objects included.
     pub fn ids_in_state(&self) -> Vec<String> {
-        let state: Value = serde_json::from_slice(&self.stored().unwrap_or_default()).unwrap_or_default();
+        let state: Value =
+            serde_json::from_slice(&self.stored().unwrap_or_default()).unwrap_or_default();
         let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
-        let instances = items(&state["resources"]).into_iter().flat_map(|it| items(&it["instances"]));
+        let instances =
+            items(&state["resources"]).into_iter().flat_map(|it| items(&it["instances"]));
         instances.map(|it| it["attributes"]["id"].as_str().unwrap().to_owned()).collect()
     }
 
