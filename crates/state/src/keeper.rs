@@ -31,6 +31,16 @@ struct Inner {
     has_outdated_copies: bool,
 }
 
+impl Inner {
+    fn delete_witness(&mut self) -> Result<(), Error> {
+        if self.has_witness {
+            self.store.records().map_or(Ok(()), |records| records.delete(WITNESS))?;
+            self.has_witness = false;
+        }
+        Ok(())
+    }
+}
+
 pub(crate) struct Loaded {
     pub state: State,
     /// See [`Opened::outdated`](crate::Opened::outdated).
@@ -125,6 +135,10 @@ impl Keeper {
         serde_json::from_slice(&text).ok()
     }
 
+    pub fn delete_witness(&self) -> Result<(), Error> {
+        self.inner.lock().delete_witness()
+    }
+
     pub fn get_record(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
         let stored = self.with_store(|store| store.records().map(|records| records.get(name)));
         let Some(stored) = stored.transpose()?.flatten() else { return Ok(None) };
@@ -150,9 +164,8 @@ impl Keeper {
             return Err(Error::Conflict(self.location.clone()));
         }
         // A witness beside a state without a note means that a stock client wrote last.
-        if inner.has_witness && !note.blocks_apply() {
-            let deleted = inner.store.records().map(|records| records.delete(WITNESS));
-            inner.has_witness = matches!(deleted, Some(Err(_)));
+        if !note.blocks_apply() {
+            _ = inner.delete_witness();
         }
         let is_needed = !is_last || inner.has_witness || !note.in_flight.is_empty();
         let run = note.run.clone();

@@ -59,6 +59,9 @@ impl Session {
         // The plan was made knowing about the others, and does again whatever is still needed.
         self.unresolved.clear();
         self.run = new_id();
+        if self.stored.serial.is_none() {
+            self.ensure_lineage();
+        }
         let steps = self.state.steps_to(prior);
         let keeper = self.keeper.clone();
         let mut inner =

@@ -240,6 +240,14 @@ impl Session {
         }
     }
 
+    /// Removes what would outlast the state, which is about to be deleted, and so would haunt the
+    /// next one of its name.
+    pub fn forget_unfinished(&mut self) -> Result<(), Error> {
+        self.keeper.delete_witness()?;
+        let path = &self.keeper.journal_path;
+        files::remove(path).map_err(Error::io("remove", path))
+    }
+
     /// A record beside the state. `None` also if the store keeps none.
     pub fn get_record(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
         self.keeper.get_record(name)
@@ -276,7 +284,7 @@ impl Session {
         self.state.serial = self.state.serial.max(next);
     }
 
-    fn ensure_lineage(&mut self) {
+    pub(crate) fn ensure_lineage(&mut self) {
         if self.state.lineage.is_empty() {
             self.state.lineage = new_id();
         }
@@ -286,9 +294,6 @@ impl Session {
     /// record, so that a create is never forgotten without the import that resolves it.
     pub(crate) fn start_journal(&mut self, first: &[Entry]) -> Result<Journal, Error> {
         self.keep_stranded()?;
-        if self.stored.serial.is_none() {
-            self.ensure_lineage();
-        }
         let header = Header::new(&self.run, &self.state.lineage, self.stored.serial);
         Journal::start(&self.keeper, &header, &self.unresolved, first)
     }

@@ -79,7 +79,9 @@ pub fn recover(
     }
     if let Some(header) = header.filter(|_| belongs) {
         if recovery.changed {
-            current.lineage = header.lineage;
+            if !existed {
+                current.lineage = header.lineage;
+            }
             current.serial = current.serial.saturating_add(1);
         }
         recovery.run = Some(header.run);
