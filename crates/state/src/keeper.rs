@@ -31,16 +31,6 @@ struct Inner {
     has_outdated_copies: bool,
 }
 
-impl Inner {
-    fn delete_witness(&mut self) -> Result<(), Error> {
-        if self.has_witness {
-            self.store.records().map_or(Ok(()), |records| records.delete(WITNESS))?;
-            self.has_witness = false;
-        }
-        Ok(())
-    }
-}
-
 pub(crate) struct Loaded {
     pub state: State,
     /// See [`Opened::outdated`](crate::Opened::outdated).
@@ -136,7 +126,12 @@ impl Keeper {
     }
 
     pub fn delete_witness(&self) -> Result<(), Error> {
-        self.inner.lock().delete_witness()
+        let mut inner = self.inner.lock();
+        if inner.has_witness {
+            inner.store.records().map_or(Ok(()), |records| records.delete(WITNESS))?;
+            inner.has_witness = false;
+        }
+        Ok(())
     }
 
     pub fn get_record(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
@@ -153,8 +148,13 @@ impl Keeper {
         Ok(stored.transpose()?.is_some())
     }
 
-    /// Stores `state` with `note`, which is left out if it says nothing and `is_last`.
-    pub fn write(&self, state: &mut State, note: Unfinished, is_last: bool) -> Result<(), Error> {
+    /// Stores `state` with `note` in it, on behalf of `run`.
+    pub fn write(
+        &self,
+        state: &mut State,
+        note: Option<Unfinished>,
+        run: &str,
+    ) -> Result<(), Error> {
         if self.is_remote {
             self.beat();
         }
@@ -163,14 +163,8 @@ impl Keeper {
         if inner.superseded {
             return Err(Error::Conflict(self.location.clone()));
         }
-        // A witness beside a state without a note means that a stock client wrote last.
-        if !note.blocks_apply() {
-            _ = inner.delete_witness();
-        }
-        let is_needed = !is_last || inner.has_witness || !note.in_flight.is_empty();
-        let run = note.run.clone();
-        state.unfinished = is_needed.then(|| Box::new(note));
-        let result = self.replace(&mut inner, state, &run);
+        state.unfinished = note.map(Box::new);
+        let result = self.replace(&mut inner, state, run);
         if let (Ok(()), Some(cipher)) = (&result, self.cipher())
             && std::mem::take(&mut inner.has_outdated_copies)
         {

@@ -173,13 +173,11 @@ impl Recording<'_> {
         let mut state = state.clone();
         drop(inner);
 
-        let (run, operations) = (Some(note.run.clone()), note.operations());
-        let result = self.keeper.write(&mut state, note, false);
+        let (run, stored) = (note.run.clone(), InStore::of(Some(&state), Some(&note)));
+        let result = self.keeper.write(&mut state, Some(note), &run);
         let mut inner = self.inner.lock();
         match result {
-            Ok(()) => {
-                inner.session.stored = InStore { serial: Some(state.serial), run, operations }
-            }
+            Ok(()) => inner.session.stored = stored,
             // The write may have arrived even so, and its serial must not mean two things.
             Err(_) => inner.session.state.serial = state.serial.saturating_add(1),
         }

@@ -228,6 +228,18 @@ fn a_stock_clients_write_does_not_erase_the_suspects() {
 }
 
 #[test]
+fn suspects_that_only_the_witness_names_can_be_dismissed() {
+    let remote = Remote::default();
+    crash(&remote, &machine(), None);
+    remote.rewrite();
+    let mut session = remote.open(&machine());
+    assert!(named(&session).iter().all(|text| session.dismiss(&addr(text).instance)));
+    session.flush().unwrap();
+    drop(session);
+    assert!(named(&remote.open(&machine())).is_empty());
+}
+
+#[test]
 fn a_journal_shorter_than_its_checkpoint_undoes_nothing() {
     let (remote, first) = (Remote::default(), machine());
     let mut session = remote.open(&first);

@@ -42,7 +42,7 @@ pub struct Session {
     pub(crate) stored: InStore,
     /// `state` holds something that the store does not.
     pub(crate) unsaved: bool,
-    /// The store's copy is sealed with a method that is being given up.
+    /// The store's copy is a checkpoint, or is sealed with a method that is being given up.
     pub(crate) outdated: bool,
     pub(crate) unresolved: InFlight,
     /// Names this run's journal and the states that it writes.
@@ -60,6 +60,16 @@ pub(crate) struct InStore {
     /// The run that its note names.
     pub run: Option<String>,
     pub operations: InFlight,
+}
+
+impl InStore {
+    pub fn of(state: Option<&State>, note: Option<&Unfinished>) -> Self {
+        Self {
+            serial: state.map(|state| state.serial),
+            run: note.map(|note| note.run.clone()),
+            operations: note.map(Unfinished::operations).unwrap_or_default(),
+        }
+    }
 }
 
 impl Session {
@@ -104,11 +114,7 @@ impl Session {
         let outdated = loaded.as_ref().is_some_and(|loaded| loaded.outdated);
         let mut state = loaded.map(|loaded| loaded.state);
         let note = state.as_mut().and_then(|state| state.unfinished.take());
-        let stored = InStore {
-            serial: state.as_ref().map(|state| state.serial),
-            run: note.as_ref().map(|note| note.run.clone()),
-            operations: note.as_ref().map(|note| note.operations()).unwrap_or_default(),
-        };
+        let stored = InStore::of(state.as_ref(), note.as_deref());
         let left = journal::Left { path, journal: text.as_deref(), note: note.as_deref(), witness };
         let recovery = journal::recover(left, keeper.cipher(), &mut state)?;
         let mut session = Self {
@@ -218,17 +224,16 @@ impl Session {
     /// `covered` is the length of the journal that `run` wrote.
     pub(crate) fn flush_as(&mut self, run: &str, covered: usize) -> Result<(), Error> {
         // A local state is not written just to gain a note, since its journal stays beside it.
-        let has_note = self.keeper.is_remote || !self.stored.operations.is_empty();
-        if self.unsaved || (has_note && self.stored.operations != self.unresolved) {
-            self.advance();
-            let note = Unfinished::new(run, covered, &self.unresolved, &InFlight::new());
-            self.keeper.write(&mut self.state, note, true)?;
-            self.stored = InStore {
-                serial: Some(self.state.serial),
-                run: Some(run.to_owned()),
-                operations: self.unresolved.clone(),
-            };
-            (self.unsaved, self.outdated) = (false, false);
+        let takes_note = self.keeper.is_remote || self.stored.run.is_some();
+        if self.unsaved || (takes_note && self.stored.operations != self.unresolved) {
+            self.write(run, (!self.unresolved.is_empty()).then_some(covered))?;
+        }
+        // A witness beside a state without a note would mean that a stock client wrote last.
+        if !self.unresolved().any(Unresolved::blocks_apply)
+            && self.keeper.delete_witness().is_err()
+            && self.stored.run.is_none()
+        {
+            self.write(run, Some(covered))?;
         }
         // Beside a local state, the journal is what outlasts a stock client's write.
         if self.keeper.is_remote || self.unresolved.is_empty() {
@@ -238,6 +243,16 @@ impl Session {
         } else {
             self.start_journal(&[]).map(drop)
         }
+    }
+
+    /// Stores the state, and a note if given how much of the journal that covers.
+    fn write(&mut self, run: &str, covered: Option<usize>) -> Result<(), Error> {
+        self.advance();
+        let note = covered.map(|it| Unfinished::new(run, it, &self.unresolved, &InFlight::new()));
+        let stored = InStore::of(Some(&self.state), note.as_ref());
+        self.keeper.write(&mut self.state, note, run)?;
+        (self.stored, self.unsaved, self.outdated) = (stored, false, false);
+        Ok(())
     }
 
     /// Removes what would outlast the state, which is about to be deleted, and so would haunt the

@@ -123,7 +123,7 @@ fn delete(ui: &Ui, name: Workspace, force: bool, lock: &LockOptions) -> Result<(
     }
     let storage = Storage { workspace: name.clone(), ..current };
     require(&storage)?;
-    let session = storage.open(ui, lock.locking("workspace-delete"))?;
+    let mut session = storage.open(ui, lock.locking("workspace-delete"))?;
     let held = session.state().objects.keys().chain(session.unresolved().map(|op| &op.addr));
     let managed = bullets(held.filter(|addr| addr.instance.resource.mode() == Mode::Managed));
     if !managed.is_empty() && !force {
@@ -132,6 +132,7 @@ fn delete(ui: &Ui, name: Workspace, force: bool, lock: &LockOptions) -> Result<(
         );
         return Err(Failure::new("Workspace is not empty", detail));
     }
+    session.forget_unfinished()?;
     storage.backend.delete_workspace(&name)?;
     ui.say(format_args!("Deleted workspace \"{name}\"!"));
     Ok(())

@@ -124,9 +124,15 @@ impl<'a> Operation<'a> {
         let intended = if session.is_remote() { intended(plan, project)? } else { Vec::new() };
         ui.check_interrupt()?;
         let recording = session.record(&plan.prior_state)?;
-        recording.announce(intended).map_err(|error| {
-            Failure::new(error.summary(), format_args!("{error}\n\nNothing was applied."))
-        })?;
+        if let Err(error) = recording.announce(intended) {
+            // If the write did arrive, other machines would suspect operations that never began.
+            drop(recording);
+            _ = session.flush();
+            return Err(Failure::new(
+                error.summary(),
+                format_args!("{error}\n\nNothing was applied."),
+            ));
+        }
         let checkpoint = || recording.checkpoint_if_due(interval);
         let (Outcome { outputs, checks, mut diagnostics }, tally) = engine
             .run(&checkpoint, |context| {
