@@ -168,6 +168,30 @@ fn diagnostics_never_quote_a_passphrase() {
 }
 
 #[test]
+fn nor_what_a_passphrase_is_made_from() {
+    let settings =
+        block(method("main", "\"${local.a}${var.b}\"") + "state { method = method.aes_gcm.main }");
+    for values in [
+        "locals { a = upper(\"hunter2\", 1) }\nvariable \"b\" { default = 1 }",
+        "locals { a = 1 }\nvariable \"b\" {\ntype = number\ndefault = \"hunter2\"\n}",
+    ] {
+        let project = Project::with_main(settings.clone() + values);
+        project.refuses(["plan"]).says("(hidden)").never_says("hunter2");
+    }
+}
+
+#[test]
+fn a_rescued_copy_is_encrypted_and_can_be_pushed() {
+    let project = encrypted(with_passphrase());
+    project.ok(APPLY);
+    let failing = ["apply", "-auto-approve", "-var=round=2", "-backup=missing/backup"];
+    project.fails(failing).says("errored.tfstate");
+    assert_nothing_is_exposed(&project);
+    project.ok(["state", "push", "errored.tfstate"]);
+    project.ok(["output", "round"]).says("2");
+}
+
+#[test]
 fn another_state_is_read_with_its_own_method() {
     let source = encrypted(with_passphrase());
     source.ok(["apply", "-auto-approve", "-var=round=41"]);

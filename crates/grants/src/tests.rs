@@ -117,6 +117,7 @@ fn some_files_are_beyond_every_grant() {
     let hidden = [
         "terraform.tfstate",
         "terraform.tfstate.backup",
+        "main.json.history/1.tfstate",
         "terraform.tfstate.d/dev/x",
         "A.TFSTATE",
         ".git/config",

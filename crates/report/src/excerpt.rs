@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use wardian_syntax::{Block, Diagnostics, FileId, Item, Sources, Span};
 
+use crate::passphrases::Passphrases;
+
 const MASK: &str = "(hidden)";
-const PASSPHRASE: &str = "passphrase";
 /// How much of a very long line is shown on each side of the place.
 const MARGIN: usize = 240;
 /// A longer place is cut short.
@@ -134,10 +135,14 @@ impl Outline {
         };
         let blocks = body.split(&shape, &mut Diagnostics::default()).blocks;
         let is_override = name.contains("override.");
+        let passphrases = Passphrases::in_file(text);
+        let is_secret = |block: &Block| {
+            is_override || block.labels.iter().any(|name| passphrases.is_held_by(name))
+        };
         let mut secrets: Vec<_> =
-            blocks.iter().filter_map(|block| secret_default(block, is_override)).collect();
+            blocks.iter().filter_map(|block| secret_default(block, is_secret(block))).collect();
         secrets.extend(sensitive_literals(text));
-        secrets.extend(passphrases(text));
+        secrets.extend(passphrases.literals());
         if problems.has_errors() && (text.contains("sensitive") || text.contains("ephemeral")) {
             secrets.extend(every_default(text));
         }
@@ -170,8 +175,9 @@ fn extent(text: &str, room: Range<usize>) -> Range<usize> {
     room.start..room.start + length
 }
 
-/// In an override file, the `sensitive` argument may be in the block that is overridden.
-fn secret_default(block: &Block, is_override: bool) -> Option<Range<usize>> {
+/// `is_secret` is for where the block itself need not say so: in an override file, the `sensitive`
+/// argument may be in the block that is overridden.
+fn secret_default(block: &Block, is_secret: bool) -> Option<Range<usize>> {
     if block.kind != "variable" {
         return None;
     }
@@ -183,10 +189,9 @@ fn secret_default(block: &Block, is_override: bool) -> Option<Range<usize>> {
     let is_off = |flag: &&wardian_syntax::Attribute| {
         wardian_lang::eval_constant(&flag.expr).is_ok_and(|value| value.as_bool() == Some(false))
     };
-    let is_passphrase = block.labels.iter().any(|name| name.contains(PASSPHRASE));
     default
         .first()
-        .filter(|_| is_override || is_passphrase || !flags.iter().all(is_off))
+        .filter(|_| is_secret || !flags.iter().all(is_off))
         .map(|default| default.expr.span().range())
 }
 
@@ -202,27 +207,6 @@ fn sensitive_literals(text: &str) -> impl Iterator<Item = Range<usize>> {
             ends
         });
         start..length.map_or(text.len(), |length| start + length)
-    })
-}
-
-/// What is assigned to a name with "passphrase" in it, unless that is a plain reference. This goes
-/// by the text, since a stray quote in a passphrase is a likely reason for the diagnostic.
-fn passphrases(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let is_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
-    text.match_indices(PASSPHRASE).filter_map(move |(at, _)| {
-        let after = text[at..].trim_start_matches(is_name).trim_start_matches(['"', ' ', '\t']);
-        let value = after.strip_prefix(['=', ':'])?.trim_start_matches([' ', '\t']);
-        let line = value.lines().next()?.trim_end();
-        let is_reference = ["var.", "local."].iter().any(|root| line.starts_with(root))
-            && line.chars().all(|c| is_name(c) || c == '.');
-        let length = match line.strip_prefix("<<") {
-            Some(marker) => value[line.len()..]
-                .find(marker.trim_start_matches('-'))
-                .map_or(value.len(), |end| line.len() + end),
-            None => line.len(),
-        };
-        let start = text.len() - value.len();
-        (!is_reference).then_some(start..start + length)
     })
 }
 

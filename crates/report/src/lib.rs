@@ -8,6 +8,7 @@ mod body;
 mod excerpt;
 pub mod json;
 mod objects;
+mod passphrases;
 mod progress;
 mod relevance;
 mod repeats;

@@ -65,6 +65,7 @@ impl State {
         cipher: Option<&dyn Cipher>,
         place: impl Display,
     ) -> Result<Self, Error> {
-        Self::parse(&open(cipher, stored, &place)?.plain).map_err(Error::format(place))
+        let state = Self::parse(&open(cipher, stored, &place)?.plain);
+        state.map(Self::with_concealed_restored).map_err(Error::format(place))
     }
 }

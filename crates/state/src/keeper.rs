@@ -115,7 +115,7 @@ impl Keeper {
             (parsed, outdated) = (Some(State::parse(&opened.plain)), opened.outdated);
         }
         let state = parsed.transpose().map_err(Error::format(&self.location))?;
-        Ok(state.map(|state| Loaded { state, outdated }))
+        Ok(state.map(|state| Loaded { state: state.with_concealed_restored(), outdated }))
     }
 
     pub fn read_witness(&self) -> Option<Unfinished> {

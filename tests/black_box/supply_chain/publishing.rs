@@ -25,6 +25,7 @@ fn secrets_and_ignored_files_are_left_out() {
         "prod.tfvars.json",
         "terraform.tfstate",
         "terraform.tfstate.backup",
+        "states/main.json.history/1.tfstate",
         "terraform.tfstate.d/dev/terraform.tfstate",
         "x.tfplan",
     ];

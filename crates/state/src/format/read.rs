@@ -37,7 +37,7 @@ impl State {
             compactor.push(&piece[..length]);
         }
         if let Ok(document) = document(&compactor.output) {
-            return document.into_state().map(Self::with_concealed_restored);
+            return document.into_state();
         }
         // Only the original text can say on which line the trouble is.
         let mut original = Vec::new();
