@@ -45,16 +45,32 @@ impl<'a> Project<'a> {
         ui.check(diagnostics).map(|()| project)
     }
 
+    /// Like [`load`](Self::load), with the stock providers starting up meanwhile.
+    pub fn load_to_plan(ui: &'a Ui, variables: &'a Variables) -> Result<Self, Failure> {
+        let providers = open(ui)?;
+        providers.start_stock();
+        let (project, diagnostics) = Self::read_with(ui, providers, variables)?;
+        ui.check(diagnostics).map(|()| project)
+    }
+
     /// Like [`load`](Self::load), but leaves the diagnostics, errors too, to the caller.
     pub fn read(ui: &'a Ui, variables: &'a Variables) -> Result<(Self, Diagnostics), Failure> {
-        let (mut installed, rights) = open(ui)?;
+        Self::read_with(ui, open(ui)?, variables)
+    }
+
+    fn read_with(
+        ui: &'a Ui,
+        mut providers: Providers,
+        variables: &'a Variables,
+    ) -> Result<(Self, Diagnostics), Failure> {
         let given = OnceCell::new();
         let inputs =
             |root: &Module| given.get_or_init(|| collect(ui, root, &variables.0)).0.clone();
         let options = LoadOptions { inputs: Some(&inputs), ..LoadOptions::default() };
         let root = Arc::new(storage::root_files()?);
-        let (config, diagnostics) = Config::load_with(ui.sources(), root, &mut installed, options);
-        Ok((Self { given, ..Self::new(ui, config, installed, rights, variables)? }, diagnostics))
+        let (config, diagnostics) =
+            Config::load_with(ui.sources(), root, &mut providers.installed, options);
+        Ok((Self { given, ..Self::new(ui, config, providers, variables)? }, diagnostics))
     }
 
     /// Loads the configuration with its tests, whose modules may need more providers.
@@ -63,15 +79,17 @@ impl<'a> Project<'a> {
         variables: &'a Variables,
         selection: Selection<'_>,
     ) -> Result<(Self, Suite), Failure> {
-        let (mut installed, rights) = open(ui)?;
+        let mut providers = open(ui)?;
         let inputs = |root: &Module| collect(ui, root, &variables.0).0;
         let options = LoadOptions { inputs: Some(&inputs), under_test: true, install_only: false };
         let (sources, root) = (ui.sources(), Arc::new(storage::root_files()?));
-        let (config, mut diagnostics) = Config::load_with(sources, root, &mut installed, options);
-        let (suite, more) = Suite::load(sources, selection, &config.files, &mut installed, options);
+        let (config, mut diagnostics) =
+            Config::load_with(sources, root, &mut providers.installed, options);
+        let (suite, more) =
+            Suite::load(sources, selection, &config.files, &mut providers.installed, options);
         diagnostics.extend(more);
         ui.check(diagnostics)?;
-        let project = Self::new(ui, suite.attached_to(&config), installed, rights, variables)?;
+        let project = Self::new(ui, suite.attached_to(&config), providers, variables)?;
         Ok((Self { config, ..project }, suite))
     }
 
@@ -81,24 +99,24 @@ impl<'a> Project<'a> {
         snapshot: &Snapshot,
         variables: &'a Variables,
     ) -> Result<Self, Failure> {
-        let (installed, rights) = open(ui)?;
+        let providers = open(ui)?;
         let (config, diagnostics) = snapshot.load(ui.sources());
         // The warnings were printed when the plan was made.
         if diagnostics.has_errors() {
             return Err(diagnostics.into());
         }
-        Self::new(ui, config, installed, rights, variables)
+        Self::new(ui, config, providers, variables)
     }
 
     fn new(
         ui: &'a Ui,
         config: Config,
-        installed: Installed,
-        rights: Arc<Rights>,
+        mut providers: Providers,
         variables: &'a Variables,
     ) -> Result<Self, Failure> {
+        let rights = providers.rights.clone();
         check_provider_blocks(&config, &rights)?;
-        let providers = Providers::new(&config, installed, rights.clone(), ui.home()?);
+        providers.required = config.required_providers();
         Ok(Self {
             ui,
             config,
@@ -220,7 +238,7 @@ pub fn settings(ui: &Ui) -> Result<Settings, Failure> {
     }
 }
 
-fn open(ui: &Ui) -> Result<(Installed, Arc<Rights>), Failure> {
+fn open(ui: &Ui) -> Result<Providers, Failure> {
     let (root, data_dir, home) = (Path::new("."), storage::data_dir(), ui.home()?);
     let settings = settings(ui)?;
     let installed = Installed::open(root, &data_dir, home, &settings)?;
@@ -232,7 +250,7 @@ fn open(ui: &Ui) -> Result<(Installed, Arc<Rights>), Failure> {
         rights = rights.audited(Audit::open(path).or_fail(summary)?);
     }
     caches.into_iter().chain([&*data_dir]).for_each(|dir| rights.protect(dir));
-    Ok((installed, Arc::new(rights)))
+    Ok(Providers::new(installed, Arc::new(rights), home))
 }
 
 /// A `provider` block can send credentials elsewhere, so an installed module needs a grant for one.

@@ -1,16 +1,18 @@
-//! Hands the engine each provider's verified code, in the sandbox.
+//! Hands the engine each provider's verified code, in the sandbox or confined.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use wardian_addr::ProviderAddr;
 use wardian_engine::Plugins;
 use wardian_grants::Rights;
-use wardian_lang::{Config, Requirement};
+use wardian_lang::Requirement;
+use wardian_native::{Native, Program};
 use wardian_provider::Plugin;
 use wardian_report::Schemas;
-use wardian_resolve::{Home, Installed, ProviderCode};
+use wardian_resolve::{Home, Installed, NativeProgram, ProviderCode};
 use wardian_sandbox::Sandbox;
 use wardian_state::State;
 use wardian_syntax::Diagnostic;
@@ -20,14 +22,47 @@ use crate::failure::Failure;
 pub struct Providers {
     pub installed: Installed,
     pub required: BTreeMap<ProviderAddr, Vec<Requirement>>,
+    pub rights: Arc<Rights>,
     sandbox: Sandbox,
+    cache: PathBuf,
+    stock: Mutex<BTreeMap<ProviderAddr, Arc<Native>>>,
     loaded: Mutex<BTreeMap<ProviderAddr, Arc<dyn Plugin>>>,
 }
 
 impl Providers {
-    pub fn new(config: &Config, installed: Installed, rights: Arc<Rights>, home: &Home) -> Self {
-        let sandbox = Sandbox::new(home.compile_cache(), rights);
-        Self { installed, required: config.required_providers(), sandbox, loaded: Mutex::default() }
+    /// `required` is empty until the configuration has been loaded.
+    pub fn new(installed: Installed, rights: Arc<Rights>, home: &Home) -> Self {
+        Self {
+            installed,
+            required: BTreeMap::new(),
+            sandbox: Sandbox::new(home.compile_cache(), rights.clone()),
+            rights,
+            cache: home.compile_cache().to_owned(),
+            stock: Mutex::default(),
+            loaded: Mutex::default(),
+        }
+    }
+
+    /// Verifies and starts the locked stock providers, which then get ready side by side. Whatever
+    /// goes wrong is reported when the provider is needed.
+    pub fn start_stock(&self) {
+        for (provider, locked) in &self.installed.lock().providers {
+            if locked.native().is_some()
+                && let Ok(ProviderCode::Native(program)) =
+                    self.installed.provider(provider, &[], None)
+            {
+                self.native(provider, program).start_early();
+            }
+        }
+    }
+
+    fn native(&self, provider: &ProviderAddr, program: NativeProgram) -> Arc<Native> {
+        let new = || {
+            let (provider, rights) = (provider.clone(), self.rights.clone());
+            let (path, digest) = (program.path, program.digest.hex());
+            Arc::new(Native::new(Program { provider, path, digest, rights }, &self.cache))
+        };
+        self.stock.lock().entry(provider.clone()).or_insert_with(new).clone()
     }
 
     /// The schemas of these providers, and the built-in `terraform` one.
@@ -63,7 +98,7 @@ impl Providers {
             ProviderCode::Builtin => {
                 self.sandbox.builtin(provider).ok_or_else(|| unusable("It is not built in.".into()))
             }
-            ProviderCode::Native(_) => Err(unusable("Wardian cannot run stock providers.".into())),
+            ProviderCode::Native(program) => Ok(self.native(provider, program)),
             ProviderCode::Component(bytes) => {
                 self.sandbox.component(provider, bytes).map_err(|error| unusable(error.to_string()))
             }

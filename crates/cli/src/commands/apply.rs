@@ -74,7 +74,7 @@ pub fn run(
             stream::changes(&mut ui.out(), &plan)?;
         }
     } else {
-        operation = begin(Project::load(ui, &run.variables)?)?;
+        operation = begin(Project::load_to_plan(ui, &run.variables)?)?;
         (plan, ephemeral) = plan_now(&mut operation, options, !is_refresh, ui)?;
         if plan.has_changes() && !auto_approve && !is_refresh && !approved(&operation, &plan, ui)? {
             ui.say(if plan.mode == PlanMode::Destroy {

@@ -47,7 +47,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         let detail = format!("{} exists. Give -generate-config-out a new file.", path.display());
         return Err(Failure::new("Target generated file already exists", detail));
     }
-    let project = Project::load(ui, &args.run.variables)?;
+    let project = Project::load_to_plan(ui, &args.run.variables)?;
     args.out.iter().for_each(|path| project.rights().protect(path));
     let storage = project.storage()?.reading(&args.file);
     let mut operation =
