@@ -9,6 +9,7 @@ mod authoring;
 mod backup;
 mod certificates;
 mod changes;
+mod checkpoints;
 mod concealed;
 mod encryption;
 mod failures;

@@ -31,7 +31,7 @@ struct Inner<'a> {
     journal: Option<Journal>,
     /// Announced to a remote store, and not yet begun.
     intended: InFlight,
-    /// Why the last checkpoint failed. From then on no operation may begin.
+    /// Why the state can no longer be stored. From then on no operation may begin.
     failure: Option<String>,
 }
 
@@ -149,18 +149,18 @@ impl Recording<'_> {
     }
 
     /// Call this regularly. It stores the whole state now and then, for readers that do not have
-    /// the journal. After a failure, operations that are running may finish and no other begins.
-    pub fn checkpoint_if_due(&self, interval: Duration) {
+    /// the journal. It fails at most once, after which no operation may begin.
+    pub fn checkpoint_if_due(&self, interval: Duration) -> Result<(), Error> {
         let (ended, took) = *self.last_checkpoint.lock();
-        if ended.elapsed() < interval.max(took * CHECKPOINT_SPACING) {
-            return;
-        }
         let inner = self.inner.lock();
-        let is_needed = inner.session.unsaved && inner.failure.is_none();
-        drop(inner);
-        if is_needed && let Err(error) = self.checkpoint() {
-            self.inner.lock().failure = Some(error.to_string());
+        if inner.failure.is_some() {
+            return Ok(());
         }
+        let is_due =
+            inner.session.unsaved && ended.elapsed() >= interval.max(took * CHECKPOINT_SPACING);
+        drop(inner);
+        let result = if is_due { self.checkpoint() } else { self.keeper.check_lock() };
+        result.inspect_err(|error| self.inner.lock().failure = Some(error.to_string()))
     }
 
     /// Holds up the apply only to copy the state's pointers, not to encode or send it.

@@ -279,11 +279,8 @@ fn a_write_whose_answer_was_lost_is_not_taken_for_another_runs() {
     remote.0.lock().mishaps.extend([Mishap::Repeated, Mishap::AnswerLost]);
     let recording = announce(&mut session, &["x_a.a", "x_a.b"]);
     create(&recording, "x_a.a");
-    recording.checkpoint_if_due(Duration::ZERO);
-    while begin(&recording, "x_a.b").is_ok() {
-        recording.record(vec![Entry::Settled(addr("x_a.b"))]).unwrap();
-        recording.checkpoint_if_due(Duration::ZERO);
-    }
+    while recording.checkpoint_if_due(Duration::ZERO).is_ok() {}
+    assert!(begin(&recording, "x_a.b").is_err());
     finish(recording).unwrap();
     drop(session);
     let session = remote.open(&machine());

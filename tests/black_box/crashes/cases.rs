@@ -43,7 +43,7 @@ fn lock(site: &Site) -> Value {
 
 fn wait_until(condition: impl Fn() -> bool) {
     let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
-    assert!((0..6000).any(|_| condition() || (pause(), false).1), "waited two minutes in vain");
+    assert!(std::iter::repeat_with(pause).take(6000).any(|()| condition()), "waited in vain");
 }
 
 #[test]
@@ -71,23 +71,15 @@ fn remote_a_live_lock_beats_and_a_silent_one_is_never_taken_over() {
 
 #[test]
 fn remote_a_run_whose_lock_was_forced_stops_and_its_results_can_be_pushed() {
-    let site = Site::new(Backend::S3);
-    site.project.write("main.tf", HELD).write("first", "").write("second", "");
-    let mut apply = Paused::at(&mut site.command(APPLY), "FIRST");
+    let (site, mut apply) = held_apply(Backend::S3);
     site.run(["force-unlock", "-force", lock(&site)["ID"].as_str().unwrap()]).exits(0);
-    let looks = || site.servers.store.requests().iter().filter(|it| it.target == LOCK).count();
-    let before = looks();
-    wait_until(|| looks() > before);
-    // Whether or not `second` begins in the moment that the answer is on its way, `third` must not.
-    release(&site, "first");
-    std::thread::sleep(std::time::Duration::from_secs(2));
-    release(&site, "second");
-    apply.wait_for("terraform_data.first");
+    apply.wait_for("starting no more");
     let stored = site.stored();
+    release(&site, "first");
     apply.finish().exits(1).says("no longer holds the lock").says("state push errored.tfstate");
     assert_eq!(site.stored(), stored);
     site.run(["state", "push", "errored.tfstate"]).exits(0);
-    site.run(["state", "list"]).says("terraform_data.first").never_says("third");
+    site.run(["state", "list"]).says("terraform_data.first").never_says("second");
 }
 
 #[test]

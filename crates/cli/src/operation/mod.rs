@@ -133,7 +133,14 @@ impl<'a> Operation<'a> {
                 format_args!("{error}\n\nNothing was applied."),
             ));
         }
-        let checkpoint = || recording.checkpoint_if_due(interval);
+        let checkpoint = || {
+            if let Err(error) = recording.checkpoint_if_due(interval) {
+                ui.say(format_args!(
+                    "\n{error}\nWaiting for running operations, and starting no more."
+                ));
+                ui.flush();
+            }
+        };
         let (Outcome { outputs, checks, mut diagnostics }, tally) = engine
             .run(&checkpoint, |context| {
                 wardian_engine::apply(context, plan, ephemeral, &recording)
