@@ -172,6 +172,9 @@ impl Keeper {
         }
         drop(inner);
         let note = state.unfinished.take();
+        if let Err(Error::LockLost(_)) = result {
+            _ = self.lost_lock.set(());
+        }
         result?;
         if let Some(note) = note.filter(|note| self.is_remote && note.blocks_apply()) {
             self.write_witness(&note);
