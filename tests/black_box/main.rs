@@ -10,6 +10,8 @@ mod capabilities;
 mod commands;
 mod configuration;
 mod crashes;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod fmt;
 mod history;
 mod http_provider;

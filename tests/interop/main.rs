@@ -12,6 +12,7 @@ mod changes;
 mod checkpoints;
 mod concealed;
 mod encryption;
+mod confinement;
 mod failures;
 mod http_provider;
 mod kubernetes;

@@ -244,7 +244,7 @@ fn open(ui: &Ui) -> Result<Providers, Failure> {
     let installed = Installed::open(root, &data_dir, home, &settings)?;
     ui.report(&installed.warning().into_iter().collect());
     let [keys, caches @ ..] = home.directories();
-    let mut rights = Rights::new(root, settings, keys);
+    let mut rights = Rights::new(root, settings, keys).with_modules_in(data_dir.join("modules"));
     if let Some(path) = ui.audit_file() {
         let summary = format_args!("Cannot open the audit file {}", path.display());
         rights = rights.audited(Audit::open(path).or_fail(summary)?);

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use wardian_addr::{Origin, ProviderAddr};
 use wardian_egress::Tunnels;
 use wardian_grants::stock::{self, Profile};
-use wardian_grants::{Access, Act, Actor, Capabilities, Permit, Refusal, Rights};
+use wardian_grants::{Access, Act, Actor, Capabilities, Grantee, Permit, Refusal, Rights};
 use wardian_value::{Type, Value};
 
 use crate::turns::{Call, Turns};
@@ -59,6 +59,12 @@ struct Retried {
 
 impl Policy {
     pub fn new(rights: Arc<Rights>, provider: ProviderAddr) -> Result<Self, Refusal> {
+        if !rights.settings().http(&Grantee::Provider(provider.clone())).is_empty() {
+            let act = "have `secrets`, `tls`, `rates` or `plan_requests`";
+            let rule = "a stock provider makes its own requests, so they would have no effect";
+            let refusal = Refusal::new(format_args!("Provider {provider}"), act, rule);
+            return Err(refusal.advising("Remove them from wardian.toml."));
+        }
         let profile = stock::profile(&provider).unwrap_or_default();
         let selection = environment::select(&rights, &provider, &profile.request)?;
         let borrows = match provider.type_name() {
@@ -119,6 +125,9 @@ impl Policy {
     }
 
     pub fn call(&self, origin: &Origin, values: &[&Value]) -> Call<'_> {
+        if *origin == Origin::Project {
+            values.iter().for_each(|value| self.note_hosts_of(value));
+        }
         if self.borrows.is_none() {
             return Call::default();
         }
@@ -127,6 +136,17 @@ impl Policy {
         // Removing a link acts on the link, and all else on where it leads.
         let files = named.flat_map(|path| [self.rights.real(path).ok(), self.entry(path)]);
         self.turns.join(origin, files.flatten().collect())
+    }
+
+    /// Only a whole URL counts, since these arguments also take names and paths.
+    fn note_hosts_of(&self, resource: &Value) {
+        let named = configured::strings(&self.profile.resource_hosts, resource, &[]);
+        for origin in named.iter().filter(|it| it.contains("://")).flat_map(|it| configured::origin(it)) {
+            let mut configured = self.configured.lock();
+            if !configured.hosts.contains(&origin) {
+                Arc::make_mut(&mut configured).hosts.push(origin);
+            }
+        }
     }
 
     /// Where the last name of a path is, without following it.
@@ -191,9 +211,7 @@ impl Policy {
 
     pub fn look_up(&self, name: &str) -> Option<io::Result<Vec<IpAddr>>> {
         let act = Act::Connection { host: name, port: None };
-        let found = self.decide(Need::Network, act, |actor, _| {
-            self.tunnels.look_up(actor, name).inspect_err(|refusal| self.count(refusal))
-        });
+        let found = self.decide(Need::Network, act, |actor, _| self.tunnels.look_up(actor, name));
         found.inspect(|outcome| self.note_failure(act, outcome))
     }
 

@@ -11,7 +11,7 @@ use toml::Spanned;
 use wardian_addr::ProviderAddr;
 
 use crate::http::{HttpSettings, PlanRequest, Rate, Secret, SecretKey, Tls, WebOrigin};
-use crate::{Capabilities, Ceiling, Limits, stock};
+use crate::{CONFIGURED, Capabilities, Ceiling, Limits, stock};
 
 pub const FILE_NAME: &str = "wardian.toml";
 
@@ -44,6 +44,8 @@ pub enum Grantee {
 impl Grantee {
     /// Why this grant is malformed, or would have no effect.
     pub(crate) fn cannot_have(&self, grant: &Capabilities) -> Option<String> {
+        let has_configured = |list: &[String]| list.iter().any(|entry| entry == CONFIGURED);
+        let is_known = || matches!(self, Self::Provider(it) if stock::profile(it).is_some());
         let reason = match self {
             Self::Provider(_) if grant.remote_state || grant.provider_blocks => {
                 "`remote_state` and `provider_blocks` are for modules"
@@ -52,6 +54,11 @@ impl Grantee {
                 "a built-in provider has the rights of the module that uses it, so grant the module"
             }
             Self::Module(_) if !grant.env.is_empty() => "`env` is for providers",
+            _ if has_configured(&grant.write) => "\"@configured\" is for `hosts` and `read`",
+            _ if (has_configured(&grant.hosts) || has_configured(&grant.read)) && !is_known() => {
+                "\"@configured\" is for the stock providers that Wardian ships a request for, so \
+                 name the host or the file"
+            }
             _ => return grant.fault(),
         };
         Some(reason.into())

@@ -28,6 +28,8 @@ const PROFILES: [(&[&str], &str, &str); 10] = [
 pub struct Profile {
     pub request: Capabilities,
     pub hosts: Sources,
+    /// Hosts that a resource of the project's own code names. An installed module's do not count.
+    pub resource_hosts: Sources,
     pub files: Sources,
     /// Files, which in turn name servers and more files.
     pub kubeconfigs: Sources,
@@ -37,7 +39,7 @@ pub struct Profile {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sources {
-    /// Paths in the `provider` block, such as `kubernetes.host`. One covers all strings below it.
+    /// Paths in the block, such as `kubernetes.host`. One covers all strings below it.
     pub arguments: Vec<String>,
     /// Names or prefixes. Only a variable that is granted counts.
     pub variables: Vec<String>,
@@ -77,7 +79,7 @@ mod tests {
     #[test]
     fn every_shipped_request_can_be_granted_and_covers_the_variables_that_it_follows() {
         for (namespaces, name, text) in PROFILES {
-            let Profile { request, hosts, files, kubeconfigs } = toml::from_str(text).unwrap();
+            let Profile { request, hosts, files, kubeconfigs, .. } = toml::from_str(text).unwrap();
             let address: ProviderAddr = format!("{}/{name}", namespaces[0]).parse().unwrap();
             assert_eq!(shipped_request(&address), request);
             assert_eq!(Grantee::Provider(address).cannot_have(&request), None, "{name}");

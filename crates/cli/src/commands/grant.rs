@@ -14,13 +14,14 @@ use crate::ui::Ui;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wardian grant registry.example.com/acme/notes --requested
+  wardian grant hashicorp/aws --requested
   wardian grant registry.example.com/acme/notes --read notes --write notes
   wardian grant registry.example.com/acme/dns --host https://api.example.com --env DNS_REGION
   wardian grant registry.example.com/acme/bootstrap/aws --exec")]
 pub struct Args {
     /// A provider (HOST/NAMESPACE/TYPE) or a module (HOST/NAMESPACE/NAME/SYSTEM)
-    address: String,
+    #[arg(required_unless_present = "unconfined")]
+    address: Option<String>,
     #[command(flatten)]
     rights: Rights,
     #[command(flatten)]
@@ -30,13 +31,13 @@ pub struct Args {
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 struct Rights {
-    /// All that the provider's manifest requests
+    /// All that the provider requests, or that Wardian knows a stock provider to need
     #[arg(long)]
     requested: bool,
     /// Send requests to this origin, such as https://api.example.com or https://*.example.com
     #[arg(long, value_name = "ORIGIN")]
     host: Vec<String>,
-    /// Read this environment variable (providers only)
+    /// Read this environment variable, or all with a prefix such as 'AWS_*' (providers only)
     #[arg(long, value_name = "NAME")]
     env: Vec<String>,
     /// Read this file or directory, relative to the root module
@@ -45,7 +46,7 @@ struct Rights {
     /// Write this file or directory, relative to the root module
     #[arg(long, value_name = "PATH")]
     write: Vec<String>,
-    /// Run commands, which are not confined
+    /// Run commands. Only those of a stock provider are confined
     #[arg(long)]
     exec: bool,
     /// Use terraform_remote_state (modules only)
@@ -54,17 +55,26 @@ struct Rights {
     /// Configure providers of its own (modules only)
     #[arg(long)]
     provider_blocks: bool,
+    /// Let stock providers run with all your rights, if this machine cannot confine them
+    #[arg(long, conflicts_with_all = [
+        "address", "requested", "host", "env", "read", "write", "exec", "remote_state",
+        "provider_blocks",
+    ])]
+    unconfined: bool,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    let Rights { requested, read, write, exec, remote_state, provider_blocks, host, env } =
+    let Some(address) = args.address.filter(|_| !args.rights.unconfined) else {
+        return opt_in(ui).map(|()| ExitCode::SUCCESS);
+    };
+    let Rights { requested, read, write, exec, remote_state, provider_blocks, host, env, .. } =
         args.rights;
     let listed =
         Capabilities { hosts: host, read, write, env, exec, remote_state, provider_blocks };
-    let grantee = if is_module(&args.address) {
-        Grantee::Module(Source::parse(&args.address)?.address())
+    let grantee = if is_module(&address) {
+        Grantee::Module(Source::parse(&address)?.address())
     } else {
-        Grantee::Provider(args.address.parse().or_fail("Invalid address")?)
+        Grantee::Provider(address.parse().or_fail("Invalid address")?)
     };
     let wanted = match &grantee {
         _ if !requested => listed,
@@ -86,6 +96,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
 fn is_module(address: &str) -> bool {
     let is_provider = matches!(address.split('/').collect::<Vec<_>>()[..], ["localhost", _, _]);
     address.matches('/').count() > 2 || !is_provider && Source::parse(address).is_ok()
+}
+
+fn opt_in(ui: &Ui) -> Result<(), Failure> {
+    let [home, ..] = ui.home()?.directories();
+    let file = wardian_grants::Rights::opt_in_to_unconfined(home)
+        .or_fail(format_args!("Cannot write in {}", home.display()))?;
+    ui.say(format_args!(
+        "If this machine cannot confine a stock provider, it will now run with all your rights.\n\
+         To take that back, delete {}.",
+        file.display()
+    ));
+    Ok(())
 }
 
 pub fn grant(grantee: &Grantee, wanted: &Capabilities, ui: &Ui) -> Result<(), Failure> {
@@ -116,5 +138,5 @@ fn requests(
             "It leaves its hosts to you. Name each with:\n  wardian grant {provider} --host ORIGIN"
         ));
     }
-    Ok(project::settings(ui)?.unanswered(provider, &requests))
+    Ok(project::settings(ui)?.withheld(provider, &requests))
 }

@@ -45,8 +45,9 @@ impl Places {
             PREFIXES.iter().flat_map(|it| names().map(move |name| Path::new(it).join(name)));
         let mut dirs = Vec::from_iter(system.chain(OTHER_SOFTWARE.map(PathBuf::from)));
         let mut software = vec![program.to_owned()];
+        let mut hidden = policy.rights.private_places();
         if policy.runs_programs() {
-            let (installed, loose) = search_path();
+            let (installed, loose) = search_path(&hidden);
             dirs.extend(installed);
             software.extend(granted_programs(policy));
             software.extend(loose.iter().flat_map(|dir| programs_in(dir)));
@@ -54,10 +55,8 @@ impl Places {
         let mut dirs = Vec::from_iter(dirs.iter().flat_map(fs::canonicalize));
         dirs.sort_unstable();
         dirs.dedup();
-        let mut hidden = policy.rights.private_places();
-        hidden.extend(
-            env::home_dir().and_then(|home| home.canonicalize().ok()).map(|it| it.join(".ssh")),
-        );
+        // Should the home directory lie among them, only what is on the `PATH` is let through.
+        hidden.extend(env::home_dir().and_then(|home| home.canonicalize().ok()));
         dirs.into_iter().for_each(|dir| carve(dir, &hidden, &mut software));
         Self { private: private.into(), software }
     }
@@ -94,11 +93,13 @@ impl Places {
 
 /// The `bin` directories on the `PATH` with the libraries beside them, and its other directories,
 /// which may hold anything besides programs.
-fn search_path() -> (Vec<PathBuf>, Vec<PathBuf>) {
+fn search_path(hidden: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let path = env::var_os("PATH").unwrap_or_default();
-    let (mut installed, loose): (Vec<_>, _) = (env::split_paths(&path))
-        .filter(|dir| dir.is_absolute())
-        .partition(|dir| PROGRAMS.iter().any(|name| dir.ends_with(name)));
+    let dirs = env::split_paths(&path).filter(|dir| dir.is_absolute()).flat_map(fs::canonicalize);
+    let (mut installed, loose): (Vec<_>, _) = dirs.partition(|dir| {
+        PROGRAMS.iter().any(|name| dir.ends_with(name))
+            && !hidden.iter().any(|place| dir.starts_with(place))
+    });
     let prefixes = installed.iter().filter_map(|dir| dir.parent());
     let libraries = Vec::from_iter(prefixes.flat_map(|it| LIBRARIES.map(|name| it.join(name))));
     installed.extend(libraries);
