@@ -21,10 +21,14 @@ pub fn attempt(way: &str, arguments: &[&str]) -> io::Result<()> {
             ("signal-by-file", []) => syscall(SYS_fcntl, 0, F_SETOWN, parent),
             ("limits", []) => syscall(SYS_prlimit64, parent, RLIMIT_CPU, 0usize, scratch),
             ("trace", []) => syscall(SYS_ptrace, PTRACE_SEIZE, parent, 0usize, 0usize),
-            ("memory", []) => syscall(SYS_process_vm_readv, parent, scratch, 0usize, scratch, 0usize, 0usize),
+            ("memory", []) => {
+                syscall(SYS_process_vm_readv, parent, scratch, 0usize, scratch, 0usize, 0usize)
+            }
             ("pidfd", []) => syscall(SYS_pidfd_open, parent, 0),
             ("io_uring", []) => syscall(SYS_io_uring_setup, 1, scratch),
-            ("keyring", []) => syscall(SYS_keyctl, KEYCTL_GET_KEYRING_ID, KEY_SPEC_THREAD_KEYRING, 1),
+            ("keyring", []) => {
+                syscall(SYS_keyctl, KEYCTL_GET_KEYRING_ID, KEY_SPEC_THREAD_KEYRING, 1)
+            }
             ("namespace", []) => syscall(SYS_unshare, CLONE_NEWUSER),
             ("raw-socket", []) => syscall(SYS_socket, AF_INET, SOCK_RAW, IPPROTO_ICMP),
             ("netlink", []) => syscall(SYS_socket, AF_NETLINK, SOCK_RAW, 0),

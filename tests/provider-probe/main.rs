@@ -18,7 +18,9 @@ fn main() -> io::Result<ExitCode> {
     #[cfg(target_os = "linux")]
     if let [_, program, arguments @ ..] = &*Vec::from_iter(env::args_os()) {
         kernel::hide_landlock()?;
-        return Err(std::os::unix::process::CommandExt::exec(Command::new(program).args(arguments)));
+        return Err(std::os::unix::process::CommandExt::exec(
+            Command::new(program).args(arguments),
+        ));
     }
     let steps = env::var("PROBE_STEPS").map_err(io::Error::other)?;
     let steps = steps.replace("$TMPDIR", &env::temp_dir().to_string_lossy());
@@ -38,7 +40,10 @@ fn attempt(step: &[&str]) -> io::Result<String> {
         ["variable", name] => return env::var(name).map_err(io::Error::other),
         ["read", path] => return fs::read_to_string(path),
         ["read-parent", name] => {
-            return fs::read_to_string(format!("/proc/{}/{name}", std::os::unix::process::parent_id()));
+            return fs::read_to_string(format!(
+                "/proc/{}/{name}",
+                std::os::unix::process::parent_id()
+            ));
         }
         ["list", path] => fs::read_dir(path).map(drop),
         ["write", path] => fs::write(path, "probe"),
@@ -48,7 +53,9 @@ fn attempt(step: &[&str]) -> io::Result<String> {
         ["link", from, to] => fs::hard_link(from, to),
         ["symlink", from, to] => symlink(from, to),
         ["chmod", path] => fs::set_permissions(path, fs::Permissions::from_mode(0o777)),
-        ["fchmod", path] => fs::File::open(path)?.set_permissions(fs::Permissions::from_mode(0o777)),
+        ["fchmod", path] => {
+            fs::File::open(path)?.set_permissions(fs::Permissions::from_mode(0o777))
+        }
         ["get", address] => return get(TcpStream::connect(address)?),
         ["listen"] => TcpListener::bind("127.0.0.1:0").map(drop),
         ["udp", address] => UdpSocket::bind("127.0.0.1:0")?.send_to(b"probe", address).map(drop),

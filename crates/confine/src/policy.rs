@@ -141,7 +141,9 @@ impl Policy {
     /// Only a whole URL counts, since these arguments also take names and paths.
     fn note_hosts_of(&self, resource: &Value) {
         let named = configured::strings(&self.profile.resource_hosts, resource, &[]);
-        for origin in named.iter().filter(|it| it.contains("://")).flat_map(|it| configured::origin(it)) {
+        for origin in
+            named.iter().filter(|it| it.contains("://")).flat_map(|it| configured::origin(it))
+        {
             let mut configured = self.configured.lock();
             if !configured.hosts.contains(&origin) {
                 Arc::make_mut(&mut configured).hosts.push(origin);

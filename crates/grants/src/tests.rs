@@ -1,4 +1,5 @@
 mod ceiling;
+mod stock;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -28,7 +28,8 @@ fn a_file_is_out_of_reach_until_the_grant_that_the_refusal_names() {
 #[test]
 fn the_widest_grant_leaves_out_state_keys_and_configuration() {
     let probe = Probe::new();
-    let secrets = ["old.tfstate", "deep/.git/config", "a.tfvars", "../home/signing.key", "../user/.ssh/id"];
+    let secrets =
+        ["old.tfstate", "deep/.git/config", "a.tfvars", "../home/signing.key", "../user/.ssh/id"];
     for path in secrets {
         probe.project.write(path, "secret");
     }
@@ -82,7 +83,10 @@ fn a_write_grant_covers_the_usual_work_and_no_link_leads_out_of_it() {
         ("fchmod shared", DENIED),
     ]);
     for path in ["private", "shared"] {
-        assert_ne!(fs::metadata(probe.project.path(path)).unwrap().permissions().mode() & 0o777, 0o777);
+        assert_ne!(
+            fs::metadata(probe.project.path(path)).unwrap().permissions().mode() & 0o777,
+            0o777
+        );
     }
     assert_eq!(probe.project.read("private"), "secret");
 }

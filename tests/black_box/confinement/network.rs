@@ -76,7 +76,11 @@ fn no_other_kind_of_socket_leads_out() {
         ("kernel raw-socket", DENIED),
         ("kernel netlink", DENIED),
     ]);
-    agent.set_nonblocking(true).and(log.set_nonblocking(true)).and(udp.set_nonblocking(true)).unwrap();
+    agent
+        .set_nonblocking(true)
+        .and(log.set_nonblocking(true))
+        .and(udp.set_nonblocking(true))
+        .unwrap();
     let arrivals: [io::Result<()>; 3] =
         [agent.accept().map(drop), log.recv(&mut [0]).map(drop), udp.recv(&mut [0]).map(drop)];
     assert!(arrivals.into_iter().all(|it| it.unwrap_err().kind() == ErrorKind::WouldBlock));

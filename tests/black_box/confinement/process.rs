@@ -72,7 +72,8 @@ fn nothing_outlives_a_wardian_that_is_killed() {
     let is_running = |id: &String| {
         fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
     };
-    let is_asleep = |id| fs::read_to_string(format!("/proc/{id}/comm")).is_ok_and(|it| it == "sleep\n");
+    let is_asleep =
+        |id| fs::read_to_string(format!("/proc/{id}/comm")).is_ok_and(|it| it == "sleep\n");
     wait_until(|| ids().get(1).cloned().is_some_and(is_asleep));
     assert!(ids().iter().all(is_running));
     plan.kill().and_then(|()| plan.wait()).unwrap();
