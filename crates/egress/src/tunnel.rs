@@ -190,7 +190,7 @@ mod tests {
 
     /// Only decides: nothing is looked up or dialled.
     fn allows(hosts: &str, name: Option<&str>, to: &str) -> bool {
-        let text = format!("providers.'acme/cloud'.hosts = [{hosts}]");
+        let text = format!("providers.'hashicorp/vault'.hosts = [{hosts}]");
         let settings = Settings::parse("wardian.toml", text).unwrap();
         let tunnels = Tunnels::new(Rights::new(".", settings, "home").into());
         let to: SocketAddr = to.parse().unwrap();
@@ -199,7 +199,7 @@ mod tests {
             hosts: vec!["https://cluster.test:6443".into(), "http://169.254.169.254".into()],
             ..Default::default()
         };
-        let actor = Actor::Stock { address: &"acme/cloud".parse().unwrap(), configured };
+        let actor = Actor::Stock { address: &"hashicorp/vault".parse().unwrap(), configured };
         tunnels.decide(actor, to).1.is_ok()
     }
 
