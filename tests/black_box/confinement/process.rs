@@ -57,6 +57,9 @@ fn a_helper_needs_a_grant_and_is_confined_like_the_provider() {
     let steps = [("run cat out/shared", "yes plain"), ("run cat private", "no"), (&shared, DENIED)];
     probe.grant("--exec").finds(&steps).says(advice(&grant));
     probe.grant(&grant).finds(&[(&shared, "yes plain"), (&private, "no")]);
+    (probe.project.ok(["providers", "--capabilities"]))
+        .says("is a stock provider, and runs confined")
+        .says("may run programs, such as credential helpers, with no more rights than its own");
 }
 
 #[test]

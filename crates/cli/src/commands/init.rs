@@ -65,7 +65,11 @@ fn ask_to_grant(
     ui: &Ui,
 ) -> Result<bool, Failure> {
     ui.say(format_args!("The provider {provider} {version} asks to:"));
-    missing.in_words().for_each(|line| ui.say(format_args!("  - {line}")));
+    let list = |line| ui.say(format_args!("  - {line}"));
+    match wardian_grants::shipped_request(provider).is_empty() {
+        true => missing.in_words().for_each(list),
+        false => missing.in_words_confined().for_each(list),
+    }
     let agreed = ui.confirm("\nGrant this in wardian.toml?", "`wardian grant`")?;
     if agreed {
         super::grant::grant(&Grantee::Provider(provider.clone()), missing, ui)?;

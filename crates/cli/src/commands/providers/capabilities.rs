@@ -30,6 +30,8 @@ struct Report<'a> {
 struct Holder<'a> {
     address: String,
     builtin: bool,
+    /// A confined process, and not a component. Its request does not limit its grant.
+    stock: bool,
     requested: Option<&'a Capabilities>,
     granted: &'a Capabilities,
     /// What is requested and granted. No grant is above the ceiling.
@@ -67,13 +69,20 @@ fn provider<'a>(project: &'a Project<'_>, address: &ProviderAddr) -> Result<Hold
     let (settings, grantee) = (project.rights().settings(), Grantee::Provider(address.clone()));
     let locked = project.providers.installed.lock().providers.get(address);
     let is_stock_build = locked.is_some_and(|locked| locked.native().is_some());
-    if wardian_sandbox::builtin_version(address).is_some() && !is_stock_build {
+    let is_builtin = wardian_sandbox::builtin_version(address).is_some();
+    if is_builtin && !is_stock_build {
         return Ok(Holder { builtin: true, ..Holder::new(settings, &grantee, None) });
     }
     match locked {
-        Some(
-            LockedProvider::Component { requests, .. } | LockedProvider::Native { requests, .. },
-        ) => Ok(Holder::new(settings, &grantee, Some(requests))),
+        Some(LockedProvider::Component { requests, .. }) => {
+            Ok(Holder::new(settings, &grantee, Some(requests)))
+        }
+        Some(LockedProvider::Native { requests, .. }) => Ok(Holder {
+            stock: true,
+            builtin: is_builtin,
+            requested: Some(requests),
+            ..Holder::new(settings, &grantee, None)
+        }),
         _ => Err(Failure::new(
             "Provider is not locked",
             format_args!("What {address} requests is not known yet. Run `wardian init`."),
@@ -91,7 +100,7 @@ impl Report<'_> {
             None => vec!["may do anything, because no ceiling is set".into()],
             Some((path, allowed)) => {
                 let held = [format!("is held to the ceiling {}", path.display()), READS.into()];
-                held.into_iter().chain(may(allowed)).collect()
+                held.into_iter().chain(allowed.in_words().map(may)).collect()
             }
         };
         section("The project's own code".into(), project);
@@ -104,25 +113,33 @@ impl Report<'_> {
 
 const READS: &str = "may read its own files, and ordinary ones below the root module";
 
-fn may(capabilities: &Capabilities) -> impl Iterator<Item = String> {
-    capabilities.in_words().map(|words| format!("may {words}"))
+fn may(words: String) -> String {
+    format!("may {words}")
 }
 
 impl<'a> Holder<'a> {
     fn new(settings: &'a Settings, grantee: &Grantee, requested: Option<&'a Capabilities>) -> Self {
         let (granted, http) = (settings.granted(grantee), settings.http(grantee));
         let allowed = requested.map_or_else(|| granted.clone(), |it| it.intersection(granted));
-        Self { address: grantee.to_string(), builtin: false, requested, granted, allowed, http }
+        let address = grantee.to_string();
+        Self { address, builtin: false, stock: false, requested, granted, allowed, http }
     }
 
     fn lines(&self) -> Vec<String> {
         let baseline = match self.requested {
+            _ if self.builtin && self.stock => {
+                Some("is the stock build, confined to the rights of the module that uses it")
+            }
+            _ if self.stock => Some("is a stock provider, and runs confined"),
             _ if self.builtin => Some("is built in, and has the rights of the module that uses it"),
             None => Some(READS),
             Some(_) => self.allowed.is_empty().then_some("may use only the clock and randomness"),
         };
-        let mut lines: Vec<_> =
-            baseline.map(String::from).into_iter().chain(may(&self.allowed)).collect();
+        let mut lines = Vec::from_iter(baseline.map(String::from));
+        match self.stock {
+            true => lines.extend(self.allowed.in_words_confined().map(may)),
+            false => lines.extend(self.allowed.in_words().map(may)),
+        }
         let HttpSettings { secrets, tls, plan_requests, .. } = self.http;
         lines.extend(secrets.keys().map(|key| format!("has a secret added for {key}")));
         let identified = tls.iter().filter(|(_, tls)| tls.client_key.is_some());
