@@ -9,9 +9,9 @@ mod backup;
 mod capabilities;
 mod commands;
 mod configuration;
-mod crashes;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod crashes;
 mod fmt;
 mod history;
 mod http_provider;

@@ -188,6 +188,18 @@ impl Policy {
         )
     }
 
+    /// An agent or a daemon acts with its own rights, so a write grant must name its very socket.
+    pub fn use_socket(&self, path: &Path) -> Option<()> {
+        self.file(Access::Write, path)?;
+        let mut places = self.granted().write.iter().flat_map(|it| self.rights.place(it.as_ref()));
+        let is_named = places.any(|place| place == path);
+        if !is_named {
+            let rule = "only an entry in `write` that names it covers a socket";
+            self.refuse(&format!("connect to {path:?}"), rule);
+        }
+        is_named.then_some(())
+    }
+
     pub fn run(&self, program: &Path) -> Option<()> {
         let act = Act::Command { program: &program.to_string_lossy() };
         self.decide(Need::Machine, act, |actor, _| {

@@ -38,11 +38,6 @@ impl Permit {
         &self.path
     }
 
-    /// Whether the grant is for this very file, and not for a directory above it.
-    pub fn is_exact(&self) -> bool {
-        self.scope == self.path
-    }
-
     pub fn entry(&self) -> io::Result<Entry> {
         let (dir, path) = self.anchor()?;
         entry(&dir, path)

@@ -47,7 +47,7 @@ fn it_cannot_touch_other_processes_or_the_kernels_side_doors() {
 fn a_helper_needs_a_grant_and_is_confined_like_the_provider() {
     let probe = Probe::new();
     probe.project.write("private", "secret").write("out/shared", "plain");
-    probe.project.write("../tools/helper", "#!/bin/sh\ncat \"$1\"\n");
+    probe.project.write("../tools/helper", "#!/bin/sh\numask 077\n: > out/token\ncat \"$1\"\n");
     let helper = probe.outside("tools").join("helper");
     fs::set_permissions(&helper, fs::Permissions::from_mode(0o755)).unwrap();
     probe.finds(&[("run cat out/shared", DENIED)]).says(advice("--exec"));
@@ -57,6 +57,8 @@ fn a_helper_needs_a_grant_and_is_confined_like_the_provider() {
     let steps = [("run cat out/shared", "yes plain"), ("run cat private", "no"), (&shared, DENIED)];
     probe.grant("--exec").finds(&steps).says(advice(&grant));
     probe.grant(&grant).finds(&[(&shared, "yes plain"), (&private, "no")]);
+    let token = fs::metadata(probe.project.path("out/token")).unwrap();
+    assert_eq!(token.permissions().mode() & 0o777, 0o600);
     (probe.project.ok(["providers", "--capabilities"]))
         .says("is a stock provider, and runs confined")
         .says("may run programs, such as credential helpers, with no more rights than its own");

@@ -50,13 +50,17 @@ impl Broker {
         let at = |directory: u64, path| question.path(directory as i32, path);
         let here = |path| at(AT_FDCWD as u64, path);
         let mode = |bits: u64| Mode::from_bits_truncate(bits as u32 & 0o777);
+        // A helper may rely on its own umask to keep a token private.
+        let masked = |bits: u64| question.umask().map(|umask| mode(bits & !u64::from(umask)));
         let open = |path: io::Result<PathBuf>, flags: u64, bits| {
-            files.open(question.thread, path, OFlags::from_bits_retain(flags as u32), mode(bits))
+            let flags = OFlags::from_bits_retain(flags as u32);
+            let mode = if flags.contains(OFlags::CREATE) { masked(bits)? } else { mode(bits) };
+            files.open(question.thread, path, flags, mode)
         };
         let rename_flags = RenameFlags::from_bits_retain(e as u32);
         match question.call {
             SYS_openat => open(at(a, b), c, d),
-            SYS_mkdirat => files.make_directory(&at(a, b)?, mode(c)),
+            SYS_mkdirat => files.make_directory(&at(a, b)?, masked(c)?),
             SYS_unlinkat => files.remove(&at(a, b)?, AtFlags::from_bits_retain(c as u32)),
             SYS_renameat => files.rename(&at(a, b)?, &at(c, d)?, RenameFlags::empty()),
             SYS_renameat2 => files.rename(&at(a, b)?, &at(c, d)?, rename_flags),
@@ -78,7 +82,7 @@ impl Broker {
             #[cfg(target_arch = "x86_64")]
             SYS_creat => open(here(a), (O_CREAT | O_WRONLY | O_TRUNC) as u64, b),
             #[cfg(target_arch = "x86_64")]
-            SYS_mkdir => files.make_directory(&here(a)?, mode(b)),
+            SYS_mkdir => files.make_directory(&here(a)?, masked(b)?),
             #[cfg(target_arch = "x86_64")]
             SYS_rmdir => files.remove(&here(a)?, AtFlags::REMOVEDIR),
             #[cfg(target_arch = "x86_64")]

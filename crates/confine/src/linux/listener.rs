@@ -162,10 +162,18 @@ impl Question {
         path.ok().filter(|path| path.is_absolute()).ok_or_else(|| Errno::BADF.into())
     }
 
+    pub fn umask(&self) -> Result<u32, Errno> {
+        self.octal("status", "Umask:").ok_or(Errno::IO)
+    }
+
     fn descriptor_flags(&self, number: i32) -> Result<i32, Errno> {
-        let path = format!("/proc/{}/fdinfo/{number}", self.thread);
-        let info = fs::read_to_string(path).map_err(|_| Errno::BADF)?;
-        let flags = info.lines().find_map(|line| line.strip_prefix("flags:"));
-        flags.and_then(|flags| i32::from_str_radix(flags.trim(), 8).ok()).ok_or(Errno::BADF)
+        self.octal(&format!("fdinfo/{number}"), "flags:").map(u32::cast_signed).ok_or(Errno::BADF)
+    }
+
+    /// Reads a field from one of the thread's files in `/proc`.
+    fn octal(&self, file: &str, field: &str) -> Option<u32> {
+        let text = fs::read(format!("/proc/{}/{file}", self.thread)).ok()?;
+        let text = String::from_utf8_lossy(&text);
+        u32::from_str_radix(text.lines().find_map(|line| line.strip_prefix(field))?.trim(), 8).ok()
     }
 }

@@ -11,7 +11,6 @@ use std::{io, thread};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
-use wardian_grants::Access;
 
 use super::listener::{Answer, Listener, Question};
 use super::{dns, files};
@@ -81,7 +80,6 @@ impl Sockets {
         Ok(Answer::Socket(socket))
     }
 
-    /// An agent or a daemon acts with its own rights, so a write grant must name its very socket.
     fn dial_unix(&self, path: &Path) -> io::Result<UnixStream> {
         if !path.is_absolute() {
             return Err(Errno::ACCESS.into());
@@ -89,11 +87,8 @@ impl Sockets {
         let real = path.canonicalize()?;
         if NAME_SERVICES.iter().any(|service| real.starts_with(service)) {
             return Err(Errno::NOENT.into());
-        } else if !self.policy.file(Access::Write, &real).ok_or(Errno::ACCESS)?.is_exact() {
-            let rule = "only a write grant that names it covers a socket";
-            self.policy.refuse(&format!("connect to {real:?}"), rule);
-            return Err(Errno::ACCESS.into());
         }
+        self.policy.use_socket(&real).ok_or(Errno::ACCESS)?;
         let handle = files::without_links(&real, OFlags::PATH, Mode::empty())?;
         UnixStream::connect(format!("/proc/self/fd/{}", handle.as_raw_fd()))
     }
