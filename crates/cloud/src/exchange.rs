@@ -42,6 +42,7 @@ pub struct Request {
     pub headers: HeaderMap,
     pub body: Bytes,
     limit: u64,
+    repeat: Repeat,
     /// A header that could not be added, which stops the request from being sent.
     bad_header: Option<String>,
 }
@@ -49,7 +50,15 @@ pub struct Request {
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
         let (headers, body) = Default::default();
-        Self { method, url, headers, body, limit: DEFAULT_LIMIT, bad_header: None }
+        Self {
+            method,
+            url,
+            headers,
+            body,
+            limit: DEFAULT_LIMIT,
+            repeat: Repeat::Freely,
+            bad_header: None,
+        }
     }
 
     pub fn header(mut self, name: &str, value: impl AsRef<str>) -> Self {
@@ -78,6 +87,11 @@ impl Request {
     pub fn body(mut self, content_type: &str, body: impl Into<Bytes>) -> Self {
         self.body = body.into();
         self.header("content-type", content_type)
+    }
+
+    /// For a request that must not be repeated if the server may have acted on it.
+    pub fn once(self) -> Self {
+        Self { repeat: Repeat::IfUnheard, ..self }
     }
 
     /// The longest answer to accept, in bytes.
@@ -118,9 +132,9 @@ impl Transport {
         Self { patience: Patience { retries: 0, ..Patience::default() }, ..Self::new(http) }
     }
 
-    /// Tries again after any failure that may pass, so a write must be harmless to repeat.
+    /// Tries again after any failure that may pass, unless the request is sent [`Request::once`].
     pub fn send(&self, request: Request) -> Result<Answer, Error> {
-        let Request { method, url, headers, body, limit, bad_header } = request;
+        let Request { method, url, headers, body, limit, repeat, bad_header } = request;
         if let Some(name) = bad_header {
             return Err(Error::setting(
                 &name,
@@ -140,7 +154,7 @@ impl Transport {
         if let Some(timeout) = timeout {
             builder = builder.timeout(timeout);
         }
-        let response = wardian_net::send_with(builder, Repeat::Freely, self.patience)?;
+        let response = wardian_net::send_with(builder, repeat, self.patience)?;
         let (status, headers) = (response.status(), response.headers().clone());
         Ok(Answer { status, headers, body: wardian_net::read(response, limit)? })
     }
