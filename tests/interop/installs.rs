@@ -1,0 +1,81 @@
+//! What `get` and `vendor` leave for stock clients, and archives on a real S3 server.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::{env, fs};
+
+use rustix::process::Signal;
+use wardian_tests::modules::{Site, calling, saying, tarball};
+use wardian_tests::{Moto, Project, Registry, Run};
+
+fn stock(project: &Project, program: &str, args: &[&str]) -> Run {
+    let mut command = project.program(program);
+    Run::of(command.args(args).arg("-no-color").env("CHECKPOINT_DISABLE", "1")).exits(0)
+}
+
+#[test]
+fn stock_clients_use_what_get_installed_with_no_request() {
+    let (mut registry, site, repository) = (Registry::start(), Site::start(), Project::new());
+    repository.write("sub/main.tf", calling("said", "../local", ""));
+    repository.write("local/main.tf", saying("git")).commit(&["v1.0.0"]);
+    let to_git = calling("said", &repository.git_source("//sub?ref=v1.0.0"), "");
+    registry.publish_module("acme/app/any", "1.0.0", &[("main.tf", &to_git)]);
+    let web = site.file("/a.tgz", tarball("top/main.tf", &saying("web")));
+    let listed = site.list("acme/app/any", &[("1.0.0", "/a.tgz//top")]);
+    let calls = calling("a", "$HOST/Acme/app/any", "version = \"~> 1.0\"")
+        + &calling("b", &format!("{web}//top"), "")
+        + &calling("c", &listed, "");
+    let project = registry.project(&calls);
+    let run = format!("run \"r\" {{\n  module {{ source = \"{web}//top\" }}\n}}\n");
+    project.write("tests/main.tftest.hcl", run);
+    project.ok(["get"]);
+    registry.stop(Signal::TERM);
+    drop(repository);
+    let requests = site.server.requests().len();
+    for program in ["tofu", "terraform"] {
+        stock(&project, program, &["init"]).never_says("Downloading");
+        project.ok(["verify"]);
+        stock(&project, program, &["plan"]).says("a = \"git\"").says("b = \"web\"").says("c = \"web\"");
+    }
+    assert_eq!(site.server.requests().len(), requests);
+}
+
+#[test]
+fn a_vendored_project_serves_tofu_and_wardian_with_the_registry_stopped() {
+    let mut registry = Registry::start();
+    let module = saying("signed") + "resource \"null_resource\" \"a\" {}\n";
+    registry.publish_module("acme/app/any", "1.0.0", &[("main.tf", &module)]);
+    let project = registry.project(&calling("app", "$HOST/acme/app/any", ""));
+    // This excludes the built-in provider, so the stock one comes from the tests' mirror.
+    project.write("wardian.toml", "[providers.\"hashicorp/null\"]\nnative = true\n");
+    let mirror = env::var_os("TF_CLI_CONFIG_FILE").expect("source .ci/peers.sh first");
+    Run::of(project.command(["vendor"]).env("TF_CLI_CONFIG_FILE", mirror)).exits(0);
+    registry.stop(Signal::TERM);
+
+    project.forget_packages().ok(["init", "--offline", "--locked"]);
+    project.forget_packages();
+    fs::create_dir_all(project.path(".terraform/modules")).unwrap();
+    project.write(".terraform/modules/modules.json", project.read("wardian-vendor/modules/modules.json"));
+    stock(&project, "tofu", &["init", "-plugin-dir=wardian-vendor/providers"]);
+    stock(&project, "tofu", &["apply", "-auto-approve"]).says("app = \"signed\"");
+}
+
+#[test]
+fn an_archive_comes_from_an_s3_bucket() {
+    let moto = Moto::start();
+    let host = moto.endpoint().replace("http://", "");
+    for (path, body) in [("", Vec::new()), ("/app/v1.tgz", tarball("main.tf", &saying("hello")))] {
+        let (mut stream, mut answer) = (TcpStream::connect(&host).unwrap(), String::new());
+        let head = format!("Host: {host}\r\nContent-Length: {}\r\n", body.len());
+        let kind = "Content-Type: application/octet-stream\r\n";
+        write!(stream, "PUT /modules{path} HTTP/1.0\r\n{head}{kind}\r\n").unwrap();
+        stream.write_all(&body).and_then(|()| stream.read_to_string(&mut answer)).unwrap();
+        assert!(answer.contains(" 200 "), "{answer}");
+    }
+    let source = format!("s3::http://{host}/modules/app/v1.tgz");
+    let project = Project::with_main(calling("app", &source, ""));
+    Run::of(project.command(["init"]).envs(moto.environment())).exits(0).says(&source);
+    project.ok(["apply", "-auto-approve"]).says("app = \"hello\"");
+    project.edit("main.tf", "v1.tgz", "v2.tgz");
+    Run::of(project.command(["init"]).envs(moto.environment())).exits(1).says("NoSuchKey");
+}
