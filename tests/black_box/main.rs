@@ -15,6 +15,7 @@ mod crashes;
 mod fmt;
 mod history;
 mod http_provider;
+mod installs;
 mod network;
 mod reports;
 mod rest_provider;

@@ -35,7 +35,10 @@ fn stock_clients_use_what_get_installed_with_no_request() {
     for program in ["tofu", "terraform"] {
         stock(&project, program, &["init"]).never_says("Downloading");
         project.ok(["verify"]);
-        stock(&project, program, &["plan"]).says("a = \"git\"").says("b = \"web\"").says("c = \"web\"");
+        stock(&project, program, &["plan"])
+            .says("a = \"git\"")
+            .says("b = \"web\"")
+            .says("c = \"web\"");
     }
     assert_eq!(site.server.requests().len(), requests);
 }
@@ -55,7 +58,10 @@ fn a_vendored_project_serves_tofu_and_wardian_with_the_registry_stopped() {
     project.forget_packages().ok(["init", "--offline", "--locked"]);
     project.forget_packages();
     fs::create_dir_all(project.path(".terraform/modules")).unwrap();
-    project.write(".terraform/modules/modules.json", project.read("wardian-vendor/modules/modules.json"));
+    project.write(
+        ".terraform/modules/modules.json",
+        project.read("wardian-vendor/modules/modules.json"),
+    );
     stock(&project, "tofu", &["init", "-plugin-dir=wardian-vendor/providers"]);
     stock(&project, "tofu", &["apply", "-auto-approve"]).says("app = \"signed\"");
 }

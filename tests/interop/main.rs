@@ -15,6 +15,7 @@ mod confinement;
 mod encryption;
 mod failures;
 mod http_provider;
+mod installs;
 mod kubernetes;
 mod rest_provider;
 mod show_json;

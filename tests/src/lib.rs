@@ -17,6 +17,7 @@ pub mod encryption;
 mod gitea;
 pub mod http_server;
 mod kubernetes;
+pub mod modules;
 mod moto;
 mod native;
 mod paused;

@@ -3,6 +3,7 @@
 mod commands;
 mod engine;
 mod growth;
+mod init;
 mod measure;
 mod providers;
 mod registry;
@@ -40,6 +41,8 @@ enum Suite {
     Growth,
     /// validate, fmt, show, output, state list, console, test, and a first run
     Commands,
+    /// `init` of 50 modules, from a cold store and a warm one
+    Init,
     /// A component's start, and 1,000 `rest` resources on a slow API
     Providers,
     /// The registry beside nginx, at 100,000 versions
@@ -56,6 +59,7 @@ pub fn run(Args { suites, bin_dir, chart }: Args) -> Result<ExitCode> {
             Suite::Large => engine::run(&mut scores, 1000, 100.0),
             Suite::Growth => growth::run(&mut scores),
             Suite::Commands => commands::run(&mut scores),
+            Suite::Init => init::run(&mut scores),
             Suite::Providers => providers::run(&mut scores),
             Suite::Registry => registry::run(&mut scores),
         }?;

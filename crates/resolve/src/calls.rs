@@ -179,6 +179,11 @@ impl Calls {
 }
 
 impl Wanted {
+    /// Whether a version is to be chosen, as opposed to a ref or a URL being followed.
+    pub(crate) fn has_versions(&self) -> bool {
+        self.source.package().is_some() || self.constraint.is_some()
+    }
+
     /// The lock's entry for this call, or why it has none that fits.
     pub(crate) fn locked<'l>(&self, project: &'l Project) -> Result<&'l Pinned, String> {
         let Self { path, key, source, .. } = self;

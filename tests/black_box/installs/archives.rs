@@ -43,7 +43,8 @@ fn pages_formats_checksums_and_retries() {
         Some(_) => Reply::new(503),
         None => Reply::new(200).body(archive.clone()),
     });
-    let sources = [("a", header), ("b", site.file("/meta", tag)), ("c", checked), ("d", flaky + "//sub")];
+    let sources =
+        [("a", header), ("b", site.file("/meta", tag)), ("c", checked), ("d", flaky + "//sub")];
     let project = Project::with_main(sources.map(|(name, it)| calling(name, &it, "")).concat());
     applied(&project).says("a = \"hello\" b = \"hello\" c = \"hello\" d = \"hello\"");
 
@@ -72,7 +73,8 @@ fn credentials_go_only_to_their_own_host_and_are_never_shown() {
     let with_netrc = site.file("/c.tgz", tarball("main.tf", &saying("hello")));
     let stock = site.list("acme/app/any", &[("1.0.0", &from_registry)]);
     let private = format!("http://ci:hunter2@{}/a.tgz?token=hunter3", site.host());
-    let calls = [("a", &private), ("b", &stock), ("c", &with_netrc)].map(|(n, it)| calling(n, it, ""));
+    let calls =
+        [("a", &private), ("b", &stock), ("c", &with_netrc)].map(|(n, it)| calling(n, it, ""));
     let project = Project::with_main(calls.concat());
     project.write("../user/.netrc", format!("machine {} login a password b", site.host()));
     let token = format!("TF_TOKEN_{}", site.host().replace('.', "_"));
@@ -113,7 +115,8 @@ fn a_signed_namespace_never_falls_back_to_unsigned() {
 
     // The host that the lock knows to sign now claims to be a stock registry.
     let project = Project::with_main(calling("app", &source, "") + &calling("new", &source, ""));
-    project.write("wardian.lock", genuine.read("wardian.lock").replace(&registry.host, &site.host()));
+    project
+        .write("wardian.lock", genuine.read("wardian.lock").replace(&registry.host, &site.host()));
     project.refuses(["init"]);
     project.refuses(["init", "--upgrade", &source]);
     assert!(site.logins_at("/a.tgz").is_empty());

@@ -1,5 +1,5 @@
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use wardian_tests::modules::{calling, saying};
@@ -12,9 +12,12 @@ fn tags_branches_and_commits_are_pinned_to_commit_and_content() {
     let repository = Project::tagged(&["v1.0.0", "v1.1.0"]);
     repository.git(["tag", "--annotate", "--message=Release", "stable", "v1.0.0"]);
     let first = repository.git(["rev-parse", "v1.0.0"]);
-    let refs = [("tag", "stable"), ("branch", "main&depth=1"), ("id", &first), ("short", &first[..8])];
-    let calls = refs.map(|(name, at)| calling(name, &repository.git_source(&format!("?ref={at}")), ""));
-    let project = Project::with_main(calls.concat() + &calling("head", &repository.git_source(""), ""));
+    let refs =
+        [("tag", "stable"), ("branch", "main&depth=1"), ("id", &first), ("short", &first[..8])];
+    let calls =
+        refs.map(|(name, at)| calling(name, &repository.git_source(&format!("?ref={at}")), ""));
+    let project =
+        Project::with_main(calls.concat() + &calling("head", &repository.git_source(""), ""));
     let run = applied(&project).says("tag = \"v1.0.0\"").says("id = \"v1.0.0\"");
     run.says("short = \"v1.0.0\"").says("branch = \"v1.1.0\"").says("head = \"v1.1.0\"");
     let lock = project.read("wardian.lock");
@@ -66,7 +69,8 @@ fn forge_and_ssh_spellings_use_the_users_own_git_setup() {
         ("git@example.test:acme/app.git", "ssh://git@example.test/acme/app.git"),
         ("git::https://ci:hunter2@example.test/app", "https://ci:hunter2@example.test/app"),
     ];
-    let calls = sources.iter().zip("abcd".chars()).map(|((it, _), n)| calling(&n.to_string(), it, ""));
+    let calls =
+        sources.iter().zip("abcd".chars()).map(|((it, _), n)| calling(&n.to_string(), it, ""));
     let project = Project::with_main(calls.collect::<String>());
     // Every URL leads to the local repository, and git may use no other protocol.
     let rewrites: String = sources.iter().map(|(_, url)| format!("insteadOf = {url}\n")).collect();
@@ -92,7 +96,8 @@ fn a_real_repository_gives_the_same_files_whatever_the_git_settings() {
     symlink(library.path("main.tf"), repository.path("app/outside")).unwrap();
     repository.commit(&["v1.0.0"]);
 
-    let project = Project::with_main(calling("app", &repository.git_source("//app?ref=v1.0.0"), ""));
+    let project =
+        Project::with_main(calling("app", &repository.git_source("//app?ref=v1.0.0"), ""));
     project.ok(["init"]).says("Files left out").says("app/outside").says("odd:name");
     project.write("../user/.gitconfig", "[core]\nautocrlf = true\nsymlinks = false\n");
     project.forget_packages().ok(["init", "--locked"]);
@@ -132,5 +137,8 @@ fn a_git_module_is_confined_and_can_be_granted() {
     project.fails(["apply", "-auto-approve"]).says("wardian grant").says(repository.git_source(""));
     project.ok(["grant", &source, "--exec"]);
     project.ok(["apply", "-auto-approve"]).says("app = \"ran\"");
-    project.write(".terraform/modules/app/main.tf", "").refuses(["plan"]).says("main.tf was changed");
+    project
+        .write(".terraform/modules/app/main.tf", "")
+        .refuses(["plan"])
+        .says("main.tf was changed");
 }

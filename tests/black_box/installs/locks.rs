@@ -13,7 +13,10 @@ fn locked_says_what_differs_and_is_the_default_in_ci() {
     let in_ci = |value, args: &[&str]| Run::of(project.command(args).env("CI", value));
     in_ci("true", &["init"]).exits(0).says("Wrote wardian.lock");
     for (changed, reason) in [
-        (main.replace("v1.0.0", "v1.1.0"), "module.app is locked at 1.0.0, but now asks for v1.1.0"),
+        (
+            main.replace("v1.0.0", "v1.1.0"),
+            "module.app is locked at 1.0.0, but now asks for v1.1.0",
+        ),
         (main.replace("/project", "/other"), "but now calls"),
         (main.replace("app", "new"), "is not locked"),
         (String::new(), "module app is locked, but no longer used"),

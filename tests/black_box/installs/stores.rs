@@ -11,7 +11,8 @@ const PATIENCE: Duration = Duration::from_secs(25);
 
 #[test]
 fn sixteen_inits_share_one_store() {
-    let (site, registry, repository) = (Site::start(), Registry::start(), Project::tagged(&["v1.0.0"]));
+    let (site, registry, repository) =
+        (Site::start(), Registry::start(), Project::tagged(&["v1.0.0"]));
     registry.publish_module("acme/app/any", "1.0.0", &[("main.tf", &saying("signed"))]);
     let main = calling("a", &registry.address("acme/app/any"), "")
         + &calling("b", &repository.git_source("?ref=v1.0.0"), "")
@@ -27,7 +28,10 @@ fn sixteen_inits_share_one_store() {
         Run::from(child.wait_with_output().unwrap()).exits(0).never_says("Warning");
     }
     for root in roots.iter().step_by(2) {
-        assert_eq!(project.read(format!("{root}/wardian.lock")), project.read("root0/wardian.lock"));
+        assert_eq!(
+            project.read(format!("{root}/wardian.lock")),
+            project.read("root0/wardian.lock")
+        );
         project.ok([&format!("-chdir={root}"), "verify"]).says("Verified 3");
     }
 }
@@ -51,7 +55,8 @@ fn downloads_run_side_by_side() {
 fn an_init_that_is_killed_leaves_nothing_half_installed() {
     let (site, (asked, is_asked)) = (Site::start(), mpsc::channel());
     let fast = site.file("/a.tgz", tarball("main.tf", &saying("hello")));
-    let slow = site.page("/b.tgz", move || asked.send(()).map_or(Reply::new(500), |()| Reply::never()));
+    let slow =
+        site.page("/b.tgz", move || asked.send(()).map_or(Reply::new(500), |()| Reply::never()));
     let project = Project::with_main(calling("a", &fast, "") + &calling("b", &slow, ""));
     let mut init = project.command(["init"]).spawn().unwrap();
     is_asked.recv_timeout(PATIENCE).unwrap();

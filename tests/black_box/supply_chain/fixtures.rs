@@ -12,6 +12,7 @@ use serde_json::json;
 use tar::{EntryType, Header};
 use wardian_package::api::{KeyList, Release};
 use wardian_package::{Digest, Envelope, Packed, Packer, ReleaseStatement, SigningKey, limits};
+pub use wardian_tests::modules::saying;
 use wardian_tests::{Project, Registry, Run};
 
 pub const APP: &str = "acme/app/any";
@@ -23,10 +24,6 @@ pub fn calling_app(constraint: &str) -> String {
         "module \"app\" {{\n  source  = \"$HOST/{APP}\"\n  version = \"{constraint}\"\n}}\n\
          output \"said\" {{ value = module.app.said }}\n"
     )
-}
-
-pub fn saying(text: &str) -> String {
-    format!("output \"said\" {{ value = \"{text}\" }}\n")
 }
 
 /// Publishes versions of [`APP`] that each say their own number.
@@ -148,15 +145,6 @@ impl Impostor {
         let mut login = project.command(["login", &self.host, "--token-stdin"]);
         Run::with_input(&mut login, "any-token").exits(0);
         project
-    }
-}
-
-/// Makes the project as a fresh clone on another machine would be, but still logged in.
-pub fn forget_packages(project: &Project) {
-    for dir in [project.path(".terraform"), project.home().join("store-v1")] {
-        if dir.exists() {
-            std::fs::remove_dir_all(dir).unwrap();
-        }
     }
 }
 

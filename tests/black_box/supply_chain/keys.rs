@@ -117,7 +117,7 @@ fn a_colleague_joins_and_leaves() {
     team.key("retire", &[&ada.key, "--reason", "Left the team"]).exits(0);
     team.publish(&ada, "1.2.0").exits(1).says("is retired");
     team.endorse(&team.owner, &ada, &["--name", "ada"]).exits(1).says("is retired");
-    forget_packages(&consumer);
+    consumer.forget_packages();
     consumer.ok(["init", "--locked"]).never_says("Warning");
     team.consumer().ok(["init"]).says("1.1.0 (installed)");
     let audit = team.registry.publisher.ok(["audit", &team.acme]);
@@ -265,7 +265,7 @@ fn a_registry_cannot_add_a_key() {
     // Nor can a lock claim an endorsement that was never made.
     tell(&registry, KeyList::default());
     registry.offer_app("1.0.0", "hello", &intruder);
-    forget_packages(&project);
+    project.forget_packages();
     project.ok(["trust", &format!("{}/acme", registry.host), &owner.public().to_string()]);
     let claim = format!("signer = \"{}\"\nendorsed_by =", intruder.public());
     project.edit("wardian.lock", "signer =", &claim);

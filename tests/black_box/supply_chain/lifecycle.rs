@@ -46,7 +46,7 @@ fn a_yanked_version_installs_only_from_a_lock() {
     registry.project(&calling_app("~> 1.0")).ok(["init"]).says("1.0.0 (installed)");
     let exact = registry.project(&calling_app("1.1.0"));
     exact.refuses(["init"]).says("No matching version").says("1.1.0 is yanked: Broken");
-    forget_packages(&project);
+    project.forget_packages();
     project.ok(["init", "--locked"]).says("1.1.0 (installed)").says("is yanked: Broken");
     project.ok(["init", "--upgrade"]).says("1.1.0 -> 1.0.0").says("Moving to a lower version");
 
@@ -67,7 +67,7 @@ fn a_revoked_version_needs_an_excuse_even_from_a_lock_and_a_warm_store() {
     project.refuses(["init", "--allow-revoked", &other, "--reason=x"]).says("is revoked");
 
     let allowing = ["init", "--allow-revoked", &app, "--reason", "Moving off it"];
-    forget_packages(&project);
+    project.forget_packages();
     project.ok(allowing).says("Opens port 22").says("Moving off it");
     project.ok(["plan"]).says("1.1.0");
     project.refuses(["init"]).says("is revoked");
@@ -99,7 +99,7 @@ fn a_registry_that_is_down_only_warns_and_offline_asks_nothing() {
     registry.stop(Signal::TERM);
     project.ok(["init", "--locked"]).says("Cannot check for revocations");
     project.refuses(["init", "--upgrade"]).says("Cannot reach the registry");
-    forget_packages(&project);
+    project.forget_packages();
     project.refuses(["init", "--locked"]).says("Cannot reach the registry");
 
     let registry = Impostor::start();

@@ -3,7 +3,7 @@ use std::fs;
 use wardian_package::{Manifest, Packed, Packer, SigningKey};
 use wardian_tests::{Project, Registry};
 
-use super::fixtures::{APP, Impostor, flip_a_byte, forget_packages, requiring_notes, signed};
+use super::fixtures::{APP, Impostor, flip_a_byte, requiring_notes, signed};
 
 const NOTE: &str = "resource \"notes_note\" \"a\" {\n  name = \"a\"\n  content = \"text\"\n}\n";
 
@@ -87,7 +87,7 @@ fn a_provider_stays_until_its_last_object_is_deleted() {
     project.ok(["apply", "-auto-approve"]);
     registry.publish_notes("2.0.0");
     project.write("main.tf", "");
-    forget_packages(&project);
+    project.forget_packages();
     project.ok(["init", "--locked"]);
     project.ok(["init", "-backend=false"]).says("acme/notes 1.0.0");
     project.ok(["init", "--upgrade"]).says("acme/notes 1.0.0");

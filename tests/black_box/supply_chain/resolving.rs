@@ -3,7 +3,7 @@ use std::process::Stdio;
 use rustix::process::Signal;
 use wardian_tests::{Project, Registry, Run};
 
-use super::fixtures::{APP, Impostor, calling_app, forget_packages, publish_app, saying};
+use super::fixtures::{APP, Impostor, calling_app, publish_app, saying};
 
 fn call(name: &str, source: &str) -> String {
     format!("module \"{name}\" {{\n  source = \"{source}\"\n}}\n")
@@ -19,7 +19,7 @@ fn the_highest_match_is_locked_until_an_upgrade() {
     let lock = project.read("wardian.lock");
 
     publish_app(&registry, &["1.12.0"]);
-    forget_packages(&project);
+    project.forget_packages();
     project.ok(["init"]).never_says("Wrote").never_says("First use");
     assert_eq!(project.read("wardian.lock"), lock);
     project.ok(["plan"]).says("said = \"1.10.0\"");
@@ -85,7 +85,7 @@ fn locked_fails_on_any_difference_and_says_which() {
     let project = registry.project(&main);
     project.refuses(["init", "--locked"]).says("is not locked");
     project.ok(["init"]);
-    forget_packages(&project);
+    project.forget_packages();
     project.ok(["init", "--locked"]);
 
     for (changed, reason) in [
@@ -153,13 +153,9 @@ fn other_sources_are_refused_with_no_request() {
     let server = Impostor::start();
     let project = server.project("");
     let requests = server.requests();
-    for (source, kind) in [
-        ("git::http://$HOST/a.git?ref=v1", "a git repository"),
-        ("http://$HOST/a.zip", "a URL"),
-        ("modules/app", "neither a registry address nor a local path"),
-    ] {
+    for source in ["hg::http://$HOST/a", "modules/app"] {
         project.write("main.tf", call("app", &source.replace("$HOST", &server.host)));
-        project.refuses(["init"]).says("Unsupported module source").says(kind).says("main.tf");
+        project.refuses(["init"]).says("Unsupported module source").says("main.tf");
     }
     assert_eq!(server.requests(), requests);
 }

@@ -61,7 +61,7 @@ fn a_saved_plan_is_not_applied_over_a_changed_module_or_lock() {
 #[test]
 fn a_changed_byte_in_the_registry_stops_init() {
     let (registry, locked) = installed_app();
-    forget_packages(&locked);
+    locked.forget_packages();
     let fresh = registry.project(&calling_app("~> 1.0"));
     let archive = &registry.archives()[0];
     // Byte 4 is in gzip's header, where it changes none of the files.
@@ -106,7 +106,7 @@ fn another_signer_needs_trust() {
     project.ok(["init"]).says("First use").says(owner.public().to_string());
 
     registry.offer_app("1.0.0", "hello", &other);
-    forget_packages(&project);
+    project.forget_packages();
     project.refuses(["init", "--locked"]).says("Untrusted signer");
     registry.offer_app("1.1.0", "forged", &other);
     let run = project.refuses(["init", "--upgrade"]).says(owner.public().to_string());
@@ -143,7 +143,7 @@ fn not_even_the_signer_can_change_a_locked_version() {
     registry.offer_app("1.0.0", "hello", &owner);
     project.ok(["init"]);
     registry.offer_app("1.0.0", "jello", &owner);
-    forget_packages(&project);
+    project.forget_packages();
     project.refuses(["init"]).says("does not match the lock");
     project.refuses(["init", "--upgrade"]).says("does not match the lock");
 }

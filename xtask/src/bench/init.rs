@@ -15,9 +15,12 @@ const VARIABLES: usize = 40;
 pub fn run(scores: &mut Scores) -> Result<()> {
     let (registry, mut main) = (Registry::start(), String::new());
     for index in 0..MODULES {
-        let variable = |n| format!("variable \"v{n}\" {{\n  type    = number\n  default = {index}\n}}\n");
-        let (name, variables) = (format!("acme/m{index}/any"), String::from_iter((0..VARIABLES).map(variable)));
-        let files = [("main.tf", &*saying(&name)), ("variables.tf", &variables), ("README.md", &name)];
+        let variable =
+            |n| format!("variable \"v{n}\" {{\n  type    = number\n  default = {index}\n}}\n");
+        let (name, variables) =
+            (format!("acme/m{index}/any"), String::from_iter((0..VARIABLES).map(variable)));
+        let files =
+            [("main.tf", &*saying(&name)), ("variables.tf", &variables), ("README.md", &name)];
         registry.publish_module(&name, "1.0.0", &files);
         main += &calling(&format!("m{index}"), &registry.address(&name), "version = \"~> 1.0\"");
     }
@@ -39,6 +42,10 @@ pub fn run(scores: &mut Scores) -> Result<()> {
         Ok([cold, warm, Cost::of(tofu.env("TF_CLI_CONFIG_FILE", project.path("../tofurc")))?])
     })?;
     scores.faster(format_args!("init, {MODULES} modules, cold store"), (cold.time, tofu.time), 3.0);
-    scores.faster(format_args!("init, {MODULES} modules, warm store"), (warm.time, tofu.time), 10.0);
+    scores.faster(
+        format_args!("init, {MODULES} modules, warm store"),
+        (warm.time, tofu.time),
+        10.0,
+    );
     Ok(())
 }

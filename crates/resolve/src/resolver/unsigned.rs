@@ -25,6 +25,7 @@ impl Picker<'_> {
         let named = self.named(&source.address(), Some(&wanted.path.to_string()));
         // Only a person's naming it accepts other contents for a version or a tag.
         let accepts = named.is_some_and(|it| it.to.is_none());
+        let is_moving = options.upgrade || accepts || named.is_some() && wanted.has_versions();
         // A directory is the user's own work, and stock clients see each edit at once.
         let follows_disk = matches!(&source.location, Location::Directory(path) if path.exists());
         match &locked {
@@ -38,7 +39,7 @@ impl Picker<'_> {
                 };
             }
             _ if follows_disk => return self.download(wanted, None, None),
-            Ok(pin) if options.offline || !(options.upgrade || named.is_some()) => {
+            Ok(pin) if options.offline || !is_moving => {
                 return self.restore(wanted, pin);
             }
             Err(_) if options.offline => {
@@ -50,10 +51,10 @@ impl Picker<'_> {
             }
             _ => {}
         }
-        let has_versions = source.package().is_some() || wanted.constraint.is_some();
-        let version = has_versions.then(|| self.unsigned_version(wanted, &locked)).transpose()?;
+        let version =
+            wanted.has_versions().then(|| self.unsigned_version(wanted, &locked)).transpose()?;
         match locked {
-            Ok(pin) if has_versions && pin.version == version && !accepts => {
+            Ok(pin) if wanted.has_versions() && pin.version == version && !accepts => {
                 return self.restore(wanted, pin);
             }
             _ => {}
@@ -97,8 +98,7 @@ impl Picker<'_> {
         } else if self.options.offline {
             return Err(not_stored(name));
         }
-        let has_versions = wanted.source.package().is_some() || wanted.constraint.is_some();
-        let version = pin.version.as_ref().filter(|_| has_versions);
+        let version = pin.version.as_ref().filter(|_| wanted.has_versions());
         let found = self.download(wanted, version, pin.revision.as_ref())?;
         match found.pinned.unsigned().and_then(|new| difference(pin, new)) {
             Some(change) => Err(refusal(wanted, change)),
