@@ -26,7 +26,7 @@ fn stock_clients_use_what_get_installed_with_no_request() {
         + &calling("b", &format!("{web}//top"), "")
         + &calling("c", &listed, "");
     let project = registry.project(&calls);
-    let run = format!("run \"r\" {{\n  module {{ source = \"{web}//top\" }}\n}}\n");
+    let run = format!("run \"r\" {{\n  module {{ source = \"{listed}\" }}\n}}\n");
     project.write("tests/main.tftest.hcl", run);
     project.ok(["get"]);
     registry.stop(Signal::TERM);
@@ -49,8 +49,7 @@ fn a_vendored_project_serves_tofu_and_wardian_with_the_registry_stopped() {
     let module = saying("signed") + "resource \"null_resource\" \"a\" {}\n";
     registry.publish_module("acme/app/any", "1.0.0", &[("main.tf", &module)]);
     let project = registry.project(&calling("app", "$HOST/acme/app/any", ""));
-    // This excludes the built-in provider, so the stock one comes from the tests' mirror.
-    project.write("wardian.toml", "[providers.\"hashicorp/null\"]\nnative = true\n");
+    project.write("wardian.toml", "[providers.\"hashicorp/null\"]\nbuiltin = false\n");
     let mirror = env::var_os("TF_CLI_CONFIG_FILE").expect("source .ci/peers.sh first");
     Run::of(project.command(["vendor"]).env("TF_CLI_CONFIG_FILE", mirror)).exits(0);
     registry.stop(Signal::TERM);

@@ -11,6 +11,7 @@ use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::iter;
+use std::thread;
 use std::time::Duration;
 
 use reqwest::blocking::{RequestBuilder, Response};
@@ -20,6 +21,7 @@ use wardian_package::api::{self, GuardOverride, Identity, Problem, Release, Vers
 use wardian_package::{Digest, Envelope, Host, PackageName, Version, limits};
 use wardian_syntax::Diagnostic;
 
+pub(crate) use self::transport::RETRIES;
 use self::transport::Transport;
 use crate::Result;
 use crate::credentials::{Credential, not_logged_in};
@@ -87,11 +89,21 @@ impl Registry {
         to: &mut impl Write,
     ) -> Result<()> {
         let path = format!("{}/{version}/archive", package_path(package));
-        let response = self.send(self.request(Method::GET, &path))?;
-        io::copy(&mut response.take(limits::ARCHIVE_BYTES + 1), to).map(drop).map_err(|error| {
+        let failed = |error: io::Error| {
             let detail = format!("{}/{package} {version}: {}.", self.host(), causes(&error));
             Diagnostic::error("Download failed", detail)
-        })
+        };
+        let (mut archive, mut retried) = (Vec::new(), 0);
+        loop {
+            let response = self.send(self.request(Method::GET, &path))?;
+            match response.take(limits::ARCHIVE_BYTES + 1).read_to_end(&mut archive) {
+                Ok(_) => return to.write_all(&archive).map_err(failed),
+                Err(error) if retried == RETRIES => return Err(failed(error)),
+                Err(_) => thread::sleep(wardian_net::backoff(retried, None)),
+            }
+            archive.clear();
+            retried += 1;
+        }
     }
 
     pub(crate) fn publish(
@@ -144,7 +156,8 @@ impl Registry {
     }
 
     fn exchange(&self, request: RequestBuilder) -> Result<Response> {
-        self.http.send(request).map_err(|error| unreachable(self.host(), &error.without_url()))
+        let sent = self.http.send_patiently(request);
+        sent.map_err(|error| unreachable(self.host(), &error.without_url()))
     }
 
     /// Turns a refusal into an error.

@@ -156,7 +156,7 @@ pub(crate) struct Build {
 }
 
 impl Build {
-    fn zip_name(&self) -> String {
+    pub(crate) fn zip_name(&self) -> String {
         format!("{}_{}_{}.zip", self.listing.program(), self.version, self.platform)
     }
 

@@ -8,8 +8,9 @@ use wardian_syntax::Diagnostic;
 use crate::files::{self, Readers, cannot};
 use crate::install::unpack_into;
 use crate::listing::ModuleList;
-use crate::store::Store;
-use crate::{Platform, Resolution, Result, mirror_providers};
+use crate::native::Build;
+use crate::store::{Expected, Store};
+use crate::{Pin, Platform, Project, Resolution, Result, mirror_providers};
 
 /// In the root module.
 pub const DIR: &str = "wardian-vendor";
@@ -39,21 +40,17 @@ impl Resolution<'_> {
         let (store, copy) = (Store::of(project), Store::at(staged.join(STORE)));
         let installed = project.module_dir("");
         for placement in &self.placements {
-            copy_file(&store.find(placement.expected), &copy.archive_path(placement.expected))?;
-            if let Some(pin) = placement.pinned.signed() {
-                let (namespace, (package, version)) =
-                    (pin.source.namespace(), (&pin.source, &pin.version));
-                let paths = |store: &Store| {
-                    [store.release_path(package, version), store.keys_path(&namespace)]
-                };
-                for (from, to) in paths(&store).into_iter().zip(paths(&copy)) {
-                    let from = Some(store.or_vendored(from)).filter(|from| from.exists());
-                    from.map_or(Ok(()), |from| copy_file(&from, &to))?;
-                }
+            match placement.pinned.signed() {
+                Some(pin) => copy_release(pin, &store, &copy)?,
+                None => copy_archive(placement.expected, &store, &copy)?,
             }
             if let Ok(key) = placement.dir.strip_prefix(&installed) {
                 unpack_into(&staged.join(MODULES).join(key), &store, placement)?;
             }
+        }
+        let natives = self.lock.providers.values().filter_map(|it| it.native()?.release());
+        for pin in natives.filter(|_| !platforms.is_empty()) {
+            copy_release(pin, &store, &copy)?;
         }
         mirror_providers(project, &self.lock, platforms, &staged.join(PROVIDERS))?;
         let list = self.list.clone().moved(&installed, &modules_dir()).without_secrets();
@@ -68,8 +65,28 @@ pub(crate) fn modules_dir() -> PathBuf {
     Path::new(DIR).join(MODULES)
 }
 
+/// Where a stock provider's zip is, if it has been vendored.
+pub(crate) fn zip(project: &Project, build: &Build) -> Option<PathBuf> {
+    let dir = project.path(DIR).join(PROVIDERS).join(build.listing.to_string());
+    Some(dir.join(build.zip_name())).filter(|path| path.exists())
+}
+
+/// With its signatures and its namespace's endorsements.
+fn copy_release(Pin { source, version, digest, .. }: &Pin, from: &Store, to: &Store) -> Result<()> {
+    let archive = from.release(source, version).map(|release| release.archive);
+    copy_archive(Expected { archive, tree: *digest }, from, to)?;
+    let release = from.or_vendored(from.release_path(source, version));
+    copy_file(&release, &to.release_path(source, version))?;
+    let keys = from.or_vendored(from.keys_path(&source.namespace()));
+    if keys.exists() { copy_file(&keys, &to.keys_path(&source.namespace())) } else { Ok(()) }
+}
+
+fn copy_archive(expected: Expected, from: &Store, to: &Store) -> Result<()> {
+    copy_file(&from.find(expected), &to.archive_path(expected))
+}
+
 /// The copy is for everyone who may read the project, unlike the store.
-pub(crate) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+fn copy_file(from: &Path, to: &Path) -> Result<()> {
     let mut original = fs::File::open(from).map_err(cannot("read", from))?;
     let copied = files::beside(to, Readers::Anyone).and_then(|mut file| {
         std::io::copy(&mut original, &mut file)?;

@@ -59,6 +59,23 @@ fn tree_and_sbom_show_why_each_package_is_there() {
 }
 
 #[test]
+fn providers_of_both_kinds_are_vendored() {
+    let mut registry = Registry::start();
+    let platform =
+        format!("linux_{}", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" });
+    registry.publish_native("plain", "1.0.0", &[(&platform, b"program")]);
+    registry.publish_notes("1.0.0");
+    let needs = ["plain", "notes"].map(|it| format!("{it} = {{ source = \"$HOST/acme/{it}\" }}\n"));
+    let project = registry
+        .project(&format!("terraform {{\nrequired_providers {{\n{}}}\n}}\n", needs.concat()));
+    project.ok(["grant", &registry.address("acme/notes"), "--requested"]);
+    project.ok(["vendor"]);
+    registry.stop(Signal::TERM);
+    let run = project.forget_packages().ok(["init", "--offline", "--locked"]);
+    run.says("acme/notes 1.0.0 (installed").says("acme/plain 1.0.0 (installed");
+}
+
+#[test]
 fn a_vendored_project_needs_no_registry_and_no_store() {
     let (mut registry, repository) = (Registry::start(), Project::tagged(&["v1.0.0"]));
     let project = nested(&registry, &repository);

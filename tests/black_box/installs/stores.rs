@@ -37,6 +37,24 @@ fn sixteen_inits_share_one_store() {
 }
 
 #[test]
+fn a_registry_that_fails_for_a_moment_is_asked_again() {
+    let (site, registry) = (Site::start(), Registry::start());
+    registry.publish_module("acme/app/any", "1.0.0", &[("main.tf", &saying("signed"))]);
+    site.file("/.well-known/terraform.json", r#"{"wardian.v1": "/api/v1/"}"#);
+    let bearer = format!("Bearer {}", registry.token);
+    let module = ["", "/1.0.0", "/1.0.0/archive"].map(|rest| format!("modules/acme/app/any{rest}"));
+    for path in module.iter().map(String::as_str).chain(["namespaces/acme/keys"]) {
+        let (path, mut failures) = (format!("/api/v1/{path}"), 0..1);
+        let (_, body) =
+            registry.request(&format!("GET {path}"), &[("Authorization", &bearer)], b"");
+        let answer = move || Reply::new(failures.next().map_or(200, |_| 503)).body(body.clone());
+        site.page(&path, answer);
+    }
+    let project = Project::with_main(calling("app", &format!("{}/acme/app/any", site.host()), ""));
+    project.ok(["init"]).says("First use of").never_says("Warning");
+}
+
+#[test]
 fn downloads_run_side_by_side() {
     let arrived = Arc::new((Mutex::new(0), Condvar::new()));
     let server = HttpServer::start(move |_| {

@@ -1,23 +1,30 @@
 //! Archives on the web, and pages that say where a module is.
 
+use std::thread;
+
 use html5gum::{Token, Tokenizer};
 use percent_encoding::percent_decode_str;
-use wardian_net::{Http, Response, Url, is_loopback};
+use wardian_net::{Error, Http, Response, Url, backoff, is_loopback};
 use wardian_package::limits;
 
 use super::netrc;
 use crate::Source;
+use crate::client::RETRIES;
 use crate::source::Location;
 
 pub(super) const LOCATION_HEADER: &str = "x-terraform-get";
+const PAGE_BYTES: u64 = 8 * limits::MIB;
 
+/// Starts again if the body breaks off.
 pub(super) fn get(url: &Url) -> Result<Vec<u8>, String> {
-    body(request(url)?)
-}
-
-/// The bytes of an archive, if the answer is one.
-fn body(response: Response) -> Result<Vec<u8>, String> {
-    wardian_net::read(accept(response)?, limits::ARCHIVE_BYTES).map_err(|error| error.to_string())
+    let mut retried = 0;
+    loop {
+        match wardian_net::read(accept(request(url)?)?, limits::ARCHIVE_BYTES) {
+            Err(Error::Broken { .. }) if retried < RETRIES => thread::sleep(backoff(retried, None)),
+            read => return read.map_err(|error| error.to_string()),
+        }
+        retried += 1;
+    }
 }
 
 /// The source in a page's `X-Terraform-Get` header or its `terraform-get` meta tag.
@@ -28,7 +35,7 @@ pub(super) fn named_source(url: &Url) -> Result<Source, String> {
     let (page, header) = (response.url().clone(), response.headers().get(LOCATION_HEADER));
     let text = match header.and_then(|value| value.to_str().ok()) {
         Some(text) => text.to_owned(),
-        None => meta_tag(&body(response)?).ok_or(
+        None => meta_tag(&wardian_net::read(response, PAGE_BYTES).map_err(|e| e.to_string())?).ok_or(
             "the page names no source. If it is an archive, add ?archive=zip or ?archive=tar.gz; \
              if it is a repository, begin the source with git::",
         )?,

@@ -3,6 +3,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::OnceLock;
+use std::thread;
 use std::time::Duration;
 
 use reqwest::blocking::{Client, ClientBuilder, Request, RequestBuilder, Response};
@@ -12,6 +13,9 @@ use wardian_package::Host;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For an answer to begin, and then for each part of it.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+pub(crate) const RETRIES: u32 = 3;
 
 pub(super) struct Transport {
     is_loopback: bool,
@@ -35,8 +39,29 @@ impl Transport {
         self.first.request(method, url)
     }
 
-    pub(super) fn send(&self, request: RequestBuilder) -> reqwest::Result<Response> {
+    /// Repeats a GET after a failure that may pass. A registry that is simply absent is not waited
+    /// for, since a locked install can do without it.
+    pub(super) fn send_patiently(&self, request: RequestBuilder) -> reqwest::Result<Response> {
         let request = request.build()?;
+        for retried in 0..RETRIES {
+            let Some(copy) = request.try_clone().filter(|it| it.method() == Method::GET) else {
+                break;
+            };
+            let outcome = self.send(copy);
+            let pause = wardian_net::backoff(retried, outcome.as_ref().ok().map(Response::headers));
+            let may_pass = match &outcome {
+                Ok(response) => matches!(response.status().as_u16(), 429 | 500 | 502..=504),
+                Err(error) => !error.is_connect() && !error.is_timeout(),
+            };
+            if !may_pass || pause > LONGEST_PAUSE {
+                return outcome;
+            }
+            thread::sleep(pause);
+        }
+        self.send(request)
+    }
+
+    fn send(&self, request: Request) -> reqwest::Result<Response> {
         if let Some(upgraded) = self.upgraded.get() {
             return upgraded.execute(secure(request));
         }

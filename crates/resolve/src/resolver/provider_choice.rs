@@ -5,6 +5,7 @@ mod stock;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::fs::File;
+use std::io;
 
 use wardian_addr::ProviderAddr;
 use wardian_grants::Capabilities;
@@ -21,7 +22,7 @@ use crate::install::{self, Placement};
 use crate::native::shelf::{Expected, Incoming};
 use crate::native::{Hash, Hashes, Listing};
 use crate::providers::{self, Components, Demands};
-use crate::{LockedProvider, NativePin, NativeSigner, Pin, Platform, Result};
+use crate::{LockedProvider, NativePin, NativeSigner, Pin, Platform, Result, files, vendor};
 
 /// What stays the same from one provider to the next.
 struct Round<'r> {
@@ -176,8 +177,13 @@ impl Chooser<'_> {
         let build = Listing::new(provider, provider.host()).build(version, &platform);
         let own = Hashes::from([Hash::of_zip(zip.digest)]);
         let registries = &self.picker.fetcher.catalogue.registries;
-        let download = |to: &mut File| {
-            registries.ask(&source.host, |r| r.download_zip((&source.name, version), zip, to))
+        let download = |to: &mut File| match vendor::zip(self.project, &build) {
+            Some(path) => File::open(&path)
+                .and_then(|mut file| io::copy(&mut file, to).map(drop))
+                .map_err(files::cannot("read", &path)),
+            None => {
+                registries.ask(&source.host, |r| r.download_zip((&source.name, version), zip, to))
+            }
         };
         let mut hashes = stock.shelve(&build, &own, |shelf, locked| {
             let signed = Expected { hashes: &own, by: "its signed release" };

@@ -11,12 +11,12 @@ use std::thread;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::client::RETRIES;
 use crate::lock::Revision;
 use crate::source::GitSource;
 use crate::store::Store;
 
 const REMOTE: &str = "wardian-source";
-const RETRIES: u32 = 3;
 
 /// What a hook inherits from the repository that it runs in.
 const FOREIGN_VARIABLES: [&str; 7] = [

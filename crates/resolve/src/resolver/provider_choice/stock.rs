@@ -20,6 +20,7 @@ use crate::providers::Demands;
 use crate::resolver::{Move, Picker, VERSIONS_SHOWN, stale};
 use crate::{
     Lock, LockedProvider, NativePin, NativeSigner, Options, Outcome, Platform, Project, Result,
+    vendor,
 };
 
 /// What an `init` has to write and to say about stock providers.
@@ -233,13 +234,14 @@ impl<'a> Stock<'a> {
     ) -> Result<Hashes> {
         let (shelf, expected) = (Shelf::new(&self.project.home, build), self.expected(build));
         let _turn = shelf.reserve()?;
+        let is_vendored = vendor::zip(self.project, build).is_some();
         let is_as_offered = |it: &Stored| offered.is_empty() || !offered.is_disjoint(&it.hashes());
         let (package, outcome) = match shelf.find(expected.map_or(offered, |it| it.hashes)) {
             Found::Sound(package) if is_as_offered(&package) => {
                 (package, Outcome::AlreadyInstalled)
             }
             Found::Damaged(_) => (fetch(&shelf, expected)?, Outcome::Repaired),
-            _ if self.options.offline && !offered.is_empty() => {
+            _ if self.options.offline && !offered.is_empty() && !is_vendored => {
                 let detail =
                     format!("{build} is not in the store. Run `wardian init` without --offline.");
                 return Err(Diagnostic::error("Package not available offline", detail));
