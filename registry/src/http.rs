@@ -9,6 +9,7 @@ mod details;
 mod health;
 mod input;
 mod keys;
+mod launcher;
 mod lifecycle;
 mod links;
 mod namespaces;

@@ -103,11 +103,6 @@ fn a_native_provider_is_served_with_its_checksums() {
     assert!(file("shasums_url").ends_with(line.as_bytes()));
     let elsewhere = "GET /v1/providers/acme/dns/1.0.0/download/linux/arm";
     assert_eq!(registry.replica(0).call(&registry.token, elsewhere, Value::Null).0, 404);
-
-    let main = r#"terraform {
-      required_providers { dns = { source = "$HOST/acme/dns" } }
-    }"#;
-    registry.project(main).refuses(["init"]).says("native provider").says("tofu");
 }
 
 #[test]

@@ -243,6 +243,11 @@ fn open(ui: &Ui) -> Result<Providers, Failure> {
     let settings = settings(ui)?;
     let installed = Installed::open(root, &data_dir, home, &settings)?;
     ui.report(&installed.warning().into_iter().collect());
+    Ok(Providers::new(installed, rights(ui, settings)?, home))
+}
+
+pub fn rights(ui: &Ui, settings: Settings) -> Result<Arc<Rights>, Failure> {
+    let (root, data_dir, home) = (Path::new("."), storage::data_dir(), ui.home()?);
     let [keys, caches @ ..] = home.directories();
     let mut rights = Rights::new(root, settings, keys).with_modules_in(data_dir.join("modules"));
     if let Some(path) = ui.audit_file() {
@@ -250,7 +255,7 @@ fn open(ui: &Ui) -> Result<Providers, Failure> {
         rights = rights.audited(Audit::open(path).or_fail(summary)?);
     }
     caches.into_iter().chain([&*data_dir]).for_each(|dir| rights.protect(dir));
-    Ok(Providers::new(installed, Arc::new(rights), home))
+    Ok(Arc::new(rights))
 }
 
 /// A `provider` block can send credentials elsewhere, so an installed module needs a grant for one.

@@ -42,7 +42,7 @@ pub use envelope::{Envelope, ReleaseStatement, SignatureError, Statement, Verifi
 pub use key::{PublicKey, SigningKey};
 pub use keyring::{Endorsement, Keyring, Standing};
 pub use manifest::{Manifest, ManifestError};
-pub use native::{NativeError, NativeRelease, OpenPgp, PlatformZip};
+pub use native::{Launcher, NativeError, NativeRelease, OpenPgp, PlatformZip};
 pub use notes::{NotedRelease, ReleaseNotes};
 pub use semver::Version;
 pub use tree::{Entry, FilePath, Tree, TreeError, read_dir};

@@ -32,8 +32,6 @@ pub enum ManifestError {
     Incomplete,
     #[error("it is not a WebAssembly component")]
     NotComponent,
-    #[error("it is a native provider, which Wardian cannot run")]
-    Native,
 }
 
 impl Manifest {

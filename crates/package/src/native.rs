@@ -3,6 +3,7 @@
 //! The package holds one file, which lists a zip for each platform by its hash. So the publisher's
 //! signature covers the zips, though they travel and are stored apart.
 
+mod launcher;
 mod openpgp;
 mod zip;
 
@@ -11,6 +12,7 @@ use std::io::{Read, Seek};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::launcher::Launcher;
 pub use self::openpgp::OpenPgp;
 use crate::limits::{self, MIB};
 use crate::{Digest, Hashing, PackageName, SigningKey, Version};

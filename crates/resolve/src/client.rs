@@ -18,7 +18,7 @@ use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use wardian_package::api::{self, GuardOverride, Identity, Problem, Release, VersionList};
-use wardian_package::{Digest, Envelope, Host, PackageName, Version, limits};
+use wardian_package::{Digest, Envelope, Host, Launcher, OpenPgp, PackageName, Version, limits};
 use wardian_syntax::Diagnostic;
 
 pub(crate) use self::transport::RETRIES;
@@ -110,7 +110,7 @@ impl Registry {
         &self,
         package: &PackageName,
         version: &Version,
-        envelope: &Envelope,
+        (envelope, launcher): (&Envelope, Option<OpenPgp>),
         archive: Vec<u8>,
     ) -> Result<Upload> {
         let request = self
@@ -118,6 +118,8 @@ impl Registry {
             .header(api::ENVELOPE_HEADER, envelope.to_json())
             .timeout(UPLOAD_TIMEOUT)
             .body(archive);
+        let launcher = launcher.iter().map(|signature| serde_json::json!(signature).to_string());
+        let request = launcher.fold(request, |request, it| request.header(Launcher::HEADER, it));
         let response = self.send(request)?;
         let created = response.status() == StatusCode::CREATED;
         self.document::<Release>(response)?;

@@ -57,7 +57,7 @@ pub use native::platforms::{HashSource, lock_platforms, mirror_providers};
 pub use native::{Hash, NativeProgram, Platform};
 pub use parallel::in_parallel;
 pub use project::Project;
-pub use providers::Components;
+pub use providers::{Components, require_grant};
 pub use prune::{Pruned, prune};
 pub use publish::{
     Checkout, Draft, Makeup, Member, Provenance, Publisher, Repository, Review, Suggestion, Tag,

@@ -113,6 +113,16 @@ pub(crate) fn invalid_package(pin: &Pin, reason: impl Display) -> Diagnostic {
     Diagnostic::error("Invalid provider package", detail)
 }
 
+/// Fails, naming the command to run, unless all that a provider requests has been granted.
+pub fn require_grant(
+    settings: &Settings,
+    provider: &ProviderAddr,
+    requests: &Capabilities,
+) -> Result<()> {
+    let missing = settings.unanswered(provider, requests);
+    if missing.is_empty() { Ok(()) } else { Err(missing_grant(settings, provider, "", &missing)) }
+}
+
 pub(crate) fn check_grant(
     settings: &Settings,
     provider: &ProviderAddr,
@@ -124,18 +134,27 @@ pub(crate) fn check_grant(
     if missing.is_empty() || grants(settings, provider, version, &missing, consent)? {
         return Ok(());
     }
+    Err(missing_grant(settings, provider, &format!(" {version}"), &missing))
+}
+
+fn missing_grant(
+    settings: &Settings,
+    provider: &ProviderAddr,
+    version: &str,
+    missing: &Capabilities,
+) -> Diagnostic {
     let without_exec = match missing.exec {
         true => "\n\nTo use it without commands, set `exec = false` in its table.",
         false => "",
     };
     let detail = format!(
-        "The provider {provider} {version} requests {missing}, which {} does not grant.\n\n\
+        "The provider {provider}{version} requests {missing}, which {} does not grant.\n\n\
          To allow it, run:\n  {}\nor, to grant all that it requests:\n  \
          wardian grant {provider} --requested{without_exec}",
         settings.path().display(),
         printable(&missing.grant_command(provider)),
     );
-    Err(Diagnostic::error("Missing grant", detail))
+    Diagnostic::error("Missing grant", detail)
 }
 
 /// Whether the user grants what is missing. What the ceiling forbids is not theirs to grant.

@@ -11,14 +11,14 @@ mod select;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use wardian_addr::ProviderAddr;
 use wardian_interface::{Files, Interface};
 use wardian_package::{
-    Entry, FilePath, Input, Kind, Manifest, NativeRelease, PackageAddr, PackageName, Packed,
-    Packer, SigningKey, Tree, TreeError, Version, limits, read_archive,
+    Entry, FilePath, Input, Kind, Launcher, Manifest, NativeRelease, PackageAddr, PackageName,
+    Packed, Packer, SigningKey, Tree, TreeError, Version, limits, read_archive,
 };
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
@@ -39,6 +39,8 @@ pub struct Draft {
     pub interface: Option<Interface>,
     pub manifest: Option<Manifest>,
     pub native: Option<NativeDraft>,
+    /// What stock clients install, if this is a component.
+    launcher: Option<Launcher>,
     pub makeup: Makeup,
     /// The files that hold a private key.
     pub private_keys: Vec<FilePath>,
@@ -97,6 +99,9 @@ impl Draft {
                     format!("{} cannot be published as a provider: {why}.", file.display());
                 Diagnostic::error("Not a provider component", detail)
             })?;
+        let package = PackageAddr::try_from(address).map_err(|error| unpublishable(file, error))?;
+        let launcher = Launcher::write(&mut Cursor::new(Vec::new()), &package.name, &component[..]);
+        let launcher = Some(launcher.map_err(|error| unpublishable(file, error))?);
         let documents = PROVIDER_DOCUMENTS.map(|name| (name, file.with_file_name(name)));
         let documents = documents.into_iter().filter(|(_, path)| is_plain_file(path));
         let made = [(Manifest::COMPONENT_FILE, component), (Manifest::FILE, manifest.to_json())];
@@ -107,7 +112,7 @@ impl Draft {
             .and_then(|files| Packer::pack(&files))
             .map_err(|error| unpublishable(file, error))?;
         let draft = Self::inspect(packed, Kind::Provider, file, &Sources::default())?;
-        Ok(Self { manifest: Some(manifest), ..draft })
+        Ok(Self { manifest: Some(manifest), launcher, ..draft })
     }
 
     /// A native provider, from a directory with a zip for each platform.
@@ -147,6 +152,7 @@ impl Draft {
             interface,
             manifest: None,
             native: None,
+            launcher: None,
             makeup: Makeup::default(),
             private_keys,
         })

@@ -65,12 +65,13 @@ async fn put_zip(
 
 impl Registry {
     /// Checks that a native release can be served as it is. Its zips must be reserved already.
-    pub(super) async fn check_zips(&self, new: &NewRelease) -> Result<()> {
+    /// A launcher is built here, and not sent.
+    pub(super) async fn check_zips(&self, new: &NewRelease, is_launcher: bool) -> Result<()> {
         let (Some(native), package) = (&new.native, &new.statement.package) else { return Ok(()) };
         if !new.signers.contains(&native.openpgp.key) {
             return Err(Error::invalid("the checksums and the release have different signers"));
         }
-        for zip in &native.zips {
+        for zip in native.zips.iter().filter(|_| !is_launcher) {
             if !self.database.was_zip_sent(package, zip.digest).await?
                 || self.blobs.size(zip.digest).await? != Some(zip.size)
             {

@@ -8,7 +8,7 @@ use wardian_interface::guard;
 use wardian_package::api::{ENVELOPE_HEADER, Release, Role};
 use wardian_package::{Envelope, NotedRelease, ReleaseStatement, Verified, limits};
 
-use super::{Need, ReleasePath, Route, Shared, details, upload};
+use super::{Need, ReleasePath, Route, Shared, details, launcher, upload};
 use crate::caller::Caller;
 use crate::db::{Admission, NewRelease};
 use crate::error::{Error, Result};
@@ -49,19 +49,30 @@ async fn publish(
         )));
     }
 
+    let order = launcher::Order::read(&headers, || registry.uploads.scratch())?;
     let file = registry.uploads.receive(body, limits::ARCHIVE_BYTES).await?;
     let signed = statement.clone();
     let inspect = move || {
         let mut checked = upload::check(file, &signed)?;
-        Ok((details::read(&mut checked.file, signed.package.kind(), notes)?, checked))
+        let built = order.map(|order| order.build(&mut checked.file, &signed)).transpose()?;
+        Ok((details::read(&mut checked.file, signed.package.kind(), notes)?, checked, built))
     };
-    let ((details, checked), _turn) = registry.uploads.in_turn(inspect).await?;
+    let ((details, checked, built), _turn) = registry.uploads.in_turn(inspect).await?;
     let upload::Checked { file, archive, native } = checked;
+    let native = native.or_else(|| Some(built.as_ref()?.release.clone()));
 
     let release = Release { envelope, archive };
     let new = NewRelease { statement, signers, release, publisher, native, details };
     let mut admission = registry.database.admission(&new).await?;
-    let store = registry.blobs.put_archive(archive, tokio::fs::File::from_std(file));
+    let is_launched = built.is_some();
+    let store = async {
+        for (digest, file) in
+            built.map(|it| (it.launcher.digest, it.zip)).into_iter().chain([(archive, file)])
+        {
+            registry.blobs.put_archive(digest, tokio::fs::File::from_std(file)).await?;
+        }
+        Result::<_>::Ok(())
+    };
     match &admission {
         Admission::Admitted => {
             let verdict = registry.database.verdict(&new).await?;
@@ -71,7 +82,7 @@ async fn publish(
             let zips = new.native.iter().flat_map(|native| &native.zips);
             let blobs: Vec<_> = zips.map(|zip| zip.digest).chain([archive]).collect();
             let reservation = registry.database.reserve(&blobs).await?;
-            registry.check_zips(&new).await?;
+            registry.check_zips(&new, is_launched).await?;
             store.await?;
             admission = registry.database.add_release(&new, reservation, verdict).await?;
         }

@@ -23,7 +23,8 @@ const PROVIDER: &str = "providers/{namespace}/{name}";
 const MODULE_FILE: &str = "module.tar.gz";
 const CHECKSUMS: &str = "SHA256SUMS";
 const SIGNATURE: &str = "SHA256SUMS.sig";
-const ONLY_WARDIAN: &str = "This is a WebAssembly provider. Only Wardian can run it.";
+const ONLY_WARDIAN: &str =
+    "This component was published without a launcher. Only Wardian can run it.";
 
 pub(super) fn routes() -> Vec<Route> {
     let discovery = async || {
@@ -75,7 +76,7 @@ pub(super) fn version_list(
         let source = source.map_or_else(|| package.to_string(), str::to_owned);
         return Document::of(&json!({"modules": [{"source": source, "versions": versions}]}));
     }
-    // Renovate needs to see WebAssembly versions. Beside native ones they are left out, since a
+    // Renovate needs to see versions with no zips. Beside others they are left out, since a
     // stock client would choose the highest and then find nothing to run.
     let is_native = entries.iter().any(|entry| entry.native.is_some());
     let describe = |entry: &Entry| {

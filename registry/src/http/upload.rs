@@ -39,7 +39,11 @@ impl Uploads {
         Ok(Self { spool, longest_pause, turns: Semaphore::new(TURNS).into() })
     }
 
-    /// Copies a body to a file that has no name, so that not even a crash leaves it behind.
+    /// A file that has no name, so that not even a crash leaves it behind.
+    pub(super) fn scratch(&self) -> Result<File> {
+        Ok(tempfile::tempfile_in(&self.spool)?)
+    }
+
     pub(super) async fn receive(&self, body: Body, limit: u64) -> Result<File> {
         let too_large = || {
             let reason =
@@ -50,7 +54,7 @@ impl Uploads {
         if body.size_hint().lower() > limit {
             return Err(too_large());
         }
-        let mut file = tokio::fs::File::from_std(tempfile::tempfile_in(&self.spool)?);
+        let mut file = tokio::fs::File::from_std(self.scratch()?);
         let mut chunks = body.into_data_stream();
         let (start, mut length) = (Instant::now(), 0);
         let deadline = |length| {

@@ -1,5 +1,7 @@
 //! `wardian provider`
 
+mod serve;
+
 use std::path::Path;
 use std::process::{self, ExitCode};
 use std::{env, fs};
@@ -31,6 +33,8 @@ enum Command {
     /// Build this directory's Rust package as a component, NAME.wasm
     #[command(after_help = "Example:\n  wardian provider build")]
     Build,
+    /// Run a component, in the sandbox, as a provider for tofu or terraform
+    Serve(serve::Args),
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
@@ -43,6 +47,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
             ));
         }
         Command::Build => build(ui)?,
+        Command::Serve(args) => serve::run(&args, ui)?,
     }
     Ok(ExitCode::SUCCESS)
 }

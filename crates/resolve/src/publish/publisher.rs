@@ -155,7 +155,9 @@ impl Publisher {
             native.send_zips(&self.registry, &self.address.name)?;
         }
         let archive = draft.packed.archive.clone();
-        let upload = self.registry.publish(&self.address.name, version, &envelope, archive)?;
+        let launcher = draft.launcher.map(|it| it.sign(&self.address.name, version, key));
+        let signatures = (&envelope, launcher);
+        let upload = self.registry.publish(&self.address.name, version, signatures, archive)?;
         self.assume(version, draft);
         Ok(upload)
     }
