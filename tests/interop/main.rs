@@ -21,6 +21,7 @@ mod rest_provider;
 mod show_json;
 mod state;
 mod stock_clients;
+mod stock_locks;
 mod taking_turns;
 
 /// What the API tests run on.

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use wardian_tests::{Project, Registry, Replica, Run, files_under};
+use wardian_tests::{Project, Registry, Replica, Run, binary, files_under};
 
 use crate::api::support::{as_admin, eventually, member};
 
@@ -101,6 +101,56 @@ fn tofu_and_terraform_install_a_private_module_and_a_native_provider() {
         assert_eq!(project.read(".terraform.lock.hcl").matches("\"zh:").count(), 2);
         let applied = site.as_reader(&project, client, &["apply", "-auto-approve"]);
         applied.exits(0).says("said = \"1.1.0\"");
+    }
+}
+
+#[test]
+fn tofu_and_terraform_apply_a_component_in_the_sandbox_and_wardian_carries_on() {
+    let site = Site::new(Registry::start());
+    site.registry.publish_notes("1.0.0");
+    let address = format!("{}/acme/notes", site.secure.host);
+    let main = format!(
+        "terraform {{\nrequired_providers {{ notes = {{ source = {address:?} }} }}\n}}\n\
+         resource \"notes_note\" \"a\" {{\nname = \"a\"\ncontent = \"one\"\n}}\n"
+    );
+    let (path, wardian) = (env::var_os("PATH").unwrap(), binary("wardian"));
+    let (dir, has_none) =
+        (wardian.parent().unwrap(), |dir: &PathBuf| !dir.join("wardian").exists());
+    let without = env::join_paths(env::split_paths(&path).filter(has_none)).unwrap();
+    let with = env::join_paths(env::split_paths(&without).chain([dir.to_owned()])).unwrap();
+    for client in ["tofu", "terraform"] {
+        let project = Project::with_main(&main);
+        let stock = |args: &[&str]| Run::of(site.client(&project, client, args).env("PATH", &with));
+        let apply = || stock(&["apply", "-auto-approve"]);
+        let ours = |args: &[&str]| site.as_reader(&project, wardian.to_str().unwrap(), args);
+        site.as_reader(&project, client, &["init"]).exits(0).says("key ID");
+        let mut alone = site.client(&project, client, &["plan"]);
+        Run::of(alone.env("PATH", &without)).exits(1).says("WebAssembly");
+        apply().exits(1).says("Missing grant");
+        ours(&["grant", &address, "--requested"]).exits(0);
+        project.write("outside.tf", "provider \"notes\" { directory = \"elsewhere\" }");
+        apply().exits(1).says("elsewhere");
+        assert!(!project.has("elsewhere"));
+        project.write("outside.tf", "");
+        apply().exits(0);
+        assert_eq!(project.read("notes/a"), "one");
+
+        let theirs = project.read(".terraform.lock.hcl");
+        ours(&["init"]).exits(0);
+        assert_eq!(project.read(".terraform.lock.hcl"), theirs);
+        project.ok(["plan", "-detailed-exitcode"]);
+        project.edit("main.tf", "one", "two").ok(["apply", "-auto-approve"]);
+        project.write(".terraform.lock.hcl", theirs.split_once("\nprovider").unwrap().0);
+        ours(&["init"]).exits(0);
+        assert_eq!(project.read(".terraform.lock.hcl"), theirs);
+
+        project.write("notes/b", "found").edit("main.tf", "two", "three");
+        let imported = "import {\nto = notes_note.b\nid = \"b\"\n}\n\
+                        resource \"notes_note\" \"b\" {\nname = \"b\"\ncontent = \"found\"\n}\n";
+        project.write("outside.tf", imported);
+        apply().exits(0).says("1 imported, 0 added, 1 changed");
+        stock(&["destroy", "-auto-approve"]).exits(0);
+        assert!(!project.has("notes/a"));
     }
 }
 

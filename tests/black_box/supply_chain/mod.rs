@@ -9,5 +9,6 @@ mod providers;
 mod publishing;
 mod registry;
 mod resolving;
+mod stock_providers;
 mod story;
 mod tampering;

@@ -128,13 +128,9 @@ fn a_manifest_must_say_what_its_component_says() {
 }
 
 #[test]
-fn a_stock_provider_must_be_built_in_at_an_allowed_version() {
-    let project = Project::new();
-    let old = "terraform {\n  required_providers {\n    random = { version = \"< 1\" }\n  }\n}";
-    for command in ["init", "plan"] {
-        project.write("main.tf", "resource \"unheard_thing\" \"a\" {}");
-        project.refuses([command]).says("hashicorp/unheard is not built in").says("main.tf");
-        project.write("main.tf", format!("{old}\nresource \"random_pet\" \"a\" {{}}"));
-        project.refuses([command]).says("\"< 1\" from the root module");
-    }
+fn a_stock_provider_that_is_nowhere_to_be_had_is_named_where_it_is_used() {
+    let project = Project::with_main("resource \"unheard_thing\" \"a\" {}");
+    project.write("../user/.tofurc", "provider_installation {}");
+    project.refuses(["init"]).says("covers").says("hashicorp/unheard").says("main.tf");
+    project.refuses(["plan"]).says("hashicorp/unheard is not locked").says("main.tf");
 }

@@ -49,6 +49,7 @@ impl fmt::Display for Fingerprint {
     }
 }
 
+#[derive(Debug)]
 pub(crate) struct Signed {
     pub(crate) by: Fingerprint,
     /// The key had expired by the signature's date. A key that has expired since is no concern:
@@ -175,4 +176,46 @@ pub fn trust_openpgp(project: &mut Project, within: &str, key: Fingerprint) -> R
         project.settings.trust(&within, &key.0).map_err(|error| cannot(error.to_string()))?;
     }
     Ok(project.settings.signers(&within).unwrap_or_default().to_vec())
+}
+
+/// GnuPG made the keys and signatures. The RSA key signs with a subkey; it was to last through
+/// 2020, and was then extended through 2023.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &[u8] = b"checksums\n";
+    const LAPSED: &str = include_str!("openpgp/rsa-lapsed.asc");
+    const EXTENDED: &str = include_str!("openpgp/rsa-extended.asc");
+    const ED25519: &str = include_str!("openpgp/ed25519.asc");
+    const IN_2020: &[u8] = include_bytes!("openpgp/rsa-early.sig");
+    const IN_2022: &[u8] = include_bytes!("openpgp/rsa-late.sig");
+    const BY_ED25519: &[u8] = include_bytes!("openpgp/ed25519.sig");
+
+    #[test]
+    fn the_signer_is_the_primary_key_among_those_listed() {
+        let signer = |signature| verify(TEXT, signature, &["junk", ED25519, LAPSED]).unwrap().by.0;
+        assert_eq!(signer(IN_2020), "openpgp:E0C1D924B33BCB8416FC1F2DE2ED9B26253116CC");
+        assert_eq!(signer(BY_ED25519), "openpgp:672CF5556CB1F8F1AB972F42FD2BCBFC1E7836F4");
+    }
+
+    #[test]
+    fn expiry_goes_by_the_date_of_the_signature() {
+        let was_expired =
+            |signature, keys: &[&str]| verify(TEXT, signature, keys).unwrap().was_expired;
+        assert!(!was_expired(IN_2020, &[LAPSED]));
+        assert!(was_expired(IN_2022, &[LAPSED]));
+        assert!(!was_expired(IN_2022, &[LAPSED, EXTENDED]));
+    }
+
+    #[test]
+    fn other_text_other_keys_and_revoked_keys_are_refused() {
+        assert!(verify(b"other\n", IN_2020, &[LAPSED]).is_err());
+        assert!(verify(TEXT, IN_2020, &[ED25519]).is_err());
+        assert!(
+            (0..BY_ED25519.len()).all(|cut| verify(TEXT, &BY_ED25519[..cut], &[ED25519]).is_err())
+        );
+        let revoked = include_str!("openpgp/ed25519-revoked.asc");
+        assert!(verify(TEXT, BY_ED25519, &[revoked]).unwrap_err().contains("revoked"));
+    }
 }

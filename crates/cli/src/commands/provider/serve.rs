@@ -40,7 +40,7 @@ fn load(args: &Args, ui: &Ui) -> Result<Arc<dyn Plugin>, Failure> {
         fs::read(&args.file).or_fail(format_args!("Cannot read {}", args.file.display()))?;
     let (rights, cache) =
         (project::rights(ui, project::settings(ui)?)?, ui.home()?.compile_cache());
-    let loaded = Sandbox::new(cache, rights.clone()).described_component(&address, &bytes);
+    let loaded = Sandbox::new(cache, rights.clone()).described_component(&address, bytes);
     let (plugin, description) =
         loaded.or_fail(format_args!("Cannot load the provider {address}"))?;
     wardian_resolve::require_grant(rights.settings(), &address, &description.capabilities)?;
