@@ -20,11 +20,8 @@ resource "null_resource" "a" {}
 fn project(host: &str) -> Project {
     let peers = env::var_os("TF_CLI_CONFIG_FILE").expect("source .ci/peers.sh first");
     let project = Project::with_main(MAIN);
-    let mirror = project.path("../mirror");
-    fs::create_dir(&mirror).unwrap();
-    let packages = Path::new(&peers).with_file_name("plugins").join(host);
-    std::os::unix::fs::symlink(packages, mirror.join(host)).unwrap();
-    let method = format!("filesystem_mirror {{\npath = {mirror:?}\n}}");
+    let mirror = Path::new(&peers).with_file_name("plugins");
+    let method = format!("filesystem_mirror {{\npath = {mirror:?}\ninclude = [\"{host}/*/*\"]\n}}");
     let settings = format!("disable_checkpoint = true\nprovider_installation {{\n{method}\n}}\n");
     project.write("../user/.terraformrc", settings);
     project
