@@ -60,6 +60,7 @@ const ROUTES: &[(&str, Level, u16)] = &[
     ("GET /api/v1/PROVIDER/{version}/details", Reader, 200),
     ("GET /api/v1/PROVIDER/overrides", Reader, 200),
     ("PUT /api/v1/PROVIDER/zips/{file}", Publisher, 400),
+    ("GET /api/v1/PROVIDER/{version}/zips/{file}", Reader, 400),
     ("GET /api/v1/namespaces/{namespace}/keys", Reader, 200),
     ("GET /api/v1/namespaces/{namespace}/unvouched", Reader, 200),
     ("POST /api/v1/namespaces/{namespace}/endorsements", Owner, 400),

@@ -1,12 +1,13 @@
 //! `tofu`, `terraform` and Renovate use the registry, over HTTPS.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use wardian_tests::{Project, Registry, Replica, Run, binary, files_under};
+use wardian_tests::{Project, Registry, Replica, Run, binary, files_under, repository};
 
 use crate::api::support::{as_admin, eventually, member};
 
@@ -104,6 +105,49 @@ fn tofu_and_terraform_install_a_private_module_and_a_native_provider() {
     }
 }
 
+/// `PATH` without any `wardian`, and with the one under test.
+fn paths() -> [OsString; 2] {
+    let (path, wardian) = (env::var_os("PATH").unwrap(), binary("wardian"));
+    let others = || env::split_paths(&path).filter(|dir| !dir.join("wardian").exists());
+    let own = wardian.parent().map(Path::to_owned);
+    [env::join_paths(others()).unwrap(), env::join_paths(others().chain(own)).unwrap()]
+}
+
+#[test]
+fn stock_clients_reach_the_functions_data_and_ephemeral_resources_of_components() {
+    let site = Site::new(Registry::start());
+    let sources = ["time", "random", "null"].map(|name| {
+        let component = repository().join(format!("plugins/{name}/{name}.wasm"));
+        site.registry.publish(&component, &format!("acme/{name}"), "1.0.0");
+        format!("{name} = {{ source = \"{}/acme/{name}\" }}\n", site.secure.host)
+    });
+    let blocks = r#"
+      data "null_data_source" "a" { inputs = { said = "read" } }
+      ephemeral "random_password" "a" {
+        length = 9
+        lifecycle {
+          postcondition {
+            condition     = length(self.result) == 9
+            error_message = "It was not opened."
+          }
+        }
+      }
+      resource "random_id" "a" { byte_length = 4 }
+      output "said" { value = data.null_data_source.a.outputs.said }
+      output "year" { value = provider::time::rfc3339_parse("2031-01-01T00:00:00Z").year }
+    "#;
+    let main = format!("terraform {{\nrequired_providers {{\n{}}}\n}}\n{blocks}", sources.concat());
+    let [_, path] = paths();
+    for client in ["tofu", "terraform"] {
+        let project = Project::with_main(&main);
+        let stock = |args: &[&str]| Run::of(site.client(&project, client, args).env("PATH", &path));
+        site.as_reader(&project, client, &["init"]).exits(0);
+        stock(&["apply", "-auto-approve"]).exits(0).says("year = 2031").says("said = \"read\"");
+        project.edit("main.tf", "byte_length = 4", "byte_length = 5");
+        stock(&["plan"]).exits(0).says("forces replacement");
+    }
+}
+
 #[test]
 fn tofu_and_terraform_apply_a_component_in_the_sandbox_and_wardian_carries_on() {
     let site = Site::new(Registry::start());
@@ -113,11 +157,7 @@ fn tofu_and_terraform_apply_a_component_in_the_sandbox_and_wardian_carries_on() 
         "terraform {{\nrequired_providers {{ notes = {{ source = {address:?} }} }}\n}}\n\
          resource \"notes_note\" \"a\" {{\nname = \"a\"\ncontent = \"one\"\n}}\n"
     );
-    let (path, wardian) = (env::var_os("PATH").unwrap(), binary("wardian"));
-    let (dir, has_none) =
-        (wardian.parent().unwrap(), |dir: &PathBuf| !dir.join("wardian").exists());
-    let without = env::join_paths(env::split_paths(&path).filter(has_none)).unwrap();
-    let with = env::join_paths(env::split_paths(&without).chain([dir.to_owned()])).unwrap();
+    let (wardian, [without, with]) = (binary("wardian"), paths());
     for client in ["tofu", "terraform"] {
         let project = Project::with_main(&main);
         let stock = |args: &[&str]| Run::of(site.client(&project, client, args).env("PATH", &with));

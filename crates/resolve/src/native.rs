@@ -156,7 +156,7 @@ pub(crate) struct Build {
 }
 
 impl Build {
-    pub(crate) fn zip_name(&self) -> String {
+    fn zip_name(&self) -> String {
         format!("{}_{}_{}.zip", self.listing.program(), self.version, self.platform)
     }
 

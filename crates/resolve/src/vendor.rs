@@ -8,9 +8,8 @@ use wardian_syntax::Diagnostic;
 use crate::files::{self, Readers, cannot};
 use crate::install::unpack_into;
 use crate::listing::ModuleList;
-use crate::native::Build;
 use crate::store::{Expected, Store};
-use crate::{Pin, Platform, Project, Resolution, Result, mirror_providers};
+use crate::{Pin, Platform, Resolution, Result, mirror_providers};
 
 /// In the root module.
 pub const DIR: &str = "wardian-vendor";
@@ -63,12 +62,6 @@ impl Resolution<'_> {
 
 pub(crate) fn modules_dir() -> PathBuf {
     Path::new(DIR).join(MODULES)
-}
-
-/// Where a stock provider's zip is, if it has been vendored.
-pub(crate) fn zip(project: &Project, build: &Build) -> Option<PathBuf> {
-    let dir = project.path(DIR).join(PROVIDERS).join(build.listing.to_string());
-    Some(dir.join(build.zip_name())).filter(|path| path.exists())
 }
 
 /// With its signatures and its namespace's endorsements.

@@ -33,9 +33,10 @@ async fn zip(
     Segment(FileName { file }): Segment<FileName>,
     held: Held,
 ) -> Result<Response> {
+    let named = file.parse().map_err(Error::invalid)?;
     let found = registry.find(&package, &version).await?;
     let zips = found.native.iter().flat_map(|native| &native.zips);
-    let digest = zips.map(|zip| zip.digest).find(|digest| digest.to_string() == file);
+    let digest = zips.map(|zip| zip.digest).find(|digest| *digest == named);
     let missing = || Error::not_found(format_args!("such zip in {package} {version}"));
     registry.send_blob(digest.ok_or_else(missing)?, "application/zip", &held).await
 }

@@ -294,6 +294,16 @@ fn a_mirror_made_from_the_lock_serves_over_the_network() {
 }
 
 #[test]
+fn a_mirrored_launcher_is_not_taken_for_a_stock_provider() {
+    let project = mirrored("127.0.0.1:1/acme/dns", "1.0.0");
+    for file in ["terraform-provider-dns", "provider.wasm"] {
+        project.write(format!("../mirror/127.0.0.1:1/acme/dns/1.0.0/{}/{file}", platform()), "");
+    }
+    project.refuses(["init"]).says("launcher of a component");
+    project.refuses(["provider", "serve", "main.tf"]).says("for tofu or terraform to start");
+}
+
+#[test]
 fn a_shipped_request_must_be_granted() {
     let project = mirrored("hashicorp/vault", "1.0.0");
     let dir = "../mirror/registry.opentofu.org/hashicorp/vault/1.0.0";
@@ -315,9 +325,13 @@ fn our_registry_vouches_for_a_stock_provider_with_its_signed_release() {
     project.ok(["init"]).says("signed by ed25519:").says("First use");
     assert_eq!(project.read("wardian.lock").matches("zh:").count(), 2);
     project.ok(["init", "--locked", "--offline"]).says("verified");
+    project.ok(["vendor"]);
+    let forget = || fs::remove_dir_all(project.home().join("store-v1/native")).unwrap();
+    forget();
+    project.ok(["init", "--locked", "--offline"]).says("installed");
+    fs::remove_dir_all(project.path("wardian-vendor")).unwrap();
 
     registry.publisher.ok(["yank", &address, "--version=1.0.0", "--reason=Old"]);
-    let forget = || fs::remove_dir_all(project.home().join("store-v1/native")).unwrap();
     forget();
     project.ok(["init", "--locked"]).says("installed").says("yanked");
 

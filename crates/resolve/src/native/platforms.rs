@@ -60,7 +60,7 @@ pub fn lock_platforms(
             let locked = Expected { hashes: &pin.hashes, by: Lock::FILE_NAME };
             let _turn = shelf.reserve()?;
             let mut found: Hashes =
-                offer.fetch(&build, &shelf, is_signed.then_some(locked))?.hashes();
+                offer.fetch(&build, &shelf, is_signed.then_some(locked).as_slice())?.hashes();
             if signer.is_some() && !is_signed {
                 found.extend(offer.all_hashes()?);
             }
@@ -97,7 +97,7 @@ pub fn mirror_providers(
                 Found::Absent | Found::Damaged(_) => {
                     let source = Source::new(project, Some(&discovery), build.listing.clone())?;
                     let locked = Expected { hashes: &pin.hashes, by: Lock::FILE_NAME };
-                    source.offer(&build)?.fetch(&build, &shelf, Some(locked))?
+                    source.offer(&build)?.fetch(&build, &shelf, &[locked])?
                 }
             };
             mirrors::lay_out(dir, &build, &package)?;

@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use wardian_package::Digest;
+use wardian_package::{Digest, Manifest};
 use wardian_syntax::Diagnostic;
 
 use super::{Build, Hash, Hashes, NativeProgram, contents, stamp};
@@ -147,6 +147,10 @@ impl Stored {
 
     pub(crate) fn hashes(&self) -> Hashes {
         self.zip().map(|(_, hash)| hash).into_iter().chain([self.hash()]).collect()
+    }
+
+    pub(crate) fn is_launcher(&self) -> bool {
+        self.files().join(Manifest::COMPONENT_FILE).exists()
     }
 
     pub(super) fn files(&self) -> PathBuf {

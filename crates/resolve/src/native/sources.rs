@@ -153,6 +153,12 @@ impl<'a> Source<'a> {
         first.unwrap_or_else(|| Err(self.lacks(build)))
     }
 
+    /// The build's zip, from the first mirror that has it and can be reached.
+    pub(crate) fn mirrored_zip(mut self, build: &Build) -> Option<Offer> {
+        self.places.retain(|place| *place != Place::Direct);
+        self.offer(build).ok().filter(|offer| !matches!(offer.archive, Archive::Directory(_)))
+    }
+
     fn lacks(&self, what: &dyn ToString) -> Diagnostic {
         let what = what.to_string();
         if self.discovery.is_none() {
@@ -194,11 +200,13 @@ impl Offer {
         &self,
         build: &Build,
         shelf: &Shelf<'_>,
-        locked: Option<Expected<'_>>,
+        locked: &[Expected<'_>],
     ) -> Result<Stored> {
         let by = if self.signed.is_some() { "its signed checksums" } else { "its source's index" };
-        let expected: Vec<_> =
-            [Expected { hashes: &self.hashes, by }].into_iter().chain(locked).collect();
+        let expected: Vec<_> = [Expected { hashes: &self.hashes, by }]
+            .into_iter()
+            .chain(locked.iter().copied())
+            .collect();
         match &self.archive {
             Archive::Directory(dir) => shelf.add(Incoming::Directory(dir), &expected),
             Archive::Remote(url) => {

@@ -5,7 +5,6 @@ mod stock;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::fs::File;
-use std::io;
 
 use wardian_addr::ProviderAddr;
 use wardian_grants::Capabilities;
@@ -16,13 +15,14 @@ use wardian_syntax::{Diagnostic, Diagnostics};
 use self::stock::Stock;
 pub use self::stock::{NativeSelection, StockChanges};
 use super::{Chooser, Resolver};
+use crate::catalogue::not_stored;
 use crate::discovery::Discovery;
 use crate::fetch::Fetched;
 use crate::install::{self, Placement};
 use crate::native::shelf::{Expected, Incoming};
 use crate::native::{Hash, Hashes, Listing};
 use crate::providers::{self, Components, Demands};
-use crate::{LockedProvider, NativePin, NativeSigner, Pin, Platform, Result, files, vendor};
+use crate::{LockedProvider, NativePin, NativeSigner, Pin, Platform, Result};
 
 /// What stays the same from one provider to the next.
 struct Round<'r> {
@@ -177,18 +177,18 @@ impl Chooser<'_> {
         let build = Listing::new(provider, provider.host()).build(version, &platform);
         let own = Hashes::from([Hash::of_zip(zip.digest)]);
         let registries = &self.picker.fetcher.catalogue.registries;
-        let download = |to: &mut File| match vendor::zip(self.project, &build) {
-            Some(path) => File::open(&path)
-                .and_then(|mut file| io::copy(&mut file, to).map(drop))
-                .map_err(files::cannot("read", &path)),
-            None => {
-                registries.ask(&source.host, |r| r.download_zip((&source.name, version), zip, to))
-            }
+        let download = |to: &mut File| {
+            registries.ask(&source.host, |r| r.download_zip((&source.name, version), zip, to))
         };
+        let mirrors = stock.source(provider)?;
         let mut hashes = stock.shelve(&build, &own, |shelf, locked| {
             let signed = Expected { hashes: &own, by: "its signed release" };
-            let expected: Vec<_> = [signed].into_iter().chain(locked).collect();
-            shelf.add(Incoming::Zip(&download), &expected)
+            let expected: Vec<_> = [signed].iter().chain(locked).copied().collect();
+            match mirrors.mirrored_zip(&build) {
+                Some(offer) => offer.fetch(&build, shelf, &expected),
+                None if self.picker.options.offline => Err(not_stored(&build)),
+                None => shelf.add(Incoming::Zip(&download), &expected),
+            }
         })?;
         hashes.extend(release.zips.iter().map(|zip| Hash::of_zip(zip.digest)));
         let version = version.clone();

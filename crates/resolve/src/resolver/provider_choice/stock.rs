@@ -20,7 +20,6 @@ use crate::providers::Demands;
 use crate::resolver::{Move, Picker, VERSIONS_SHOWN, stale};
 use crate::{
     Lock, LockedProvider, NativePin, NativeSigner, Options, Outcome, Platform, Project, Result,
-    vendor,
 };
 
 /// What an `init` has to write and to say about stock providers.
@@ -104,7 +103,7 @@ impl<'a> Stock<'a> {
         self.theirs.as_ref()?.entries.get(listing)
     }
 
-    fn source(&self, provider: &ProviderAddr) -> Result<Source<'a>> {
+    pub(super) fn source(&self, provider: &ProviderAddr) -> Result<Source<'a>> {
         match self.listing(provider) {
             Some(listing) => Source::new(self.project, self.discovery, listing),
             None => Source::unplaced(self.project, self.discovery, provider),
@@ -230,24 +229,26 @@ impl<'a> Stock<'a> {
         &mut self,
         build: &Build,
         offered: &Hashes,
-        fetch: impl FnOnce(&Shelf<'_>, Option<Expected<'_>>) -> Result<Stored>,
+        fetch: impl FnOnce(&Shelf<'_>, &[Expected<'_>]) -> Result<Stored>,
     ) -> Result<Hashes> {
         let (shelf, expected) = (Shelf::new(&self.project.home, build), self.expected(build));
         let _turn = shelf.reserve()?;
-        let is_vendored = vendor::zip(self.project, build).is_some();
         let is_as_offered = |it: &Stored| offered.is_empty() || !offered.is_disjoint(&it.hashes());
         let (package, outcome) = match shelf.find(expected.map_or(offered, |it| it.hashes)) {
             Found::Sound(package) if is_as_offered(&package) => {
                 (package, Outcome::AlreadyInstalled)
             }
-            Found::Damaged(_) => (fetch(&shelf, expected)?, Outcome::Repaired),
-            _ if self.options.offline && !offered.is_empty() && !is_vendored => {
-                let detail =
-                    format!("{build} is not in the store. Run `wardian init` without --offline.");
-                return Err(Diagnostic::error("Package not available offline", detail));
-            }
-            _ => (fetch(&shelf, expected)?, Outcome::Installed),
+            Found::Damaged(_) => (fetch(&shelf, expected.as_slice())?, Outcome::Repaired),
+            _ => (fetch(&shelf, expected.as_slice())?, Outcome::Installed),
         };
+        if package.is_launcher() {
+            let detail = format!(
+                "The mirror has {build} as the launcher of a component, which is for stock clients. \
+                 Let provider_installation reach its registry with `direct`, and Wardian installs \
+                 the signed component."
+            );
+            return Err(Diagnostic::error("Not a stock provider", detail));
+        }
         let mut hashes = expected.map_or_else(|| package.hashes(), |it| it.hashes.clone());
         if !self.options.locked {
             hashes.insert(package.hash());
@@ -336,7 +337,7 @@ impl<'a> Stock<'a> {
         let offer: Offer = source.only(Place::Direct).offer(&build).ok()?;
         let shelf = Shelf::new(&self.project.home, &build);
         let _turn = shelf.reserve().ok()?;
-        let own = offer.fetch(&build, &shelf, None).ok()?.hashes();
+        let own = offer.fetch(&build, &shelf, &[]).ok()?.hashes();
         Some(&own | &offer.all_hashes().ok()?)
     }
 }
