@@ -102,12 +102,12 @@ fn the_local_backend_and_state_options_choose_the_file() {
 #[test]
 fn another_backend_is_never_mistaken_for_an_empty_state() {
     let project = Project::with_main(PAIR);
-    project.write("backend.tf", "terraform {\n backend \"s3\" {}\n}");
-    project.refuses(APPLY).says("no \"s3\" backend").says("backend.tf");
-    project.refuses(["output"]).says("no \"s3\" backend");
+    project.write("backend.tf", "terraform {\n backend \"oss\" {}\n}");
+    project.refuses(APPLY).says("no \"oss\" backend").says("backend.tf");
+    project.refuses(["output"]).says("no \"oss\" backend");
     project.write("backend.tf", "");
-    project.write(".terraform/terraform.tfstate", r#"{"backend":{"type":"s3","config":{}}}"#);
-    project.refuses(APPLY).says("no \"s3\" backend");
+    project.write(".terraform/terraform.tfstate", r#"{"backend":{"type":"oss","config":{}}}"#);
+    project.refuses(APPLY).says("no \"oss\" backend");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 #[path = "../api/mod.rs"]
 mod api;
+mod backends;
 mod backup;
 mod capabilities;
 mod commands;

@@ -6,6 +6,7 @@
 #[path = "../api/mod.rs"]
 mod api;
 mod authoring;
+mod backends;
 mod backup;
 mod certificates;
 mod changes;

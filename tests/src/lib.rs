@@ -11,6 +11,7 @@
 // Like the tests that it serves, the harness reports trouble by panicking.
 #![allow(clippy::unwrap_used)]
 
+mod azurite;
 mod binaries;
 mod daemon;
 pub mod encryption;
@@ -30,6 +31,7 @@ mod run;
 mod s3;
 pub mod scenario;
 
+pub use azurite::Azurite;
 pub use binaries::{binary, kept, repository, use_binaries_in};
 pub use gitea::Gitea;
 pub use kubernetes::Cluster;

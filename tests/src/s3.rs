@@ -46,6 +46,19 @@ impl Bucket {
         format!("s3://{}/registry", self.name)
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// All of an `s3` backend's settings but its key. They send no request to any other server.
+    pub fn backend_settings(&self) -> String {
+        format!(
+            "bucket = {:?}\nendpoints = {{ s3 = \"http://127.0.0.1:{}\" }}\nuse_path_style = true\n\
+             skip_credentials_validation = true\nskip_requesting_account_id = true",
+            self.name, self.port
+        )
+    }
+
     /// What a client needs to reach this server, and no other.
     pub fn environment(&self) -> [(&'static str, String); 6] {
         [

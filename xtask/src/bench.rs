@@ -1,5 +1,6 @@
 //! Measures each speed target beside its peer, in one run.
 
+mod backend;
 mod commands;
 mod engine;
 mod growth;
@@ -45,6 +46,8 @@ enum Suite {
     Init,
     /// A component's start, and 1,000 `rest` resources on a slow API
     Providers,
+    /// 1,000 resources with their state on an S3 server
+    Backend,
     /// The registry beside nginx, at 100,000 versions
     Registry,
 }
@@ -61,6 +64,7 @@ pub fn run(Args { suites, bin_dir, chart }: Args) -> Result<ExitCode> {
             Suite::Commands => commands::run(&mut scores),
             Suite::Init => init::run(&mut scores),
             Suite::Providers => providers::run(&mut scores),
+            Suite::Backend => backend::run(&mut scores),
             Suite::Registry => registry::run(&mut scores),
         }?;
     }

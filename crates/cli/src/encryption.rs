@@ -53,7 +53,7 @@ pub fn of(
         return Ok(Encryption::default());
     }
     let declared = declared(ui, root)?;
-    let values = Values { ui, inputs };
+    let values = Values { ui, inputs, purpose: "The encryption block" };
     let encryption = declared.evaluate(&EarlyScope::root(ui.sources(), root, files, &values))?;
     Ok(ui.keys.encryption.get_or_init(|| encryption).clone())
 }
@@ -100,9 +100,11 @@ pub fn warn_of_plain_copies(ui: &Ui, session: &Session) {
     }
 }
 
-struct Values<'a> {
-    ui: &'a Ui,
-    inputs: &'a dyn Fn() -> Result<Inputs, Failure>,
+/// What the blocks that say how to reach the state may use.
+pub struct Values<'a> {
+    pub ui: &'a Ui,
+    pub purpose: &'static str,
+    pub inputs: &'a dyn Fn() -> Result<Inputs, Failure>,
 }
 
 impl Values<'_> {
@@ -138,7 +140,7 @@ fn first_error(failure: Failure) -> Diagnostic {
 
 impl RootValues for Values<'_> {
     fn purpose(&self) -> &str {
-        "The encryption block"
+        self.purpose
     }
 
     fn given(&self, _: &Module, variable: &Variable) -> Result<Option<Value>, Diagnostic> {
@@ -170,7 +172,7 @@ impl Host for Values<'_> {
     }
 
     fn list_files(&self, _: &str) -> Result<Vec<String>, String> {
-        Err("the encryption block can read a file, but not list a directory".to_owned())
+        Err("this block can read a file, but not list a directory".to_owned())
     }
 
     fn clock(&self) -> Clock {

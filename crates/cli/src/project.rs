@@ -132,16 +132,25 @@ impl<'a> Project<'a> {
     }
 
     pub fn storage(&self) -> Result<Storage, Failure> {
-        Storage::of(&self.config.module, self.encryption()?)
+        self.storage_with(self.encryption()?)
+    }
+
+    pub fn storage_with(&self, encryption: Encryption) -> Result<Storage, Failure> {
+        let Config { module, files, .. } = &self.config;
+        Storage::of(self.ui, (module, files), &|| self.early_inputs(), encryption)
+    }
+
+    /// Their warnings are left for when the engine asks.
+    fn early_inputs(&self) -> Result<Inputs, Failure> {
+        match self.collected() {
+            (_, diagnostics) if diagnostics.has_errors() => Err(diagnostics.into()),
+            (inputs, _) => Ok(inputs),
+        }
     }
 
     pub fn encryption(&self) -> Result<Encryption, Failure> {
         let Config { module, files, .. } = &self.config;
-        let inputs = || match self.collected() {
-            (_, diagnostics) if diagnostics.has_errors() => Err(diagnostics.into()),
-            (inputs, _) => Ok(inputs),
-        };
-        let encryption = encryption::of(self.ui, (module, files), &inputs)?;
+        let encryption = encryption::of(self.ui, (module, files), &|| self.early_inputs())?;
         Ok(self.gate.encryption.get_or_init(|| encryption).clone())
     }
 

@@ -1,29 +1,34 @@
 //! Finds the state that a command works on.
 
+mod planned;
+mod record;
+mod setup;
+mod target;
+
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs, io};
+use std::{env, fs};
 
-use serde::Deserialize;
 use wardian_addr::Origin;
 use wardian_encryption::Encryption;
 use wardian_grants::Rights;
-use wardian_lang::{Module, ModuleFiles, eval_constant};
-use wardian_plan::BackendSettings;
+use wardian_lang::{Inputs, Module, ModuleFiles};
 use wardian_state::{
     Backend, Backup, Cipher, LocalBackend, Locking, Session, State, Store, Workspace,
 };
-use wardian_syntax::{Diagnostic, Diagnostics, Item};
-use wardian_value::{Str, Type, Value};
+use wardian_value::{Str, Value};
 
+pub use self::planned::{WITHHELD, redact};
+pub use self::record::Record;
+pub use self::setup::Setup;
+pub use self::target::Target;
 use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::operation::session;
 use crate::options::{self, StateFile, WriteOptions};
 use crate::ui::Ui;
-
-const SETTINGS: [&str; 2] = ["path", "workspace_dir"];
 
 pub fn data_dir() -> PathBuf {
     env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or(".terraform".into()).into()
@@ -43,18 +48,53 @@ pub fn root_files() -> Result<ModuleFiles, Failure> {
 }
 
 pub struct Storage {
-    pub backend: LocalBackend,
+    pub target: Target,
     pub workspace: Workspace,
     pub encryption: Encryption,
+    setup: Setup,
+    /// The directory has yet to note this backend, which lets a later change be noticed.
+    is_unrecorded: Cell<bool>,
+    /// For commands that only read or edit a state, `-state` wins over a remote backend.
+    may_use_file: bool,
+    has_stray_file: bool,
 }
 
 impl Storage {
-    pub fn of(root: &Module, encryption: Encryption) -> Result<Self, Failure> {
-        Ok(Self {
-            backend: backend(root.backend.as_ref())?,
-            workspace: current_workspace()?,
+    pub fn new(setup: Setup, target: Target, workspace: Workspace, encryption: Encryption) -> Self {
+        let is_unrecorded = Cell::new(false);
+        Self {
+            target,
+            workspace,
             encryption,
-        })
+            setup,
+            is_unrecorded,
+            may_use_file: false,
+            has_stray_file: false,
+        }
+    }
+
+    /// Refuses a backend other than the last one used here, where the states may still be.
+    pub fn of(
+        ui: &Ui,
+        root: (&Module, &ModuleFiles),
+        inputs: &dyn Fn() -> Result<Inputs, Failure>,
+        encryption: Encryption,
+    ) -> Result<Self, Failure> {
+        let (mut setup, record) = (Setup::declared(ui, root, inputs)?, Record::load()?);
+        record.iter().try_for_each(|record| record.complete(ui, &mut setup))?;
+        let target = setup.target()?;
+        let is_remote = matches!(target, Target::Remote(_));
+        let previous = match &record {
+            Some(record) => (record.identity != target.identity()).then(|| record.location.clone()),
+            None if is_remote => forgotten_local_state()?,
+            None => None,
+        };
+        if let Some(previous) = previous {
+            return Err(changed(&previous, &target));
+        }
+        let storage = Self::new(setup, target, current_workspace()?, encryption);
+        storage.is_unrecorded.set(is_remote && record.is_none());
+        Ok(storage)
     }
 
     /// For commands that need no configuration. They are how a broken one gets repaired, so its
@@ -71,31 +111,63 @@ impl Storage {
         {
             return Err(diagnostics.into());
         }
-        Self::of(&root, encryption::here(ui)?)
+        let storage = Self::of(ui, (&root, &files), &|| ui.inputs(&root), encryption::here(ui)?)?;
+        Ok(Self { may_use_file: true, ..storage })
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        self.target.backend()
+    }
+
+    pub fn with_workspace(self, workspace: Workspace) -> Self {
+        Self { workspace, ..self }
     }
 
     pub fn reading(mut self, file: &StateFile) -> Self {
-        self.backend.state.clone_from(&file.state);
+        if file.state.is_some() && self.may_use_file && matches!(self.target, Target::Remote(_)) {
+            self.target = Target::Local(LocalBackend::default());
+            self.is_unrecorded.set(false);
+        }
+        match &mut self.target {
+            Target::Local(local) => local.state.clone_from(&file.state),
+            Target::Remote(_) => self.has_stray_file = file.state.is_some(),
+        }
         self
     }
 
     pub fn writing(mut self, options: &WriteOptions, default_backup: Backup) -> Self {
-        self.backend.state_out.clone_from(&options.state_out);
-        self.backend.backup = options::backup(options.backup.as_deref(), default_backup);
-        self.reading(&options.file)
+        self = self.reading(&options.file);
+        match &mut self.target {
+            Target::Local(local) => {
+                local.state_out.clone_from(&options.state_out);
+                local.backup = options::backup(options.backup.as_deref(), default_backup);
+            }
+            Target::Remote(_) => {
+                let has_backup = matches!(
+                    options::backup(options.backup.as_deref(), Backup::Off),
+                    Backup::At(_)
+                );
+                self.has_stray_file |= options.state_out.is_some() || has_backup;
+            }
+        }
+        self
     }
 
-    /// What a saved plan remembers. Options are left out, since each command has its own.
-    pub fn settings(&self) -> BackendSettings {
-        let paths = [&self.backend.path, &self.backend.workspace_dir];
-        let values = paths.map(|path| Value::string(&*path.to_string_lossy()));
-        let config = Value::object(SETTINGS.map(Str::from).into_iter().zip(values).collect());
-        BackendSettings { kind: "local".into(), config }
+    /// Turns to a file in place of the backend. False if that is the state in use already.
+    pub fn switch_to_file(&mut self, path: PathBuf, backup: Backup) -> bool {
+        let is_same = matches!(&self.target, Target::Local(local) if local.state_path(&self.workspace) == path);
+        self.target =
+            Target::Local(LocalBackend { state: Some(path), backup, ..LocalBackend::default() });
+        !is_same
     }
 
     /// Puts the state's files beyond every grant, whatever they are called.
     pub fn protect(&self, rights: &Rights) {
-        let LocalBackend { path, workspace_dir, state, state_out, backup } = &self.backend;
+        let Target::Local(LocalBackend { path, workspace_dir, state, state_out, backup }) =
+            &self.target
+        else {
+            return;
+        };
         let backup = if let Backup::At(path) = backup { Some(path) } else { None };
         let paths = [path, workspace_dir].into_iter().chain(state).chain(state_out).chain(backup);
         paths.for_each(|path| rights.protect(path));
@@ -103,7 +175,13 @@ impl Storage {
 
     /// Opens the state, and says what was found of an apply that did not finish.
     pub fn open(&self, ui: &Ui, locking: Locking<'_>) -> Result<Session, Failure> {
+        if matches!(self.target, Target::Remote(_)) {
+            fs::create_dir_all(data_dir()).or_fail("Cannot make the directory for the journal")?;
+        }
         let session = session::open(ui, self.store()?, locking, self.encryption.state())?;
+        if self.is_unrecorded.take() {
+            Record::save(ui, &self.setup, &self.target)?;
+        }
         if self.encryption.encrypts_state() {
             encryption::warn_of_plain_copies(ui, &session);
         }
@@ -111,7 +189,32 @@ impl Storage {
     }
 
     pub fn store(&self) -> Result<Box<dyn Store>, Failure> {
-        Ok(self.backend.store(&self.workspace))
+        if self.has_stray_file {
+            let detail = "-state, -state-out and -backup name local files, and this state is in a \
+                          remote backend. Leave them out. `wardian state pull` makes a copy.";
+            return Err(Failure::new("Incompatible options", detail));
+        }
+        Ok(self.target.store(&self.workspace)?)
+    }
+
+    /// A remote workspace exists only once it has a state, so it gets an empty one by default.
+    pub fn create_workspace(
+        &self,
+        ui: &Ui,
+        locking: Locking<'_>,
+        state: Option<State>,
+    ) -> Result<(), Failure> {
+        self.backend().create_workspace(&self.workspace)?;
+        if let Some(state) =
+            state.or_else(|| matches!(self.target, Target::Remote(_)).then(State::default))
+        {
+            let mut session = self.open(ui, locking)?;
+            if session.exists() {
+                return Err(wardian_state::Error::WorkspaceExists(self.workspace.clone()).into());
+            }
+            session.save(state)?;
+        }
+        Ok(())
     }
 
     /// Reads the state without locking it. `None` if there is none.
@@ -122,10 +225,9 @@ impl Storage {
     /// Like [`peek`](Self::peek), for commands that mean nothing without a state.
     pub fn require(&self) -> Result<State, Failure> {
         self.peek()?.ok_or_else(|| {
-            let path = self.backend.state_path(&self.workspace);
+            let place = self.target.location(&self.workspace);
             let detail = format!(
-                "There is no state at {}. Apply first, or name another file with -state.",
-                path.display()
+                "There is no state at {place}. Apply first, or name another file with -state."
             );
             Failure::new("No state file was found", detail)
         })
@@ -137,82 +239,27 @@ pub fn bullets(items: impl IntoIterator<Item: ToString>) -> String {
     items.into_iter().map(|item| format!("  {}", item.to_string())).collect::<Vec<_>>().join("\n")
 }
 
-fn unsupported(kind: &str) -> String {
-    format!(
-        "Wardian keeps state only in local files, and has no {kind:?} backend. To move, remove the \
-         block and run `init -migrate-state` with the client that you use today."
-    )
+/// Whether any client has noted a backend for this directory.
+pub fn is_recorded() -> bool {
+    record::is_present()
 }
 
-fn configure(backend: &mut LocalBackend, name: &str, value: &Value) -> Result<(), String> {
-    let setting = match name {
-        "path" => &mut backend.path,
-        "workspace_dir" => &mut backend.workspace_dir,
-        _ => return Err(format!("The local backend has no setting {name:?}.")),
-    };
-    match value.as_str() {
-        Some("") => Err(format!("The local backend's {name} must not be empty.")),
-        Some(path) => {
-            *setting = path.into();
-            Ok(())
-        }
-        None if value.is_null() => Ok(()),
-        None => Err(format!("The local backend's {name} must be a string.")),
-    }
+pub fn changed(previous: &str, target: &Target) -> Failure {
+    let detail = format!(
+        "This directory kept its state in {previous}, and the settings now lead to {}.\n\n\
+         To copy the states there, run `wardian init -migrate-state`.\n\
+         To use what is there, and leave the old states as they are, run `wardian init -reconfigure`.",
+        target.location(&Workspace::default())
+    );
+    Failure::new("Backend configuration changed", detail)
 }
 
-fn backend(block: Option<&wardian_lang::Backend>) -> Result<LocalBackend, Failure> {
-    if let Some(block) = block.filter(|block| block.kind != "local") {
-        return Err(Diagnostic::error("Unsupported backend", unsupported(&block.kind))
-            .at(block.span)
-            .into());
-    }
-    let remembered = remembered_by_init()?;
-    let mut backend = LocalBackend::default();
-    let Some(block) = block else { return Ok(backend) };
-    let mut diagnostics = Diagnostics::default();
-    let shape = |name: &str| SETTINGS.contains(&name).then_some(Item::Attribute);
-    let content = block.body.split(&shape, &mut diagnostics);
-    content.rest.reject_all(&SETTINGS, &mut diagnostics);
-    for (name, path) in remembered {
-        let value = path.as_str().map_or_else(|| Value::null(Type::String), Value::string);
-        configure(&mut backend, &name, &value).or_fail("Invalid backend setting")?;
-    }
-    for attribute in content.attributes {
-        if let Err(detail) =
-            configure(&mut backend, &attribute.name, &eval_constant(&attribute.expr)?)
-        {
-            diagnostics.push(
-                Diagnostic::error("Invalid backend setting", detail).at(attribute.expr.span()),
-            );
-        }
-    }
-    if diagnostics.has_errors() { Err(diagnostics.into()) } else { Ok(backend) }
-}
-
-/// What a stock client's `init` was given with `-backend-config`. Ignoring that, or a remote
-/// backend that still holds the state, would mean starting again from an empty one.
-fn remembered_by_init() -> Result<BTreeMap<String, serde_json::Value>, Failure> {
-    #[derive(Deserialize)]
-    struct File {
-        backend: Option<Remembered>,
-    }
-    #[derive(Deserialize)]
-    struct Remembered {
-        r#type: String,
-        config: BTreeMap<String, serde_json::Value>,
-    }
-    let path = data_dir().join("terraform.tfstate");
-    let summary = || format!("Cannot use the backend settings in {}", path.display());
-    let text = match fs::read(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
-        text => text.or_fail(summary())?,
-    };
-    match serde_json::from_slice::<File>(&text).or_fail(summary())?.backend {
-        Some(backend) if backend.r#type == "local" => Ok(backend.config),
-        Some(backend) => Err(Failure::new(summary(), unsupported(&backend.r#type))),
-        None => Ok(BTreeMap::new()),
-    }
+/// A state from before the configuration had a backend. It may be encrypted, so it is not parsed.
+fn forgotten_local_state() -> Result<Option<String>, Failure> {
+    let local = LocalBackend::default();
+    let mut paths = local.workspaces()?.into_iter().map(|workspace| local.state_path(&workspace));
+    let found = paths.find(|path| fs::metadata(path).is_ok_and(|file| file.len() > 0));
+    Ok(found.map(|path| path.display().to_string()))
 }
 
 /// The outputs of another state, for `terraform_remote_state`.
@@ -222,16 +269,14 @@ pub fn remote_outputs(
     workspace: &str,
     cipher: Option<Arc<dyn Cipher>>,
 ) -> Result<BTreeMap<Str, Value>, String> {
-    if kind != "local" {
-        return Err(format!("Wardian reads only local states, and has no {kind:?} backend."));
-    }
-    let mut backend = LocalBackend::default();
-    for (name, value) in settings.fields().into_iter().flat_map(|fields| fields.iter()) {
-        configure(&mut backend, name, value)?;
-    }
+    let settings = setup::to_json(settings)?.as_object().cloned().unwrap_or_default();
+    // Nothing keeps a journal there, so only what the backend holds is seen.
+    let target =
+        Target::new(kind, &settings, &data_dir().join("remote")).map_err(|it| it.detail)?;
     let workspace: Workspace = workspace.parse().map_err(|error| format!("{error}"))?;
-    match Session::peek(backend.store(&workspace), cipher).map_err(|error| error.to_string())? {
+    let state = target.store(&workspace).and_then(|store| Session::peek(store, cipher));
+    match state.map_err(|error| error.to_string())? {
         Some(state) => Ok(state.outputs),
-        None => Err(format!("There is no state at {}.", backend.state_path(&workspace).display())),
+        None => Err(format!("There is no state at {}.", target.location(&workspace))),
     }
 }

@@ -12,6 +12,7 @@ use crate::failure::Failure;
 use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved};
 use crate::options::WriteOptions;
 use crate::project::Project;
+use crate::storage::Storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -57,14 +58,15 @@ pub fn run(
         return Err(Failure::new("Plan file or auto-approve required", detail));
     }
     let options = goal.resolve(implied)?;
-    let begin = |project| {
-        let storage = Project::storage(&project)?.writing(&write, Backup::Beside);
+    let begin = |storage: Storage, project| {
+        let storage = storage.writing(&write, Backup::Beside);
         Operation::begin(ui, project, storage, (&write.lock, APPLYING)).map(|it| it.with(&run))
     };
     let (mut operation, plan, ephemeral);
     if let Some(path) = file {
         let saved = saved::read(path, ui)?;
-        operation = begin(Project::restore(ui, &saved.configuration, &run.variables)?)?;
+        let project = Project::restore(ui, &saved.configuration, &run.variables)?;
+        operation = begin(Storage::planned(ui, &saved.backend, project.encryption()?)?, project)?;
         operation.project.rights().protect(path);
         saved::check(&saved, &operation, &options)?;
         ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
@@ -74,7 +76,8 @@ pub fn run(
             stream::changes(&mut ui.out(), &plan)?;
         }
     } else {
-        operation = begin(Project::load_to_plan(ui, &run.variables)?)?;
+        let project = Project::load_to_plan(ui, &run.variables)?;
+        operation = begin(project.storage()?, project)?;
         (plan, ephemeral) = plan_now(&mut operation, options, !is_refresh, ui)?;
         if plan.has_changes() && !auto_approve && !is_refresh && !approved(&operation, &plan, ui)? {
             ui.say(if plan.mode == PlanMode::Destroy {

@@ -2,8 +2,6 @@
 
 use std::process::ExitCode;
 
-use wardian_state::Backend;
-
 use crate::failure::Failure;
 use crate::options::{StateFile, UnusedVariables};
 use crate::storage::Storage;
@@ -37,7 +35,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         ui.say("force-unlock cancelled.");
         return Ok(ExitCode::FAILURE);
     }
-    storage.backend.store(&storage.workspace).force_unlock(&args.lock_id)?;
+    storage.store()?.force_unlock(&args.lock_id)?;
     ui.say("The state is unlocked.");
     Ok(ExitCode::SUCCESS)
 }

@@ -45,7 +45,7 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         resolver.ask_with(&consent);
     }
     let config = args.installing.load(ui, &mut resolver, false)?;
-    let in_state = args.backend.initialize(ui, &config.module, &args.installing.variables)?;
+    let in_state = args.backend.initialize(ui, &config.module)?;
     let resolution = resolver.finish(&config, in_state, &Inspector::new(ui)?)?;
     packages::install(&resolution, ui)?;
     for (provider, locked) in &resolution.lock.providers {

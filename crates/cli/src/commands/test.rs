@@ -11,7 +11,6 @@ use wardian_testing::{Format, Printer, Selection, Summary};
 use crate::failure::{Failure, OrFail};
 use crate::options::{TestDirectory, Variables};
 use crate::project::{self, Project, Unobserved};
-use crate::storage::Storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -48,7 +47,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let selection = Selection { directory: &args.directory.test_directory, filters: &args.filter };
     let (project, suite) = Project::with_tests(ui, &args.variables, selection)?;
     // Tests use no backend, but a state that is here must stay out of installed modules' reach.
-    if let Ok(storage) = Storage::of(&project.config.module, Encryption::default()) {
+    if let Ok(storage) = project.storage_with(Encryption::default()) {
         storage.protect(project.rights());
     }
     let (sources, root) = (ui.sources(), &project.config.module);

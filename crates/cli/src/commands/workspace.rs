@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use wardian_addr::Mode;
-use wardian_state::{Backend, Error, Workspace};
+use wardian_state::{Error, Locking, Workspace};
 
 use super::state::read_state;
 use crate::failure::Failure;
 use crate::options::{LockOptions, UnusedVariables};
 use crate::storage::{self, Storage, bullets};
 use crate::ui::Ui;
+
+const CREATING: &str = "workspace-new";
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  wardian workspace new staging")]
@@ -64,7 +67,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         Command::Show => ui.say(storage::current_workspace()?),
         Command::List => {
             let storage = Storage::find(ui)?;
-            for name in storage.backend.workspaces()? {
+            for name in storage.backend().workspaces()? {
                 ui.say(format_args!(
                     "{} {name}",
                     if name == storage.workspace { '*' } else { ' ' }
@@ -75,7 +78,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         Command::Select { name, or_create } => {
             let storage = switch(ui, name)?;
             if or_create && !exists(&storage)? {
-                storage.backend.create_workspace(&storage.workspace)?;
+                let locking = Locking::Locked { operation: CREATING, timeout: Duration::ZERO };
+                storage.create_workspace(ui, locking, None)?;
             }
             require(&storage)?;
             storage.workspace.select(&storage::data_dir())?;
@@ -92,11 +96,11 @@ fn switch(ui: &Ui, workspace: Workspace) -> Result<Storage, Failure> {
         let detail = format!("TF_WORKSPACE selects {name:?}. Unset it to switch workspaces.");
         return Err(Failure::new("The workspace is overridden", detail));
     }
-    Ok(Storage { workspace, ..Storage::find(ui)? })
+    Ok(Storage::find(ui)?.with_workspace(workspace))
 }
 
 fn exists(storage: &Storage) -> Result<bool, Error> {
-    Ok(storage.backend.workspaces()?.contains(&storage.workspace))
+    Ok(storage.backend().workspaces()?.contains(&storage.workspace))
 }
 
 fn require(storage: &Storage) -> Result<(), Error> {
@@ -106,10 +110,7 @@ fn require(storage: &Storage) -> Result<(), Error> {
 fn new(ui: &Ui, name: Workspace, state: Option<&Path>, lock: &LockOptions) -> Result<(), Failure> {
     let storage = switch(ui, name)?;
     let state = state.map(|path| read_state(path, ui)).transpose()?;
-    storage.backend.create_workspace(&storage.workspace)?;
-    if let Some(state) = state {
-        storage.open(ui, lock.locking("workspace-new"))?.save(state)?;
-    }
+    storage.create_workspace(ui, lock.locking(CREATING), state)?;
     storage.workspace.select(&storage::data_dir())?;
     ui.say(format_args!("Created and switched to workspace \"{}\"!", storage.workspace));
     Ok(())
@@ -121,7 +122,7 @@ fn delete(ui: &Ui, name: Workspace, force: bool, lock: &LockOptions) -> Result<(
         let detail = format!("\"{name}\" is the current workspace. Switch to another one first.");
         return Err(Failure::new("Cannot delete the workspace", detail));
     }
-    let storage = Storage { workspace: name.clone(), ..current };
+    let storage = current.with_workspace(name.clone());
     require(&storage)?;
     let mut session = storage.open(ui, lock.locking("workspace-delete"))?;
     let held = session.state().objects.keys().chain(session.unresolved().map(|op| &op.addr));
@@ -133,7 +134,7 @@ fn delete(ui: &Ui, name: Workspace, force: bool, lock: &LockOptions) -> Result<(
         return Err(Failure::new("Workspace is not empty", detail));
     }
     session.forget_unfinished()?;
-    storage.backend.delete_workspace(&name)?;
+    storage.backend().delete_workspace(&name)?;
     ui.say(format_args!("Deleted workspace \"{name}\"!"));
     Ok(())
 }

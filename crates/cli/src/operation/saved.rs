@@ -11,6 +11,7 @@ use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
 use crate::project::Project;
+use crate::storage;
 use crate::ui::Ui;
 
 /// The plan's own copy of the encryption block is inside it, so the working directory's opens it.
@@ -23,7 +24,7 @@ pub fn read(path: &Path, ui: &Ui) -> Result<SavedPlan, Failure> {
 /// Hands the plan back, which saves copying it.
 pub fn write(path: &Path, plan: Plan, operation: &Operation<'_>) -> Result<Plan, Failure> {
     let Operation { project, storage, .. } = operation;
-    let saved = SavedPlan {
+    let mut saved = SavedPlan {
         plan,
         configuration: project.config.snapshot(),
         workspace: storage.workspace.as_str().into(),
@@ -31,6 +32,7 @@ pub fn write(path: &Path, plan: Plan, operation: &Operation<'_>) -> Result<Plan,
         lock_digest: project.providers.installed.lock_digest(),
         grants_digest: project.rights().settings().digest(),
     };
+    storage::redact(&mut saved);
     saved
         .write(path, storage.encryption.plan().as_deref())
         .or_fail(format_args!("Cannot save the plan to {}", path.display()))?;
@@ -71,8 +73,6 @@ fn staleness(saved: &SavedPlan, operation: &Operation<'_>) -> Option<String> {
     let (then, now) = (&saved.plan.prior_state, session.state());
     Some(if saved.workspace != storage.workspace.as_str() {
         format!("It is for the workspace {:?}, not \"{}\"", saved.workspace, storage.workspace)
-    } else if saved.backend != storage.settings() {
-        "The backend's settings have changed since it was made".into()
     } else if then.lineage != now.lineage && !then.lineage.is_empty() {
         "It was made from another state, with a different lineage".into()
     } else if (&then.lineage, then.serial) != (&now.lineage, now.serial) {
@@ -99,7 +99,9 @@ pub fn ephemeral_inputs(
     let root = &project.config.module;
     let (flagged, diagnostics) = inputs::from_flags(root, ui.sources(), &variables.0);
     ui.check(diagnostics)?;
-    for (name, input) in &flagged {
+    let is_withheld =
+        |name| plan.variables.get(name).and_then(|it| it.as_str()) == Some(storage::WITHHELD);
+    for (name, input) in flagged.iter().filter(|(name, _)| !is_withheld(*name)) {
         let Some((planned, variable)) = plan.variables.get(name).zip(root.variables.get(name))
         else {
             continue;

@@ -11,7 +11,7 @@ use super::{Config, LoadOptions, ModuleCall, ModuleFiles, ModuleReader, tree};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
-    root: Arc<ModuleFiles>,
+    pub root: Arc<ModuleFiles>,
     /// Each called module once, however often it is called.
     modules: Vec<Arc<ModuleFiles>>,
     calls: BTreeMap<ModulePath, RecordedCall>,

@@ -43,12 +43,8 @@ impl Move {
         let mut session = storage.open(ui, self.write.lock.locking(OPERATION))?;
         let mut state = session.state().clone();
         let mut destination = None;
-        if let Some(path) =
-            other.filter(|path| *path != storage.backend.state_path(&storage.workspace))
-        {
-            storage.backend.state = Some(path);
-            storage.backend.backup =
-                options::backup(self.backup_out.as_deref(), Backup::Timestamped);
+        let backup = options::backup(self.backup_out.as_deref(), Backup::Timestamped);
+        if other.is_some_and(|path| storage.switch_to_file(path, backup)) {
             let session = storage.open(ui, self.write.lock.locking(OPERATION))?;
             destination = Some((session.state().clone(), session));
         }

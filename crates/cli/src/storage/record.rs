@@ -1,0 +1,197 @@
+//! Which backend a working directory was last used with. Secrets are kept in the user's own
+//! directory instead, since `.terraform` gets cached, uploaded and shared.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{fs, path};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use wardian_backends::{Given, fingerprint};
+use wardian_state::{Workspace, write_private};
+
+use super::data_dir;
+use super::setup::Setup;
+use super::target::{self, Target};
+use crate::failure::{Failure, OrFail};
+use crate::ui::Ui;
+
+const FORMAT: u32 = 1;
+const FILE: &str = "wardian-backend.json";
+const STOCK_FILE: &str = "terraform.tfstate";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    format: u32,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub location: String,
+    pub identity: String,
+    settings: Given,
+    overridden: BTreeSet<String>,
+    secrets: BTreeSet<String>,
+    /// Tells when a stock client has initialised the directory again.
+    stock: Option<String>,
+    #[serde(skip)]
+    pub is_stock: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Secrets {
+    format: u32,
+    /// They are given to no other backend.
+    identity: String,
+    settings: Given,
+}
+
+#[derive(Deserialize)]
+struct StockFile {
+    backend: Option<Stock>,
+}
+
+#[derive(Deserialize)]
+struct Stock {
+    r#type: String,
+    config: Option<Given>,
+}
+
+impl Record {
+    /// Wardian's, or a stock client's if that ran `init` last.
+    pub fn load() -> Result<Option<Self>, Failure> {
+        let (own, stock) = (read::<Self>(&data_dir().join(FILE))?, stock()?);
+        if own.as_ref().is_some_and(|own| own.format != FORMAT) {
+            let detail = "A newer Wardian initialised this directory. Use that, or run `wardian init -reconfigure`.";
+            return Err(Failure::new("Cannot read the backend's settings", detail));
+        }
+        let is_current = |own: &Self| stock.is_none() || own.stock == stock.as_ref().map(stamp);
+        if let Some(own) = own.filter(is_current) {
+            return Ok(Some(own));
+        }
+        let Some(setup) = stock else { return Ok(None) };
+        if !target::is_supported(&setup.kind) {
+            let summary =
+                format_args!("This directory was initialised with the {} backend", setup.kind);
+            return Err(Failure::new(summary, target::unsupported(&setup.kind)));
+        }
+        let target = setup.target().ok();
+        Ok(Some(Self {
+            location: target
+                .as_ref()
+                .map_or(setup.kind.clone(), |it| it.location(&Workspace::default())),
+            identity: target.map(|target| target.identity()).unwrap_or_default(),
+            kind: setup.kind,
+            settings: setup.settings,
+            is_stock: true,
+            ..Self::default()
+        }))
+    }
+
+    /// Completes the block with what `init` was given. A stock client does not say which settings
+    /// those were, so it supplies all that the block leaves out.
+    pub fn complete(&self, ui: &Ui, setup: &mut Setup) -> Result<(), Failure> {
+        if self.kind != setup.kind || setup.is_implied() {
+            return Ok(());
+        }
+        let mut settings = self.settings.clone();
+        if !self.overridden.is_disjoint(&self.secrets) {
+            settings.extend(self.load_secrets(ui)?);
+        }
+        for (name, value) in settings {
+            if self.overridden.contains(&name)
+                || (self.is_stock && !setup.settings.contains_key(&name))
+            {
+                setup.override_with(name, value);
+            }
+        }
+        Ok(())
+    }
+
+    /// The backend as it was, to move states out of.
+    pub fn target(&self, ui: &Ui) -> Result<Target, Failure> {
+        let mut settings = self.settings.clone();
+        if !self.secrets.is_empty() {
+            settings.extend(self.load_secrets(ui)?);
+        }
+        Setup::new(&self.kind, settings).target()
+    }
+
+    fn load_secrets(&self, ui: &Ui) -> Result<Given, Failure> {
+        let secrets = read::<Secrets>(&secrets_path(ui)?)?;
+        let secrets = secrets.filter(|it| it.format == FORMAT && it.identity == self.identity);
+        secrets.map(|secrets| secrets.settings).ok_or_else(|| {
+            let names = self.secrets.iter().cloned().collect::<Vec<_>>().join(", ");
+            let detail = format!(
+                "`init` was given {names}, and secrets stay with the user and the directory that it \
+                 ran for. Run `wardian init -reconfigure` here, with the same -backend-config options."
+            );
+            Failure::new("The backend's secrets are not here", detail)
+        })
+    }
+
+    pub fn save(ui: &Ui, setup: &Setup, target: &Target) -> Result<(), Failure> {
+        let ((settings, secrets), identity) = (setup.split(), target.identity());
+        let record = Self {
+            format: FORMAT,
+            kind: setup.kind.clone(),
+            location: target.location(&Workspace::default()),
+            identity: identity.clone(),
+            settings,
+            overridden: setup.overridden.clone(),
+            secrets: secrets.keys().cloned().collect(),
+            stock: stock().ok().flatten().as_ref().map(stamp),
+            is_stock: false,
+        };
+        match secrets.is_empty() {
+            true => _ = fs::remove_file(secrets_path(ui)?),
+            false => {
+                write(&secrets_path(ui)?, &Secrets { format: FORMAT, identity, settings: secrets })?
+            }
+        }
+        write(&data_dir().join(FILE), &record)
+    }
+}
+
+pub fn is_present() -> bool {
+    [FILE, STOCK_FILE].iter().any(|name| data_dir().join(name).exists())
+}
+
+fn stock() -> Result<Option<Setup>, Failure> {
+    let backend = read::<StockFile>(&data_dir().join(STOCK_FILE))?.and_then(|file| file.backend);
+    Ok(backend.map(|Stock { r#type, config }| {
+        let mut settings = config.unwrap_or_default();
+        settings.retain(|_, value| !value.is_null());
+        Setup::new(&r#type, settings)
+    }))
+}
+
+fn stamp(setup: &Setup) -> String {
+    fingerprint(format!("{} {}", setup.kind, serde_json::Value::from(setup.split().0)))
+}
+
+/// By the directory's own path, so that no file in a checkout can ask for another's secrets.
+fn secrets_path(ui: &Ui) -> Result<PathBuf, Failure> {
+    let [private, ..] = ui.home()?.directories();
+    let directory = path::absolute(data_dir()).or_fail("Cannot find the working directory")?;
+    Ok(private
+        .join("backends")
+        .join(fingerprint(directory.as_os_str().as_encoded_bytes()) + ".json"))
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Failure> {
+    let summary = || format!("Cannot use the backend settings in {}", path.display());
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => serde_json::from_slice(&text.or_fail(summary())?).map_err(|_| {
+            Failure::new(summary(), "The file is damaged. Run `wardian init -reconfigure`.")
+        }),
+    }
+}
+
+fn write(path: &Path, contents: &impl Serialize) -> Result<(), Failure> {
+    let fill = |file: &mut fs::File| file.write_all(&serde_json::to_vec_pretty(contents)?);
+    let written =
+        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write_private(path, fill));
+    written.map(drop).or_fail(format_args!("Cannot write {}", path.display()))
+}

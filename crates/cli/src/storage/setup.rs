@@ -1,0 +1,134 @@
+//! A backend's settings: those of the block, and those given with `-backend-config`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use serde_json::Value as Json;
+use wardian_backends::{Given, Kind, is_secret};
+use wardian_lang::{EarlyScope, Inputs, Module, ModuleFiles, eval_constant};
+use wardian_syntax::{Diagnostic, Diagnostics, Span, parse_expression, parse_file};
+use wardian_value::{Value, json};
+
+use super::target::{self, LOCAL, Target, Unusable};
+use crate::encryption::Values;
+use crate::failure::{Failure, OrFail};
+use crate::ui::Ui;
+
+#[derive(Clone)]
+pub struct Setup {
+    pub kind: String,
+    pub settings: Given,
+    /// The settings that came from `-backend-config`.
+    pub overridden: BTreeSet<String>,
+    /// The settings that were made from sensitive or ephemeral values.
+    pub sensitive: BTreeSet<String>,
+    block: Option<Span>,
+    spans: BTreeMap<String, Span>,
+}
+
+impl Setup {
+    pub fn new(kind: &str, settings: Given) -> Self {
+        let (overridden, sensitive, spans) = Default::default();
+        Self { kind: kind.into(), settings, overridden, sensitive, block: None, spans }
+    }
+
+    /// What the block says. `inputs` is called only if it needs a variable.
+    pub fn declared(
+        ui: &Ui,
+        (root, files): (&Module, &ModuleFiles),
+        inputs: &dyn Fn() -> Result<Inputs, Failure>,
+    ) -> Result<Self, Failure> {
+        let Some(block) = &root.backend else { return Ok(Self::new(LOCAL, Given::new())) };
+        if !target::is_supported(&block.kind) {
+            let detail = target::unsupported(&block.kind);
+            return Err(Diagnostic::error("Unsupported backend", detail).at(block.span).into());
+        }
+        let mut setup = Self { block: Some(block.span), ..Self::new(&block.kind, Given::new()) };
+        let values = Values { ui, inputs, purpose: "The backend block" };
+        let scope = EarlyScope::root(ui.sources(), root, files, &values);
+        let mut diagnostics = Diagnostics::default();
+        for attribute in block.body.attributes(&mut diagnostics) {
+            let (name, value) = (attribute.name.to_string(), scope.eval(&attribute.expr)?);
+            let invalid = |detail| {
+                Diagnostic::error("Invalid backend setting", detail).at(attribute.name_span)
+            };
+            setup.settings.insert(name.clone(), to_json(&value).map_err(invalid)?);
+            setup.sensitive.extend((!value.deep_marks().is_empty()).then(|| name.clone()));
+            setup.spans.insert(name, attribute.name_span);
+        }
+        if diagnostics.has_errors() { Err(diagnostics.into()) } else { Ok(setup) }
+    }
+
+    pub fn is_implied(&self) -> bool {
+        self.block.is_none()
+    }
+
+    pub fn override_with(&mut self, name: String, value: Json) {
+        self.spans.remove(&name);
+        self.overridden.insert(name.clone());
+        self.settings.insert(name, value);
+    }
+
+    /// One `-backend-config`: `NAME=VALUE`, or a file. Neither is quoted in an error.
+    pub fn add_option(&mut self, ui: &Ui, option: &str) -> Result<(), Failure> {
+        const SUMMARY: &str = "Invalid -backend-config";
+        let evaluate = |name: &str, expr: Option<_>| {
+            let value = expr.and_then(|expr| eval_constant(&expr).ok());
+            let value = value.and_then(|value| to_json(&value).ok());
+            value.ok_or_else(|| {
+                Failure::new(SUMMARY, format_args!("The value of {name} must be a constant."))
+            })
+        };
+        if let Some((name, text)) = option.split_once('=').map(|(name, text)| (name.trim(), text)) {
+            let value = match Kind::named(&self.kind).is_some_and(|kind| kind.is_structured(name)) {
+                true => {
+                    evaluate(name, parse_expression(ui.sources(), "-backend-config", text).ok())?
+                }
+                false => text.into(),
+            };
+            self.override_with(name.into(), value);
+            return Ok(());
+        }
+        let bytes = fs::read(option)
+            .or_fail(format_args!("Cannot read the backend settings in {option}"))?;
+        let (body, mut diagnostics) = parse_file(ui.sources(), option, &bytes);
+        let attributes = body.attributes(&mut diagnostics);
+        if let Some(error) = diagnostics.into_iter().find(Diagnostic::is_error) {
+            let detail =
+                format!("{option} must hold lines such as bucket = \"name\". {}.", error.summary);
+            return Err(Failure::new(SUMMARY, detail));
+        }
+        for attribute in attributes {
+            let value = evaluate(&attribute.name, Some(attribute.expr))?;
+            self.override_with(attribute.name.to_string(), value);
+        }
+        Ok(())
+    }
+
+    /// The settings that may be written anywhere, and the others.
+    pub fn split(&self) -> (Given, Given) {
+        let is_public = |(name, value): &(String, Json)| {
+            !self.sensitive.contains(name) && !is_secret(name, value)
+        };
+        self.settings.clone().into_iter().partition(is_public)
+    }
+
+    pub fn target(&self) -> Result<Target, Failure> {
+        Target::new(&self.kind, &self.settings, &super::data_dir()).map_err(|Unusable { setting, mut detail }| {
+            if setting.as_ref().is_some_and(|name| !self.settings.contains_key(name)) {
+                detail.push_str(" Set it in the backend block, or with `wardian init -backend-config=NAME=VALUE`.");
+            }
+            let error = Diagnostic::error("Invalid backend setting", detail);
+            // An excerpt of the block could show a secret.
+            let span = setting.and_then(|name| self.spans.get(&name).copied()).or(self.block);
+            span.filter(|_| self.split().1.is_empty()).into_iter().fold(error, Diagnostic::at).into()
+        })
+    }
+}
+
+pub fn to_json(value: &Value) -> Result<Json, String> {
+    let mut text = Vec::new();
+    json::write_plain(&value.plain(), &mut text);
+    let parsed = serde_json::from_slice(&text).ok().filter(|_| value.is_wholly_known());
+    parsed.ok_or_else(|| "A backend's settings must be known before the plan.".into())
+}
