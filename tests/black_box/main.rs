@@ -7,6 +7,7 @@
 mod api;
 mod backends;
 mod backup;
+mod bumps;
 mod capabilities;
 mod commands;
 mod configuration;

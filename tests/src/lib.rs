@@ -15,6 +15,7 @@ mod azurite;
 mod binaries;
 mod daemon;
 pub mod encryption;
+pub mod forge;
 mod gitea;
 pub mod http_server;
 mod kubernetes;

@@ -106,6 +106,10 @@ pub enum Command {
     ForceUnlock(commands::force_unlock::Args),
     /// Show the providers that the configuration and the state need
     Providers(commands::providers::Args),
+    /// List newer versions of what the roots in this directory use
+    Outdated(commands::outdated::Args),
+    /// Move to newer versions, here or in pull requests
+    Bump(commands::bump::Args),
     /// Start a provider of your own, and build it
     Provider(commands::provider::Args),
     /// Allow a provider or an installed module to use hosts, files, variables or commands
@@ -178,6 +182,8 @@ impl Command {
             Self::Workspace(args) => commands::workspace::run(args, ui),
             Self::ForceUnlock(args) => commands::force_unlock::run(args, ui),
             Self::Providers(args) => commands::providers::run(args, ui),
+            Self::Outdated(args) => commands::outdated::run(args, ui),
+            Self::Bump(args) => commands::bump::run(args, ui),
             Self::Provider(args) => commands::provider::run(args, ui),
             Self::Grant(args) => commands::grant::run(args, ui),
             Self::Trust(args) => commands::trust::run(args, ui),

@@ -234,16 +234,22 @@ impl Observer for Unobserved {
 /// `wardian.toml`, held to the ceiling. One that is set but cannot be used stops the command.
 pub fn settings(ui: &Ui) -> Result<Settings, Failure> {
     let settings = Settings::find(".").or_fail("Invalid wardian.toml")?;
-    let Some(ceiling) = env::var_os(CEILING_VARIABLE) else { return Ok(settings) };
-    let unusable = format_args!("Cannot use {CEILING_VARIABLE}");
-    if ceiling.is_empty() {
-        return Err(Failure::new(unusable, "It is empty. Set it to a file's path, or unset it."));
-    }
-    match settings.under(&ui.launch_dir().join(ceiling), Path::new(".")) {
+    let Some(ceiling) = ceiling(ui)? else { return Ok(settings) };
+    match settings.under(&ceiling, Path::new(".")) {
         Err(error @ SettingsError::AboveCeiling { .. }) => {
             Err(Failure::new("wardian.toml exceeds the ceiling", error))
         }
-        settings => settings.or_fail(unusable),
+        settings => settings.or_fail(format_args!("Cannot use {CEILING_VARIABLE}")),
+    }
+}
+
+pub fn ceiling(ui: &Ui) -> Result<Option<std::path::PathBuf>, Failure> {
+    match env::var_os(CEILING_VARIABLE) {
+        Some(path) if path.is_empty() => Err(Failure::new(
+            format_args!("Cannot use {CEILING_VARIABLE}"),
+            "It is empty. Set it to a file's path, or unset it.",
+        )),
+        path => Ok(path.map(|path| ui.launch_dir().join(path))),
     }
 }
 

@@ -45,13 +45,14 @@ pub struct Listing {
 pub struct Catalogue {
     home: Home,
     store: Store,
-    discovery: Discovery,
+    pub(crate) discovery: Discovery,
     pub(crate) offline: bool,
     pub(crate) registries: Registries,
     /// `None` for a Wardian registry.
     hosts: Memo<Host, Result<Option<Arc<StockRegistry>>>>,
     signed: Memo<PackageAddr, Result<Arc<Versions>>>,
     stock: Memo<PackageAddr, Result<Arc<Versions>>>,
+    pub(crate) stock_providers: Memo<String, Result<Arc<Versions>>>,
     keys: Memo<Namespace, Result<KeyList>>,
     releases: Memo<(PackageAddr, Version), Result<Release>>,
     locations: Memo<(PackageAddr, Version), Result<Source>>,
@@ -70,6 +71,7 @@ impl Catalogue {
             discovery: Discovery::new(home),
             offline,
             registries: Registries::new(home),
+            stock_providers: Memo::default(),
             hosts,
             signed,
             stock,

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,24 +23,46 @@ pub struct Project {
     pub(crate) checkouts: Checkouts,
     pub(crate) lock: Lock,
     pub(crate) lock_path: PathBuf,
+    /// Contents to read in place of those on the disk, by canonical path.
+    edits: BTreeMap<PathBuf, Vec<u8>>,
 }
 
 impl Project {
     /// Reads the lock, if there is one. `data_dir` is relative to `root` unless absolute.
     pub fn open(root: &Path, data_dir: &Path, home: &Home, settings: &Settings) -> Result<Self> {
-        let root = if root == Path::new(".") { Path::new("") } else { root };
-        let mut lock_path = root.join(Lock::FILE_NAME);
-        let (mut lock, checkouts) = (Lock::read(&lock_path)?, Checkouts::find(root, settings)?);
+        let mut project = Self::committed(root, data_dir, home, settings)?;
+        let Self { root, lock, lock_path, checkouts, .. } = &mut project;
+        *checkouts = Checkouts::find(root, settings)?;
         if !checkouts.is_empty() {
             // What a checkout needs stays out of the committed lock. The copy lasts only as long
             // as that lock and the overrides stay the same.
             let basis = Digest::of(lock.render() + &checkouts.listing());
-            lock_path = root.join(data_dir).join(format!("override-{:.16}.lock", basis.hex()));
-            lock = if lock_path.exists() { Lock::read(&lock_path)? } else { lock };
+            *lock_path = root.join(data_dir).join(format!("override-{:.16}.lock", basis.hex()));
+            if lock_path.exists() {
+                *lock = Lock::read(lock_path)?;
+            }
         }
+        Ok(project)
+    }
+
+    /// The same, as everyone else sees it: without this person's overrides.
+    pub fn committed(
+        root: &Path,
+        data_dir: &Path,
+        home: &Home,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let root = if root == Path::new(".") { Path::new("") } else { root };
+        let lock_path = root.join(Lock::FILE_NAME);
+        let (lock, (checkouts, edits)) = (Lock::read(&lock_path)?, Default::default());
         let (root, data_dir) = (root.to_owned(), data_dir.to_owned());
         let (home, settings) = (home.clone(), settings.clone());
-        Ok(Self { root, data_dir, home, settings, checkouts, lock, lock_path })
+        Ok(Self { root, data_dir, home, settings, checkouts, lock, lock_path, edits })
+    }
+
+    /// The project as it would be with these configuration files, named by canonical paths.
+    pub fn with_edits(self, edits: BTreeMap<PathBuf, Vec<u8>>) -> Self {
+        Self { edits, ..self }
     }
 
     pub fn lock(&self) -> &Lock {
@@ -77,7 +100,14 @@ impl Project {
     pub(crate) fn module_files(&self, dir: &Path) -> Result<ModuleFiles> {
         let path = self.path(dir);
         let files = ModuleFiles::read_dir(&path, Origin::Project).map_err(cannot("read", &path))?;
-        Ok(ModuleFiles { dir: dir.to_owned(), ..files })
+        let mut files = ModuleFiles { dir: dir.to_owned(), ..files };
+        for (name, bytes) in files.files.iter_mut().filter(|_| !self.edits.is_empty()) {
+            let real = path.join(name).canonicalize().map_err(cannot("read", &path))?;
+            if let Some(edited) = self.edits.get(&real) {
+                bytes.clone_from(edited);
+            }
+        }
+        Ok(files)
     }
 
     pub(crate) fn local_module(

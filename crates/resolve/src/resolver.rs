@@ -19,7 +19,7 @@ use wardian_syntax::{Diagnostic, Diagnostics};
 use self::picker::Picker;
 pub use self::prefetch::Progress;
 pub use self::provider_choice::{NativeSelection, StockChanges};
-pub use self::relock::relock;
+pub use self::relock::{load_root, relock};
 use crate::calls::Calls;
 use crate::fetch::Fetcher;
 use crate::install::Placement;

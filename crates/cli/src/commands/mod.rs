@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod apply;
+pub mod bump;
 pub mod cache;
 pub mod completions;
 pub mod console;
@@ -17,6 +18,7 @@ pub mod init;
 pub mod key;
 pub mod lifecycle;
 pub mod login;
+pub mod outdated;
 pub mod output;
 pub mod plan;
 pub mod provider;

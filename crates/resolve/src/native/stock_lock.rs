@@ -87,7 +87,7 @@ impl StockLock {
         entry.hashes.extend(hashes.iter().cloned());
     }
 
-    fn render(&self) -> String {
+    pub(crate) fn render(&self) -> String {
         let blocks = self.entries.iter().map(|(listing, entry)| entry.render(listing));
         let text: String = [self.header.clone()].into_iter().chain(blocks).collect();
         if self.has_crlf { text.replace('\n', "\r\n") } else { text }

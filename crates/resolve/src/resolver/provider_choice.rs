@@ -1,5 +1,6 @@
 //! Chooses one release for each provider.
 
+mod offered;
 mod stock;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -136,8 +137,11 @@ impl Chooser<'_> {
             let pin = self.native(provider, fetched.pin, &release, &mut round.stock)?.into();
             return Ok(LockedProvider::Native { pin, requests });
         }
-        let requests = checked_manifest(provider, &fetched, round.components)?.capabilities;
+        // The grant comes first, so that a component without one is not even asked about itself.
+        let claimed = fetched.contents.provider_files().and_then(|(it, _)| Manifest::requests(it));
+        let requests = claimed.map_err(|e| providers::invalid_package(&fetched.pin, e))?;
         check_grant(&version, &requests)?;
+        checked_manifest(provider, &fetched, round.components)?;
         let previous = project.lock.providers.get(provider).and_then(LockedProvider::pin);
         let dir = project.provider_dir(&package);
         self.placements.push(Placement::new("provider".into(), dir, &fetched, previous));

@@ -42,6 +42,11 @@ impl StockChanges {
         self.lock.as_ref().map(|_| StockLock::FILE_NAME)
     }
 
+    /// What that file would then hold.
+    pub fn changed_text(&self) -> Option<String> {
+        self.lock.as_ref().map(StockLock::render)
+    }
+
     pub(crate) fn write(&self) -> Result<()> {
         self.lock.iter().try_for_each(StockLock::write)
     }

@@ -1,0 +1,43 @@
+# Plans each root on every pull request, with exactly what its lock says.
+name: Plan
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    container:
+      image: ${{ vars.WARDIAN_IMAGE }}
+      options: --user root
+      # The checkout belongs to another user than the container's.
+      env: { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: safe.directory, GIT_CONFIG_VALUE_0: "*" }
+    strategy:
+      fail-fast: false
+      matrix:
+        root: [envs/dev, envs/prod]
+    env:
+      ROOT: ${{ matrix.root }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - name: Take the ceiling from the base branch
+        env:
+          BASE: ${{ github.event.pull_request.base.ref }}
+        run: |
+          git show "origin/$BASE:wardian-ceiling.toml" >"$RUNNER_TEMP/ceiling.toml"
+          echo "WARDIAN_CEILING=$RUNNER_TEMP/ceiling.toml" >>"$GITHUB_ENV"
+      # Only the store, which is verified on every use. Compiled code is not, so it is not cached.
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/wardian/store-*
+          key: wardian-${{ hashFiles(format('{0}/wardian.lock', matrix.root)) }}
+          restore-keys: wardian-
+      - name: Log in to the registry
+        env:
+          HOST: ${{ vars.WARDIAN_REGISTRY }}
+          TOKEN: ${{ secrets.WARDIAN_READ_TOKEN }}
+        run: printenv TOKEN | wardian login "$HOST" --token-stdin
+      - run: wardian -chdir="$ROOT" init --locked
+      - run: wardian -chdir="$ROOT" plan -input=false -lock=false
