@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use wardian_tests::encryption::{PASSPHRASE, RESOURCES, SECRET, block, method};
-use wardian_tests::{Moto, Project, Run};
+use wardian_tests::encryption::{PASSPHRASE, RESOURCES, SECRET, block, method, with_passphrase};
+use wardian_tests::{Bucket, Moto, Paused, Postgres, Project, Run};
 
 use crate::state::peer;
 
@@ -107,4 +107,60 @@ fn with_a_key_from_kms() {
         Run::of(project.command(["apply", "-auto-approve", "-var=round=4"]).envs(environment));
     refused.exits(1).says("alias/missing").never_says("Modifying");
     assert_eq!(project.read("terraform.tfstate"), stored);
+}
+
+/// Takes turns, and checks that each client's lock keeps the other out.
+fn share(backend: &str, environment: Environment) -> Project {
+    let project = project(with_passphrase());
+    project.write("backend.tf", format!("terraform {{\n{backend}\n}}"));
+    succeeds(peer(&project, "tofu", &["init"]), environment);
+    succeeds(project.command(["init"]), environment);
+    take_turns(&project, environment);
+
+    let clients = || {
+        let mut clients = [project.command(["apply"]), peer(&project, "tofu", &["apply"])];
+        clients.iter_mut().for_each(|client| _ = client.envs(environment.iter().cloned()));
+        clients
+    };
+    for (mut first, mut second) in clients().into_iter().zip(clients().into_iter().rev()) {
+        let holder = Paused::at_prompt(&mut first);
+        Run::of(&mut second).exits(1).says("Error acquiring the state lock");
+        holder.answer("no").exits(1);
+    }
+
+    project.edit("keys.tf", "horse", "zebra");
+    let mut mistaken = project.command(["apply", "-auto-approve"]);
+    Run::of(mistaken.envs(environment.iter().cloned())).exits(1).says("passphrase is wrong");
+    project.edit("keys.tf", "zebra", "horse");
+    let unchanged = ["plan", "-detailed-exitcode", "-var=round=3"];
+    succeeds(peer(&project, "tofu", &unchanged), environment);
+    project
+}
+
+#[test]
+fn in_a_bucket() {
+    let bucket = Bucket::create();
+    let url = bucket.url();
+    let backend = format!(
+        r#"backend "s3" {{
+          bucket                      = "{}"
+          key                         = "main.tfstate"
+          endpoints                   = {{ s3 = "http://127.0.0.1:{}" }}
+          use_path_style              = true
+          use_lockfile                = true
+          skip_credentials_validation = true
+          skip_requesting_account_id  = true
+        }}"#,
+        url.split('/').nth(2).unwrap(),
+        bucket.port
+    );
+    let project = share(&backend, &bucket.environment());
+    succeeds(project.command(["state", "history"]), &bucket.environment()).says("(encrypted)");
+}
+
+#[test]
+fn in_postgresql() {
+    let database = Postgres::create();
+    share("backend \"pg\" {}", &[("PG_CONN_STR", database.url())]);
+    assert_encrypted(&database.query("SELECT data FROM terraform_remote_state.states").stdout);
 }
