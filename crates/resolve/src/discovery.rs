@@ -13,6 +13,7 @@ use crate::credentials::Credential;
 use crate::{Home, Result};
 
 const DOCUMENT: &str = ".well-known/terraform.json";
+pub(crate) const NOT_A_REGISTRY: &str = "Not a registry";
 const DOCUMENT_BYTES: u64 = 16 * limits::MIB;
 /// The service by which a Wardian registry makes itself known.
 const WARDIAN: &str = "wardian.v1";
@@ -74,7 +75,7 @@ impl Services {
         };
         let Some(response) = response else {
             let detail = format!("{} has no /{DOCUMENT}. Check the host's name.", self.host());
-            return Err(Diagnostic::error("Not a registry", detail));
+            return Err(Diagnostic::error(NOT_A_REGISTRY, detail));
         };
         let base = response.url().clone();
         let listed: BTreeMap<String, serde_json::Value> = self.decode(response)?;
@@ -112,7 +113,7 @@ impl Services {
         let url = self.urls.get(service).and_then(|base| base.join(&format!("./{path}")).ok());
         url.ok_or_else(|| {
             let detail = format!("{} does not offer {service}. Check the address.", self.host());
-            Diagnostic::error("Not a registry", detail)
+            Diagnostic::error(NOT_A_REGISTRY, detail)
         })
     }
 

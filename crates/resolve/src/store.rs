@@ -97,8 +97,10 @@ impl Store {
     /// Records what an unsigned source held, for choosing offline.
     pub(crate) fn put_pin(&self, pinned: &Pinned) -> Result<()> {
         let unsigned = pinned.unsigned().map(|pin| (pin.query, pin.version.as_ref()));
-        let name = pinned.revision().map(|it| {
-            if it.name == RefName::None { it.to_string() } else { format!("{:?}", it.name) }
+        // A tag or a branch has one record, which holds where it was last seen.
+        let name = pinned.revision().map(|revision| match &revision.name {
+            RefName::Tag(name) | RefName::Branch(name) => name,
+            RefName::None => &revision.commit,
         });
         let name = Digest::of(format!("{unsigned:?} {name:?}")).hex();
         put_json(&self.pins_dir(&pinned.address()).join(name + ".json"), pinned)

@@ -8,7 +8,7 @@ use wardian_package::{PackageAddr, Version, limits};
 use wardian_syntax::Diagnostic;
 
 use super::{Catalogue, Listing, Versions, cannot_fetch, web};
-use crate::discovery::{Services, no_answer};
+use crate::discovery::{NOT_A_REGISTRY, Services, no_answer};
 use crate::{Result, Source, credentials};
 
 const SERVICE: &str = "modules.v1";
@@ -48,7 +48,11 @@ impl StockRegistry {
         if credentials::is_logged_in(home, host) {
             return Ok(None);
         }
-        let services = catalogue.discovery.services(host)?;
+        let services = match catalogue.discovery.services(host) {
+            // Wardian's own API needs no discovery, and a proxy may pass on nothing else.
+            Err(error) if error.summary == NOT_A_REGISTRY => return Ok(None),
+            services => services?,
+        };
         // A `host` block takes the place of the document in which a registry would say so.
         let is_hidden = home.cli_config()?.services(host).is_some()
             && services.url(SERVICE, "")?.authority() == host.to_string()

@@ -21,6 +21,7 @@ pub fn relock<'a>(
     sources: &Sources,
     components: &dyn Components,
 ) -> Result<Resolution<'a>, Diagnostics> {
+    project.checkouts.refuse("bump")?;
     let (resolver, config, diagnostics) = load(project, catalogue, moves, sources)?;
     if diagnostics.has_errors() {
         return Err(diagnostics);

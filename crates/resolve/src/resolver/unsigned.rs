@@ -53,11 +53,12 @@ impl Picker<'_> {
         }
         let version =
             wanted.has_versions().then(|| self.unsigned_version(wanted, &locked)).transpose()?;
-        match locked {
-            Ok(pin) if wanted.has_versions() && pin.version == version && !accepts => {
-                return self.restore(wanted, pin);
-            }
-            _ => {}
+        if let Ok(pin) = locked
+            && version.is_some()
+            && pin.version == version
+            && !accepts
+        {
+            return self.restore(wanted, pin);
         }
         let found = self.download(wanted, version.as_ref(), None)?;
         for pin in self.project.lock.modules.values().filter_map(Pinned::unsigned) {
