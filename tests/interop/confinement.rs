@@ -123,10 +123,10 @@ fn kubernetes_reaches_an_address_known_only_after_apply_with_a_helpers_token() {
     let cluster = Cluster::shared();
     let (url, ca) = (&cluster.url, cluster.dir.join("ca.pem"));
     let main = format!(
-        r#"resource "terraform_data" "cluster" {{ input = {url:?} }}
+        r#"resource "terraform_data" "cluster" {{ input = [{url:?}, {:?}] }}
            provider "kubernetes" {{
-             host                   = terraform_data.cluster.output
-             cluster_ca_certificate = {:?}
+             host                   = terraform_data.cluster.output[0]
+             cluster_ca_certificate = terraform_data.cluster.output[1]
              exec {{
                api_version = "client.authentication.k8s.io/v1"
                command     = "helper"
@@ -154,7 +154,7 @@ fn kubernetes_reaches_an_address_known_only_after_apply_with_a_helpers_token() {
     let elsewhere = HttpServer::start(|_| Reply::new(404));
     stock.project.edit(
         "main.tf",
-        "terraform_data.cluster.output",
+        "terraform_data.cluster.output[0]",
         &format!("{:?}", elsewhere.url()),
     );
     stock
