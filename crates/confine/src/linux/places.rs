@@ -32,6 +32,9 @@ const OTHER_SOFTWARE: [&str; 6] = [
 
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
 
+/// Programs outside a `bin` take a rule each, and WSL puts thousands of Windows' on the `PATH`.
+const MAX_LOOSE_ENTRIES: usize = 500;
+
 pub struct Places {
     pub private: PathBuf,
     /// May be read and run. No path has a link in it.
@@ -118,6 +121,8 @@ fn granted_programs(policy: &Policy) -> impl Iterator<Item = PathBuf> {
 
 fn programs_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = dir.canonicalize().and_then(fs::read_dir).into_iter().flatten().flatten();
+    let entries = Vec::from_iter(entries.take(MAX_LOOSE_ENTRIES + 1));
+    let entries = Some(entries).filter(|all| all.len() <= MAX_LOOSE_ENTRIES).into_iter().flatten();
     entries.map(|entry| entry.path()).filter(|path| is_program(path))
 }
 
