@@ -212,7 +212,7 @@ fn a_request_is_missing_unless_a_grant_is_at_or_above_it() {
 #[test]
 fn settings_that_would_do_nothing_are_errors() {
     for (text, message) in [
-        ("\n[policies]", "wardian.toml:2: unknown field `policies`"),
+        ("\n[grants]", "wardian.toml:2: unknown field `grants`"),
         ("[providers.'a/b']\n\nraed = []", "wardian.toml:3: unknown field `raed`"),
         ("[providers.'a/b']\nhosts = ['example.com']", "must be an origin"),
         ("[providers.'a/b']\nenv = ['AWS_*_KEY']", "must be one name"),
