@@ -95,7 +95,7 @@ fn remote_a_failing_backend_leaves_a_private_copy_that_another_machine_can_push(
         site.servers.world().struck = None;
         site.lose_directory(true);
         site.repair(&run);
-        site.run(["plan"]).exits(0).never_says("terraform_data.first").never_says("Warning");
+        site.run(["plan"]).exits(0).never_says("first will be").never_says("Warning");
     }
 }
 
@@ -117,7 +117,7 @@ fn remote_a_checkpoint_outlives_the_machine() {
     drop(apply);
     release(&site, "second");
     site.lose_directory(false);
-    let plan = site.run_past_lock(&["plan".into()]).exits(0).never_says("terraform_data.first");
+    let plan = site.run_past_lock(&["plan".into()]).exits(0).never_says("first will be");
     plan.says("Operations were left in flight").says("creating terraform_data.third");
 }
 

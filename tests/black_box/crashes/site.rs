@@ -120,7 +120,7 @@ impl Site {
     }
 
     /// Runs a command that the servers may strike, and that is killed after `lifetime`. Afterwards
-    /// the servers are healthy and idle.
+    /// the servers are healthy, and done with its requests.
     pub fn supervise(&self, command: &mut Command, lifetime: Option<Duration>) -> Run {
         let mut world = self.servers.world();
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -134,8 +134,10 @@ impl Site {
         pipe.read_to_end(&mut stdout).unwrap();
         self.servers.world().running = None;
         let run = Run::from(std::process::Output { stdout, ..child.wait_with_output().unwrap() });
-        self.servers.api.settle();
-        self.servers.store.settle();
+        if run.code.is_none() {
+            self.servers.api.settle();
+            self.servers.store.settle();
+        }
         let mut world = self.servers.world();
         (world.strike, world.struck) = (None, None);
         run
