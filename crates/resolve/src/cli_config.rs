@@ -11,8 +11,9 @@ use wardian_package::Host;
 use wardian_syntax::Diagnostic;
 
 use self::syntax::Node;
+use crate::Result;
+use crate::files::cannot;
 use crate::native::Listing;
-use crate::{Result, files};
 
 #[derive(Default)]
 pub(crate) struct CliConfig {
@@ -76,7 +77,7 @@ impl CliConfig {
         }
         let mut config = Self::default();
         for path in paths {
-            config.add(&path, &files::read_text(&path)?.unwrap_or_default())?;
+            config.add(&path, &fs::read_to_string(&path).map_err(cannot("read", &path))?)?;
         }
         config.add_variables(env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use wardian_package::{Digest, NativeRelease, PlatformZip, SigningKey, Version};
 use wardian_tests::http_server::{HttpServer, Reply};
-use wardian_tests::{Project, Registry, files_under, zip_of};
+use wardian_tests::{Project, Registry, Run, files_under, zip_of};
 
 const STOCK_LOCK: &str = ".terraform.lock.hcl";
 const OTHER: &str = "plan9_arm";
@@ -191,6 +191,36 @@ fn a_new_key_needs_trust_and_a_mirror_cannot_stand_in_for_it() {
     let command = refusal.split_once("wardian trust ").unwrap().1.split_whitespace().take(2);
     project.ok(["trust"].into_iter().chain(command));
     project.ok(["init", "--upgrade"]).says("1.1.0 -> 1.2.0");
+
+    project.ok(["vendor"]);
+    fs::remove_dir_all(project.home()).unwrap();
+    project.ok(["init", "--locked", "--offline"]).says("installed");
+}
+
+#[test]
+fn an_older_release_cannot_pass_for_a_newer_one() {
+    let stock = Stock::start();
+    stock.release("1.0.0", 1);
+    stock.release("1.1.0", 1);
+    let path = |version| format!("/p/acme/dns/{version}/download/{}", platform().replace('_', "/"));
+    let old = stock.documents.lock().unwrap()[&path("1.0.0")].clone();
+    stock.put(&path("1.1.0"), old);
+    stock.project().refuses(["init"]).says("another version");
+}
+
+#[test]
+fn a_ceiling_admits_only_what_its_signers_have_signed() {
+    let project = mirrored("acme/dns", "1.0.0");
+    pack(&project, "registry.opentofu.org", "1.0.0");
+    project.ok(["init"]);
+    let key = format!("openpgp:{}", "AB".repeat(20));
+    project
+        .write("../ceiling.toml", format!("[signers]\n\"registry.terraform.io/acme\" = [{key:?}]"));
+    let init = || Run::of(project.command(["init"]).env("WARDIAN_CEILING", "../ceiling.toml"));
+    init().exits(1).says("is not signed");
+    project.edit("wardian.lock", "unsigned = true", &format!("signer = {key:?}"));
+    fs::remove_dir_all(project.home()).unwrap();
+    init().exits(1).says("is not signed");
 }
 
 #[test]

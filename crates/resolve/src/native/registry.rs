@@ -103,8 +103,10 @@ pub(super) fn offer(services: &Services, build: &Build) -> Result<Option<Offer>>
         return Err(refuse("its hash is not among the signed checksums"));
     };
     // Only the file's name ties the signature to a version, and so stops a rollback.
+    let named = answer.filename.strip_prefix(&format!("{}_", listing.program()));
+    let named = named.and_then(|rest| rest.split('_').next()?.trim_start_matches('v').parse().ok());
     if (&answer.os, &answer.arch) != (&platform.os, &platform.arch)
-        || !answer.filename.contains(&version.to_string())
+        || named.is_some_and(|named: Version| named != *version)
     {
         return Err(refuse("the registry answered with another version or platform"));
     }

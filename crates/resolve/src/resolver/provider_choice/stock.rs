@@ -203,6 +203,10 @@ impl<'a> Stock<'a> {
             // The hashes decide from here on, so any mirror will do.
             openpgp::check_signer(project, &build, pin.openpgp(), None)?;
             let hashes = self.shelve(&build, &Hashes::new(), |shelf, locked| {
+                // A ceiling does not take the lock's word for who signed them.
+                if project.settings.ceiling().is_none() {
+                    return source.offer(&build)?.fetch(&build, shelf, locked);
+                }
                 let offer = source.signed_if_required().offer(&build)?;
                 openpgp::check_signer(project, &build, offer.signer(), None)?;
                 offer.fetch(&build, shelf, locked)
