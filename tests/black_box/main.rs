@@ -25,6 +25,7 @@ mod sandbox;
 mod scenarios;
 mod serving;
 mod state_safety;
+mod stock_providers;
 mod supply_chain;
 mod testing;
 mod time_provider;

@@ -6,6 +6,7 @@
 #[path = "../api/mod.rs"]
 mod api;
 mod authoring;
+mod aws;
 mod backends;
 mod backup;
 mod certificates;
@@ -21,6 +22,7 @@ mod kubernetes;
 mod rest_provider;
 mod show_json;
 mod state;
+mod stock_builds;
 mod stock_clients;
 mod stock_locks;
 mod taking_turns;

@@ -33,7 +33,7 @@ fn in_order(items: &[Value]) -> Vec<&Value> {
     items
 }
 
-fn differences(ours: &Value, theirs: &Value, path: &str, found: &mut Vec<String>) {
+pub fn differences(ours: &Value, theirs: &Value, path: &str, found: &mut Vec<String>) {
     match (ours, theirs) {
         (Value::Object(a), Value::Object(b)) => {
             let keys: BTreeSet<_> = a.keys().chain(b.keys()).collect();

@@ -11,6 +11,7 @@
 // Like the tests that it serves, the harness reports trouble by panicking.
 #![allow(clippy::unwrap_used)]
 
+mod aws;
 mod azurite;
 mod binaries;
 mod daemon;
@@ -32,12 +33,13 @@ mod run;
 mod s3;
 pub mod scenario;
 
+pub use aws::AwsProject;
 pub use azurite::Azurite;
 pub use binaries::{binary, kept, repository, use_binaries_in};
 pub use gitea::Gitea;
 pub use kubernetes::Cluster;
 pub use moto::Moto;
-pub use native::zip_of;
+pub use native::{platform, zip_of};
 pub use paused::Paused;
 pub use postgres::Postgres;
 pub use project::{Project, files_under};

@@ -1,3 +1,4 @@
+use std::env::consts;
 use std::io::{Cursor, Write};
 use std::path::PathBuf;
 
@@ -5,6 +6,12 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::{Project, Registry, Run};
+
+/// This machine's `OS_ARCH`, by Go's names.
+pub fn platform() -> String {
+    let os = consts::OS.replace("macos", "darwin");
+    format!("{os}_{}", consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64"))
+}
 
 /// A zip of one executable file.
 pub fn zip_of(name: &str, contents: &[u8]) -> Vec<u8> {
@@ -16,6 +23,13 @@ pub fn zip_of(name: &str, contents: &[u8]) -> Vec<u8> {
 }
 
 impl Project {
+    /// Chooses the stock builds of the built-in providers, in a file above the root module.
+    pub fn use_stock_builds(&self) -> &Self {
+        let choose = |name| format!("[providers.\"hashicorp/{name}\"]\nbuiltin = false\n");
+        let built_in = ["http", "local", "null", "random", "time", "tls"];
+        self.write("../wardian.toml", built_in.map(choose).concat())
+    }
+
     /// Writes a native provider's release, with a program for each `OS_ARCH`, and returns its path.
     pub fn write_native(&self, name: &str, version: &str, programs: &[(&str, &[u8])]) -> PathBuf {
         let dir = self.path(format!("dist-{name}-{version}"));

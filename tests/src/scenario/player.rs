@@ -15,6 +15,8 @@ const STOCK_LOCK: &str = ".terraform.lock.hcl";
 #[derive(Clone, Copy)]
 pub enum Engine {
     Wardian,
+    /// With the stock builds of the built-in providers, from the caller's `TF_CLI_CONFIG_FILE`.
+    WardianOnStock,
     /// A stock client on the `PATH`, with the caller's `TF_CLI_CONFIG_FILE`.
     Peer(&'static str),
 }
@@ -41,14 +43,11 @@ impl Player {
         let workspace = String::from("default");
         let seat = |&engine| Seat { engine, is_initialised: false, workspace: workspace.clone() };
         let seats = engines.iter().map(seat).collect();
-        Self {
-            project: Project::new(),
-            seats,
-            turn: 0,
-            workspace,
-            plan_makers: HashMap::new(),
-            last: None,
+        let project = Project::new();
+        if engines.iter().any(|engine| matches!(engine, Engine::WardianOnStock)) {
+            project.use_stock_builds();
         }
+        Self { project, seats, turn: 0, workspace, plan_makers: HashMap::new(), last: None }
     }
 
     pub fn write(&mut self, path: &str, text: &str, options: &[&str]) {
@@ -181,11 +180,11 @@ impl Player {
 
     fn spawn(&self, seat: usize, args: &[&str], env: &[(&str, &str)], input: &str) -> Run {
         let mut command = self.project.program(match self.seats[seat].engine {
-            Engine::Wardian => binary("wardian"),
+            Engine::Wardian | Engine::WardianOnStock => binary("wardian"),
             Engine::Peer(name) => name.into(),
         });
         command.args(args).env("CHECKPOINT_DISABLE", "1");
-        if let Engine::Peer(_) = self.seats[seat].engine {
+        if !matches!(self.seats[seat].engine, Engine::Wardian) {
             let mirror = env::var_os("TF_CLI_CONFIG_FILE").expect("source .ci/peers.sh first");
             command.env("TF_CLI_CONFIG_FILE", mirror);
         }
