@@ -20,12 +20,10 @@ variable "emulated" {
 }
 
 provider "aws" {
-  s3_use_path_style          = var.emulated
-  skip_requesting_account_id = var.emulated
-
-  default_tags {
-    tags = { Project = var.name }
-  }
+  # Knowing the account, the provider would send some S3 calls to a host named after it.
+  skip_credentials_validation = var.emulated
+  skip_requesting_account_id  = var.emulated
+  s3_use_path_style           = var.emulated
 }
 
 data "aws_availability_zones" "all" {}

@@ -92,6 +92,14 @@ fn nested_and_write_only_attributes_reach_the_provider() {
 }
 
 #[test]
+fn a_read_only_attribute_may_be_set_to_null_and_to_nothing_else() {
+    let main = thing("").replace("\n}", "\n result = var.result\n}");
+    let stock = Stock::new(&format!("{main}variable \"result\" {{ default = null }}"));
+    stock.run(&["plan"]).exits(0);
+    stock.run(&["plan", "-var=result=mine"]).exits(1).says("The provider decides \"result\"");
+}
+
+#[test]
 fn private_state_returns_to_the_provider() {
     let stock = Stock::acting("show notes");
     stock.run(APPLY).exits(0);

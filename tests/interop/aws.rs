@@ -9,7 +9,9 @@ use crate::show_json::differences;
 fn plan(aws: &AwsProject, client: &str) -> Value {
     let file = format!("{client}.plan");
     aws.ok(client, &["plan", "-out", &file]);
-    let mut shown = aws.ok(client, &["show", "-json", &file]).json();
+    let shown = aws.ok(client, &["show", "-json", &file]).stdout;
+    let shown = shown.replace("registry.opentofu.org", "registry.terraform.io");
+    let mut shown: Value = serde_json::from_str(&shown).unwrap();
     ["resource_changes", "output_changes"].map(|key| (key, shown[key].take())).into_iter().collect()
 }
 
@@ -58,7 +60,8 @@ fn the_example_is_planned_as_by_tofu_and_each_carries_on_from_the_other() {
 
 const FEATURES: &str = r#"
 provider "aws" {
-  skip_requesting_account_id = true
+  skip_credentials_validation = true
+  skip_requesting_account_id  = true
 }
 ephemeral "aws_secretsmanager_random_password" "new" {
   password_length = 21
@@ -96,6 +99,11 @@ fn exercise_newer_features(aws: &AwsProject) {
         "import {\n to = aws_cloudwatch_log_group.logs\n identity = { name = \"logs\" }\n}";
     aws.project.write("import.tf", import);
     aws.ok("wardian", &["apply", "-auto-approve"]).says("1 imported, 0 added, 0 changed");
+
+    // No blocks leave the group's rules alone, where an empty list would remove them.
+    let rules = "dynamic \"ingress\" {\n for_each = []\n content {}\n}";
+    aws.project.write("group.tf", format!("resource \"aws_security_group\" \"a\" {{\n{rules}\n}}"));
+    aws.ok("wardian", &["plan"]).says("ingress = (known after apply)");
 
     aws.project.write("old.tf", "resource \"aws_s3_bucket\" \"old\" { acl = \"private\" }");
     aws.ok("wardian", &["validate"]).says("Warning: Argument is deprecated").says("old.tf");

@@ -9,6 +9,7 @@ mod measure;
 mod providers;
 mod registry;
 mod score;
+mod stock;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -48,6 +49,8 @@ enum Suite {
     Providers,
     /// 1,000 resources with their state on an S3 server
     Backend,
+    /// Plans with stock providers: `examples/aws`, and the workloads at 1,000
+    Stock,
     /// The registry beside nginx, at 100,000 versions
     Registry,
 }
@@ -65,6 +68,7 @@ pub fn run(Args { suites, bin_dir, chart }: Args) -> Result<ExitCode> {
             Suite::Init => init::run(&mut scores),
             Suite::Providers => providers::run(&mut scores),
             Suite::Backend => backend::run(&mut scores),
+            Suite::Stock => stock::run(&mut scores),
             Suite::Registry => registry::run(&mut scores),
         }?;
     }

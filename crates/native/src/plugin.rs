@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use wardian_addr::Origin;
 use wardian_provider::{Answer, Plugin, Problem, Provider, ProviderSchema, Subject};
 use wardian_value::Value;
@@ -24,6 +25,8 @@ pub struct Native {
     pool: Pool,
     cached: PathBuf,
     described: OnceLock<Result<Arc<Described>, Problem>>,
+    /// Configurations in which it found nothing to remark on.
+    approved: Mutex<Vec<Value>>,
 }
 
 pub struct Described {
@@ -44,7 +47,12 @@ impl Native {
     /// `cache` is a directory that only the user can write to.
     pub fn new(program: Program, cache: &Path) -> Self {
         let cached = cache::path(cache, &program);
-        Self { pool: Pool::new(program), cached, described: OnceLock::new() }
+        Self {
+            pool: Pool::new(program),
+            cached,
+            described: OnceLock::new(),
+            approved: Mutex::default(),
+        }
     }
 
     /// Starts the first process, so that it is ready by the time it is needed. A failure is
@@ -111,17 +119,25 @@ impl Native {
             Err(problem) => Err(problem).into(),
         }
     }
-}
 
-fn validate_provider(
-    exchange: &mut Exchange<'_>,
-    schema: &ProviderSchema,
-    config: &Value,
-) -> Attempt<()> {
-    let config = exchange.send(config, schema.provider.ty())?;
-    let response =
-        exchange.call::<call::ValidateProviderConfig>(proto::ValidateProviderRequest { config })?;
-    exchange.heed(response.diagnostics)
+    /// An old SDK checks all its schemas in this call, so it is slow in a large provider.
+    fn check_config(
+        &self,
+        exchange: &mut Exchange<'_>,
+        schema: &ProviderSchema,
+        config: &Value,
+    ) -> Attempt<()> {
+        if self.approved.lock().contains(config) {
+            return Ok(());
+        }
+        let request =
+            proto::ValidateProviderRequest { config: exchange.send(config, schema.provider.ty())? };
+        let response = exchange.call::<call::ValidateProviderConfig>(request)?;
+        if response.diagnostics.is_empty() {
+            self.approved.lock().push(config.clone());
+        }
+        exchange.heed(response.diagnostics)
+    }
 }
 
 impl Plugin for Native {
@@ -130,7 +146,7 @@ impl Plugin for Native {
     }
 
     fn validate_provider(&self, config: &Value) -> Vec<Problem> {
-        self.unconfigured(|it, described| validate_provider(it, &described.schema, config)).problems
+        self.unconfigured(|it, described| self.check_config(it, &described.schema, config)).problems
     }
 
     fn validate(&self, subject: Subject<'_>, config: &Value) -> Vec<Problem> {
@@ -167,7 +183,7 @@ impl Plugin for Native {
             Err(problem) => return Err(problem).into(),
         };
         let Answer { value, problems } = self.exchange(&process, |exchange, described| {
-            validate_provider(exchange, &described.schema, config)?;
+            self.check_config(exchange, &described.schema, config)?;
             // These warnings were given while validating.
             exchange.problems.clear();
             process.confined.configure(config);

@@ -11,7 +11,7 @@ use wardian_tests::{Project, files_under, repository};
 use super::measure::{Client, Cost};
 use super::score::Scores;
 
-const WORKLOADS: [&str; 3] = ["modules", "pairs", "refs"];
+pub const WORKLOADS: [&str; 3] = ["modules", "pairs", "refs"];
 pub const STEPS: [&str; 4] = ["plan", "apply", "unchanged plan", "destroy"];
 
 /// The number of instances and the output `check`, which every client must agree on.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use wardian_tests::AwsProject;
 
 use super::engine::{WORKLOADS, workload};
-use super::measure::{Client, Cost, race};
+use super::measure::{Cost, race};
 use super::score::Scores;
 
 const SIZE: usize = 1000;
@@ -15,11 +15,14 @@ const TARGET: f64 = 2.0;
 
 pub fn run(scores: &mut Scores) -> Result<()> {
     let aws = AwsProject::example();
-    let times = race(|client| plan(|args| aws.command(client.name(), args)))?;
+    let times = race(|client| {
+        let name = format!("{client:?}").to_lowercase();
+        plan(|args| aws.command(&name, args))
+    })?;
     scores.faster("plan, examples/aws", times, TARGET);
 
     for name in WORKLOADS {
-        let times = race(|client: Client| {
+        let times = race(|client| {
             let project = workload(name, SIZE);
             plan(|args| client.command(project.use_stock_builds(), args))
         })?;

@@ -68,6 +68,7 @@ pub fn run(
         let project = Project::restore(ui, &saved.configuration, &run.variables)?;
         operation = begin(Storage::planned(ui, &saved.backend, project.encryption()?)?, project)?;
         operation.project.rights().protect(path);
+        operation.project.providers.start_stock();
         saved::check(&saved, &operation, &options)?;
         ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
         plan = saved.plan;

@@ -28,6 +28,8 @@ struct Argument {
     ty: Type,
     nested: Option<NestedType>,
     required: bool,
+    /// It may only be set to null, which some public modules do.
+    read_only: bool,
     write_only: bool,
 }
 

@@ -72,7 +72,16 @@ pub fn check(
 }
 
 fn named<T>(entry: &Named, read: impl FnOnce(Bytes) -> Result<T>) -> Result<T> {
+    printable(&entry.name)?;
     read(entry.message.clone()).map_err(|reason| format!("in {:?}, {reason}", entry.name))
+}
+
+/// Names are shown in plans as they are.
+fn printable(name: &str) -> Result<()> {
+    match name.contains(char::is_control) {
+        true => Err(format!("the name {name:?} has a control character")),
+        false => Ok(()),
+    }
 }
 
 fn message<T: Message + Default>(encoded: Bytes) -> Result<T> {
@@ -104,6 +113,7 @@ fn block(protocol: Protocol, described: proto::Block, depth: usize) -> Result<Bl
         Ok((nested.type_name.into(), Field::Block(field)))
     });
     let fields = attributes.chain(blocks).collect::<Result<Vec<_>>>()?;
+    fields.iter().try_for_each(|(name, _)| printable(name))?;
     let (count, mut block) = (fields.len(), Block::new(fields));
     (block.description, block.deprecated) = (described.description, described.deprecated);
     if block.fields().len() == count { Ok(block) } else { Err("two fields share a name".into()) }

@@ -38,17 +38,13 @@ impl Template {
         for given in content.attributes {
             let Some(at) = fields.position(&given.name) else { continue };
             let Some(attribute) = fields.values()[at].as_attribute() else { continue };
-            if !attribute.required && !attribute.optional {
-                let detail =
-                    format!("The provider decides {:?}. Remove this argument.", given.name);
-                found.push(Diagnostic::error("Read-only attribute", detail).at(given.name_span));
-            }
             template.missing.retain(|name| *name != given.name);
             template.slots[at] = Slot::Argument(Argument {
                 expr: given.expr,
                 ty: attribute.ty.clone(),
                 nested: attribute.nested.clone(),
                 required: attribute.required,
+                read_only: !attribute.required && !attribute.optional,
                 write_only: attribute.write_only,
             });
         }
@@ -101,8 +97,10 @@ impl Template {
             Entry { label: block.labels.first().cloned(), dynamic: None, body }
         };
         self.missing.retain(|missing| missing != name);
-        if let Slot::Unset(_) = self.slots[at] {
-            self.slots[at] = Slot::Blocks(Blocks::none(&nested, fields.values()[at].ty()));
+        if let Slot::Unset(null) = &self.slots[at] {
+            // With no blocks the attribute is unset. An empty list would delete what is there.
+            let none = Blocks::none(&nested, fields.values()[at].ty());
+            self.slots[at] = Slot::Blocks(Blocks { empty: null.clone(), ..none });
         }
         let Slot::Blocks(blocks) = &mut self.slots[at] else {
             let detail = format!("{name:?} is set as an argument and as blocks. Keep one form.");

@@ -48,6 +48,9 @@ impl Template {
 
 impl Blocks {
     fn collect(&self, blocks: Vec<(Option<Str>, Value)>) -> Value {
+        if blocks.is_empty() {
+            return self.empty.clone();
+        }
         let element = self.element.clone();
         let is_mixed = self.ty == Type::Dynamic;
         if self.nesting == Nesting::Map {
@@ -110,6 +113,10 @@ impl Evaluation<'_> {
             let detail =
                 format!("The value of {name:?} is nested more than {MAX_DEPTH} levels deep.");
             return self.fail("Value too deep", detail, span);
+        }
+        if argument.read_only && value.is_never_null() {
+            let detail = format!("The provider decides {name:?}. Remove this argument.");
+            return self.fail("Read-only attribute", detail, span);
         }
         if argument.required && value.is_null() {
             let detail = format!("The argument {name:?} is required, so it cannot be null.");
