@@ -8,15 +8,10 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use wardian_package::{Digest, NativeRelease, PlatformZip, SigningKey, Version};
 use wardian_tests::http_server::{HttpServer, Reply};
-use wardian_tests::{Project, Registry, Run, files_under, zip_of};
+use wardian_tests::{Project, Registry, Run, files_under, platform, zip_of};
 
 const STOCK_LOCK: &str = ".terraform.lock.hcl";
 const OTHER: &str = "plan9_arm";
-
-fn platform() -> String {
-    let os = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
-    format!("{os}_{}", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" })
-}
 
 fn zip(version: &str, platform: &str) -> Vec<u8> {
     zip_of("terraform-provider-dns", format!("{version} for {platform}").as_bytes())
