@@ -60,6 +60,8 @@ struct Chooser<'a> {
     lock: Lock,
     placements: Vec<Placement>,
     consent: Option<providers::Consent<'a>>,
+    /// No person chose the versions, so a component without its grant is not even asked what it is.
+    is_unattended: bool,
 }
 
 impl Move {
@@ -93,7 +95,7 @@ impl<'a> Resolver<'a> {
         let fetcher = Fetcher::new(project, catalogue);
         let (allowed, moves, modules, lock, placements, consent) = Default::default();
         let picker = Picker { project, options, fetcher, allowed, moves, modules };
-        let chooser = Chooser { project, picker, lock, placements, consent };
+        let chooser = Chooser { project, picker, lock, placements, consent, is_unattended: false };
         Self { calls: Calls::default(), chooser }
     }
 

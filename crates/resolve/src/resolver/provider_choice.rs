@@ -137,11 +137,13 @@ impl Chooser<'_> {
             let pin = self.native(provider, fetched.pin, &release, &mut round.stock)?.into();
             return Ok(LockedProvider::Native { pin, requests });
         }
-        // The grant comes first, so that a component without one is not even asked about itself.
-        let claimed = fetched.contents.provider_files().and_then(|(it, _)| Manifest::requests(it));
-        let requests = claimed.map_err(|e| providers::invalid_package(&fetched.pin, e))?;
+        if self.is_unattended {
+            let claimed = fetched.contents.provider_files().and_then(|it| Manifest::requests(it.0));
+            let claimed = claimed.map_err(|e| providers::invalid_package(&fetched.pin, e))?;
+            check_grant(&version, &claimed)?;
+        }
+        let requests = checked_manifest(provider, &fetched, round.components)?.capabilities;
         check_grant(&version, &requests)?;
-        checked_manifest(provider, &fetched, round.components)?;
         let previous = project.lock.providers.get(provider).and_then(LockedProvider::pin);
         let dir = project.provider_dir(&package);
         self.placements.push(Placement::new("provider".into(), dir, &fetched, previous));

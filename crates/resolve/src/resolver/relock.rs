@@ -60,6 +60,7 @@ fn load<'a>(
     let allowed = AllowRevoked { packages, reason: "it is locked already".to_owned() };
     let resolver = Resolver::with(project, options, catalogue.clone());
     let mut resolver = resolver.moving(moves).allowing_revoked(allowed);
+    resolver.chooser.is_unattended = true;
     let flawed_inputs = Cell::new(Diagnostics::default());
     let inputs = |root: &Module| {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
