@@ -164,3 +164,37 @@ fn what_is_not_honoured_is_refused_with_a_way_forward() {
         .refuses(["init"])
         .says("nearest is \"address\"");
 }
+
+#[test]
+fn s3_works_on_a_store_that_rejects_conditions_and_sends_its_encryption_settings() {
+    let stored = Mutex::new(HashMap::<String, Vec<u8>>::new());
+    let server = HttpServer::start(move |request| {
+        let mut stored = stored.lock().unwrap();
+        match (request.method.as_str(), stored.get(&request.target)) {
+            _ if request.header("if-match").or(request.header("if-none-match")).is_some() => {
+                return Reply::new(501);
+            }
+            ("GET", Some(bytes)) => {
+                return Reply::new(200).header("etag", bytes.len().to_string()).body(bytes.clone());
+            }
+            ("GET", None) => return Reply::new(404).body("<Error><Code>NoSuchKey</Code></Error>"),
+            ("PUT", _) => stored.insert(request.target.clone(), request.body.clone()),
+            _ => stored.remove(&request.target),
+        };
+        Reply::new(200).header("etag", request.body.len().to_string())
+    });
+    let project = Project::with_main(MAIN);
+    let settings = format!(
+        "bucket = \"b\"\nkey = \"k\"\nregion = \"r\"\naccess_key = \"a\"\nsecret_key = \"s\"\n\
+         skip_metadata_api_check = true\nendpoint = {:?}\nencrypt = true\nkms_key_id = \"key\"",
+        server.url()
+    );
+    project.write("backend.tf", block(&settings).replace("\"http\"", "\"s3\""));
+    project.ok(APPLY).says("1 added");
+    project.ok(["destroy", "-auto-approve"]).says("1 destroyed");
+    for write in server.requests().iter().filter(|request| request.method == "PUT") {
+        assert_eq!(write.header("x-amz-server-side-encryption-aws-kms-key-id"), Some("key"));
+    }
+    project.edit("backend.tf", "encrypt =", "use_lockfile = true\nencrypt =");
+    project.refuses(APPLY).says("needs a store with conditional writes");
+}

@@ -43,6 +43,14 @@ impl Request {
         let mut request = Self { method, target, headers: headers.collect(), body: Vec::new() };
         request.body.resize(request.header("content-length").unwrap_or("0").parse().ok()?, 0);
         stream.read_exact(&mut request.body).ok()?;
+        let mut has_more = request.header("transfer-encoding") == Some("chunked");
+        while has_more {
+            let size = usize::from_str_radix(&stream.lines().next()?.ok()?, 16).ok()?;
+            let mut chunk = vec![0; size + "\r\n".len()];
+            stream.read_exact(&mut chunk).ok()?;
+            request.body.extend(&chunk[..size]);
+            has_more = size > 0;
+        }
         Some(request)
     }
 }

@@ -245,11 +245,12 @@ pub fn is_recorded() -> bool {
 }
 
 pub fn changed(previous: &str, target: &Target) -> Failure {
+    let next = Some(target.location(&Workspace::default())).filter(|next| next != previous);
+    let next = next.unwrap_or("that name on another server, or with workspaces elsewhere".into());
     let detail = format!(
-        "This directory kept its state in {previous}, and the settings now lead to {}.\n\n\
+        "This directory kept its state in {previous}, and the settings now lead to {next}.\n\n\
          To copy the states there, run `wardian init -migrate-state`.\n\
-         To use what is there, and leave the old states as they are, run `wardian init -reconfigure`.",
-        target.location(&Workspace::default())
+         To use what is there, and leave the old states as they are, run `wardian init -reconfigure`."
     );
     Failure::new("Backend configuration changed", detail)
 }

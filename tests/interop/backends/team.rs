@@ -9,7 +9,10 @@ use wardian_tests::{Project, Run, binary};
 pub const APPLY: &str = "apply -auto-approve -no-color";
 
 const MAIN: &str = r#"
-variable "names" { default = ["a"] }
+variable "names" {
+  type    = list(string)
+  default = ["a"]
+}
 variable "hold" { default = false }
 resource "terraform_data" "item" { for_each = toset(var.names) }
 resource "terraform_data" "hold" {
