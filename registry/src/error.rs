@@ -62,7 +62,10 @@ impl IntoResponse for Error {
                 (StatusCode::INTERNAL_SERVER_ERROR, "the registry's log has the cause".to_owned())
             }
         };
-        let mut response = (status, Json(Problem { errors: vec![reason] })).into_response();
+        let problem = Problem { errors: vec![reason] };
+        let mut response = (status, Json(&problem)).into_response();
+        // For the web pages, which show it in their own way.
+        response.extensions_mut().insert(problem);
         if status == StatusCode::UNAUTHORIZED {
             let challenge = HeaderValue::from_static("Bearer");
             response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);

@@ -33,8 +33,10 @@ use serde::Deserialize;
 use wardian_package::limits::MIB;
 use wardian_package::{PackageName, Version, release_version};
 
-use self::access::{NamespacePath, Need};
-use self::input::{Parameters, Payload};
+pub use self::access::NamespacePath;
+use self::access::Need;
+use self::input::Payload;
+pub use self::input::{Parameters, Segment};
 pub use self::links::{Links, Origin};
 use self::route::Route;
 pub use self::upload::Uploads;
@@ -63,7 +65,7 @@ pub struct Registry {
     public_namespaces: Cache<String, ()>,
 }
 
-type Shared = State<Arc<Registry>>;
+pub type Shared = State<Arc<Registry>>;
 
 impl Registry {
     pub fn new(database: Database, blobs: Blobs, uploads: Uploads, links: Links) -> Self {
@@ -109,10 +111,10 @@ pub fn router(registry: Arc<Registry>) -> Router {
     openapi::describe(routes().collect())
         .into_iter()
         .fold(Router::new(), |router, route| router.route(&route.operation.path, route.service))
-        .fallback(async || Error::not_found("such path"))
         .method_not_allowed_fallback(async move || {
             Error::refused(StatusCode::METHOD_NOT_ALLOWED, wrong_method)
         })
+        .merge(crate::web::router(registry.clone()))
         .with_state(registry)
 }
 

@@ -11,6 +11,7 @@ mod http;
 mod metrics;
 mod serve;
 mod token;
+mod web;
 
 use std::process::ExitCode;
 

@@ -61,13 +61,13 @@ impl Registry {
     }
 
     /// Only a yes is cached, so a private namespace takes as long to refuse as an absent one.
-    async fn is_public(&self, namespace: &str) -> Result<bool> {
+    pub async fn is_public(&self, namespace: &str) -> Result<bool> {
         let load = async || Ok(self.database.is_public(namespace).await?.then_some(()));
         Ok(self.public_namespaces.get(namespace, self.changes.stamp(None), load).await?.is_some())
     }
 
     /// A bad token is refused even where none is needed, so that its holder finds out.
-    async fn authenticate(&self, headers: &HeaderMap) -> Result<Option<Caller>> {
+    pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Option<Caller>> {
         let Some(header) = headers.get(AUTHORIZATION) else { return Ok(None) };
         let secret = (header.to_str().ok().and_then(|text| text.split_once(' ')))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
@@ -104,7 +104,7 @@ fn no_token() -> Error {
 }
 
 /// The namespace that a path names, in lower case.
-pub(super) struct NamespacePath(pub String);
+pub struct NamespacePath(pub String);
 
 impl<S: Sync> FromRequestParts<S> for NamespacePath {
     type Rejection = Error;

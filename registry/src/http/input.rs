@@ -30,7 +30,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Payload<T> {
 }
 
 /// A request's query string.
-pub(super) struct Parameters<T>(pub T);
+pub struct Parameters<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
     type Rejection = Error;
@@ -41,7 +41,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
 }
 
 /// The parameters in a request's path.
-pub(super) struct Segment<T>(pub T);
+pub struct Segment<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Segment<T> {
     type Rejection = Error;
