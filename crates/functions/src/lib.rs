@@ -34,6 +34,7 @@ pub use call::CallError;
 pub use function::Function;
 pub use graphemes::stable_prefix;
 pub use host::{Clock, FileKind, Host};
+pub use regex::go_regex;
 pub use yaml::yaml_document;
 
 /// The longest string, in bytes, that a function builds from shorter ones.

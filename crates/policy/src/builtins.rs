@@ -1,8 +1,10 @@
-//! Functions of OPA that regorus lacks, and that policies for Terraform use.
+//! Functions of OPA that policies for Terraform use, and that regorus lacks or reads differently.
+
+mod patterns;
+mod sprintf;
 
 use anyhow::Result;
 use ipnet::IpNet;
-use regex::Regex;
 use regorus::{Engine, Value};
 use sha2::Digest;
 
@@ -18,18 +20,32 @@ const FUNCTIONS: [(&str, u8, Function); 10] = [
     ("crypto.sha256", 1, hash::<sha2::Sha256>),
     ("net.cidr_intersects", 2, intersects),
     ("net.cidr_overlap", 2, overlaps),
-    ("re_match", 2, |args| Some(pattern(&args[0])?.is_match(text(&args[1])?).into())),
-    ("regex.find_all_string_submatch_n", 3, submatches),
+    ("sprintf", 2, sprintf::sprintf),
+    ("walk_pairs", 1, walk),
 ];
 
 pub(crate) fn add_to(engine: &mut Engine) -> Result<()> {
-    FUNCTIONS.into_iter().try_for_each(|(name, arity, function)| {
-        let call = move |args: Vec<Value>| {
-            anyhow::ensure!(args.len() == usize::from(arity), "{name} takes {arity} arguments");
-            Ok(function(&args).unwrap_or(Value::Undefined))
-        };
-        engine.add_extension(name.into(), arity, Box::new(call))
-    })
+    for (name, arity, function) in FUNCTIONS {
+        add(engine, name, arity, move |args| Ok(function(args)))?;
+    }
+    for (name, arity, search) in patterns::SEARCHES {
+        add(engine, name, arity, move |args| patterns::search(search, args))?;
+    }
+    Ok(())
+}
+
+fn add(
+    engine: &mut Engine,
+    name: &'static str,
+    arity: u8,
+    function: impl Fn(&[Value]) -> Result<Option<Value>> + Clone + Send + Sync + 'static,
+) -> Result<()> {
+    let call = move |args: Vec<Value>| {
+        anyhow::ensure!(args.len() == usize::from(arity), "{name} takes {arity} arguments");
+        let result = if args.contains(&Value::Undefined) { None } else { function(&args)? };
+        Ok(result.unwrap_or(Value::Undefined))
+    };
+    engine.add_extension(name.into(), arity, Box::new(call))
 }
 
 pub(crate) fn text(value: &Value) -> Option<&str> {
@@ -48,16 +64,38 @@ fn is_true(value: &&Value) -> bool {
     matches!(value, Value::Bool(true))
 }
 
-fn pattern(value: &Value) -> Option<Regex> {
-    Regex::new(text(value)?).ok()
-}
-
 fn flatten(args: &[Value]) -> Option<Value> {
     let spread = |item: &Value| match item {
         Value::Array(inner) => inner.iter().cloned().collect(),
         other => vec![other.clone()],
     };
     Some(args[0].as_array().ok()?.iter().flat_map(spread).collect::<Vec<_>>().into())
+}
+
+/// Every part of a value, with the path to it.
+fn walk(args: &[Value]) -> Option<Value> {
+    let (mut pairs, mut pending) = (Vec::new(), vec![(Vec::new(), &args[0])]);
+    while let Some((path, value)) = pending.pop() {
+        let below = |key: Value| [&path[..], &[key]].concat();
+        match value {
+            Value::Array(it) => {
+                pending.extend(it.iter().enumerate().map(|(at, part)| (below(at.into()), part)))
+            }
+            Value::Set(it) => pending.extend(it.iter().map(|part| (below(part.clone()), part))),
+            Value::Object(it) => {
+                pending.extend(it.iter().map(|(key, part)| (below(key.clone()), part)))
+            }
+            _ => {}
+        }
+        pairs.push((path, value));
+    }
+    pairs.sort();
+    Some(
+        Vec::from_iter(
+            pairs.into_iter().map(|(path, value)| vec![path.into(), value.clone()].into()),
+        )
+        .into(),
+    )
 }
 
 fn hash<D: Digest>(args: &[Value]) -> Option<Value> {
@@ -75,20 +113,4 @@ fn intersects(args: &[Value]) -> Option<Value> {
 
 fn overlaps(args: &[Value]) -> Option<Value> {
     Some(network(&args[0])?.contains(&text(&args[1])?.parse::<std::net::IpAddr>().ok()?).into())
-}
-
-fn submatches(args: &[Value]) -> Option<Value> {
-    let most = usize::try_from(args[2].as_i64().ok()?).unwrap_or(usize::MAX);
-    let groups = |found: regex::Captures<'_>| {
-        let groups = found.iter().map(|group| Value::from(group.map_or("", |it| it.as_str())));
-        Value::from(groups.collect::<Vec<_>>())
-    };
-    Some(
-        pattern(&args[0])?
-            .captures_iter(text(&args[1])?)
-            .take(most)
-            .map(groups)
-            .collect::<Vec<_>>()
-            .into(),
-    )
 }

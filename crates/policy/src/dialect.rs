@@ -10,6 +10,9 @@ use regorus::{Engine, PolicyLengthConfig, Source};
 /// Tests often hold a whole plan on one line.
 const MAX_COLUMNS: NonZeroU32 = NonZeroU32::new(1 << 20).expect("it is not zero");
 
+/// Text to add at an offset, which leaves every line its number.
+type Insertion = (u32, &'static str);
+
 pub(crate) fn add_policy(engine: &mut Engine, path: &str, text: &str) -> Result<()> {
     let source = Source::from_contents(path.into(), text.into())?;
     let mut lexer = Lexer::new(&source);
@@ -18,7 +21,10 @@ pub(crate) fn add_policy(engine: &mut Engine, path: &str, text: &str) -> Result<
     let tokens = iter::from_fn(|| lexer.next_token().ok());
     let tokens: Vec<_> = tokens.take_while(|token| token.0 != TokenKind::Eof).collect();
 
-    let text = with_values_for_facts(text, &tokens);
+    let mut insertions = [facts(&tokens), walks(&tokens)].concat();
+    insertions.sort_unstable();
+    let mut text = text.to_owned();
+    insertions.iter().rev().for_each(|(at, addition)| text.insert_str(*at as usize, addition));
     engine.set_policy_length_config(PolicyLengthConfig {
         max_col: MAX_COLUMNS,
         ..Default::default()
@@ -44,8 +50,8 @@ fn may_be_old(tokens: &[Token]) -> bool {
 
 /// OPA takes `is_open("*")` on a line of its own as a function's case that is true. Regorus wants
 /// that value spelt out.
-fn with_values_for_facts(text: &str, tokens: &[Token]) -> String {
-    let (mut result, mut copied) = (String::new(), 0);
+fn facts(tokens: &[Token]) -> Vec<Insertion> {
+    let mut insertions = Vec::new();
     let (mut depth, mut is_bare_head) = (0_usize, false);
     for (at, Token(kind, span)) in tokens.iter().enumerate() {
         let symbol = if *kind == TokenKind::Symbol { span.text() } else { "" };
@@ -67,12 +73,31 @@ fn with_values_for_facts(text: &str, tokens: &[Token]) -> String {
         };
         if depth == 0 && is_bare_head && symbol == ")" && tokens.get(at + 1).is_none_or(starts_rule)
         {
-            result += &text[copied..span.end as usize];
-            result += " := true";
-            copied = span.end as usize;
+            insertions.push((span.end, " := true"));
         }
     }
-    result + &text[copied..]
+    insertions
+}
+
+/// In OPA `[path, value] := walk(x)` holds for each pair, and in regorus silently for none. It
+/// becomes `walk_pairs(x)[_]`.
+fn walks(tokens: &[Token]) -> Vec<Insertion> {
+    // For each open bracket, the end of the name if it follows `walk` and has no comma so far.
+    let (mut open, mut insertions) = (Vec::new(), Vec::new());
+    for [before, Token(_, name), Token(kind, span)] in tokens.array_windows() {
+        match span.text() {
+            _ if *kind != TokenKind::Symbol => {}
+            "(" if name.text() == "walk" && before.1.text() != "." => open.push(Some(name.end)),
+            "(" | "[" | "{" => open.push(None),
+            "," => open.last_mut().into_iter().for_each(|walk| *walk = None),
+            ")" | "]" | "}" => {
+                let ends = |name_end| [(name_end, "_pairs"), (span.end, "[_]")];
+                insertions.extend(open.pop().flatten().into_iter().flat_map(ends));
+            }
+            _ => {}
+        }
+    }
+    insertions
 }
 
 /// Whether an expression has to follow this token.

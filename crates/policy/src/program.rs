@@ -47,6 +47,7 @@ pub(crate) struct Program<'s> {
 }
 
 impl<'s> Program<'s> {
+    /// With facts it is to judge a plan, and without them to run its tests.
     pub fn compile(set: &'s PolicySet, facts: Option<&Value>) -> Result<Self, Error> {
         let invalid = |error| Error::Invalid { set: set.name.clone(), reason: explain(&error) };
         let mut engine = load(set, facts).map_err(invalid)?;
@@ -103,12 +104,19 @@ fn load(set: &PolicySet, facts: Option<&Value>) -> Result<Engine> {
     // As in OPA, where `count(null)` is undefined. Policies for plans, full of nulls, rely on it.
     engine.set_strict_builtin_errors(false);
     builtins::add_to(&mut engine)?;
-    for (name, text) in &set.files.0 {
-        let path = format!("{}/{name}", set.name.trim_end_matches('/'));
-        match name.ends_with(".rego") {
-            true => dialect::add_policy(&mut engine, &path, text)?,
-            false => add_data(&mut engine, name, text).context(path)?,
-        }
+    let is_test = |name: &str| name.ends_with("_test.rego") || name.ends_with(".test.rego");
+    let files = set.files.0.iter().filter(|(name, _)| facts.is_none() || !is_test(name));
+    let (policies, data): (Vec<_>, Vec<_>) = files.partition(|(name, _)| name.ends_with(".rego"));
+    let path = |name: &str| format!("{}/{name}", set.name.trim_end_matches('/'));
+    for (name, text) in &policies {
+        dialect::add_policy(&mut engine, &path(name), text)?;
+    }
+    let is_used = |key: &str| {
+        let mention = format!("data.{key}");
+        policies.iter().any(|(_, text)| text.contains(&mention) || text.contains("data["))
+    };
+    for (name, text) in data {
+        add_data(&mut engine, name, text, &is_used).with_context(|| path(name))?;
     }
     engine.add_data_json(&serde_json::to_string(&set.terms.data)?)?;
     if let Some(facts) = facts {
@@ -118,14 +126,23 @@ fn load(set: &PolicySet, facts: Option<&Value>) -> Result<Engine> {
     Ok(engine)
 }
 
-/// As in an OPA bundle, `a/b/data.json` is `data.a.b`.
-fn add_data(engine: &mut Engine, name: &str, text: &str) -> Result<()> {
+/// As in OPA, the contents of `a/b/c.json` are found under `data.a.b`. Conftest ignores such files,
+/// so sample plans often lie beside policies. Their clashes matter only if a policy reads them.
+fn add_data(
+    engine: &mut Engine,
+    name: &str,
+    text: &str,
+    is_used: &dyn Fn(&str) -> bool,
+) -> Result<()> {
     let value = if name.ends_with(".json") {
         Value::from_json_str(text)
     } else {
         Value::from_yaml_str(text)
     };
-    engine.add_data(name.rsplit('/').skip(1).fold(value?, |inner, dir| under(dir, inner)))
+    let value = name.rsplit('/').skip(1).fold(value?, |inner, dir| under(dir, inner));
+    let keys = value.as_object().into_iter().flat_map(|object| object.iter());
+    let matters = keys.filter_map(|(key, _)| builtins::text(key)).any(is_used);
+    if matters { engine.add_data(value) } else { Ok(()) }
 }
 
 fn under(key: &str, value: Value) -> Value {

@@ -12,7 +12,7 @@ use crate::Error;
 
 pub(crate) const MAX_FILES: usize = 10_000;
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
-const DATA_FILES: [&str; 3] = ["data.json", "data.yaml", "data.yml"];
+const ENDINGS: [&str; 4] = [".rego", ".json", ".yaml", ".yml"];
 
 macro_rules! starter {
     ($($name:literal),*) => {
@@ -87,8 +87,7 @@ impl Files {
     }
 
     fn is_wanted(path: &str) -> bool {
-        path.ends_with(".rego")
-            || path.rsplit('/').next().is_some_and(|it| DATA_FILES.contains(&it))
+        ENDINGS.iter().any(|ending| path.ends_with(ending))
     }
 }
 

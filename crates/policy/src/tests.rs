@@ -60,7 +60,13 @@ deny_function(_) := true
 default deny_plain := false
 denylist := ["not a gate"]"#;
     assert_eq!(
-        messages(&[("old.rego", old), ("x/new.rego", new), ("limits/data.yaml", "text: data")]),
+        messages(&[
+            ("old.rego", old),
+            ("x/new.rego", new),
+            ("limits/data.yaml", "text: data"),
+            ("a.json", "{\"sample\": 1}"),
+            ("b.json", "{\"sample\": 2}")
+        ]),
         [
             "mandatory a[\"b-c\"].deny_keyed keyed",
             "mandatory a[\"b-c\"].violation_x object",
@@ -70,11 +76,30 @@ denylist := ["not a gate"]"#;
     );
 }
 
+/// The expected messages are OPA's.
+#[test]
+fn what_regorus_would_leave_undefined_denies_as_in_opa() {
+    let text = r#"package main
+is_big(3)
+deny contains sprintf("%-4s|%03d|%5.2f|%v|%s|%[1]q", ["a", 7, 1.5, {"k": [{1}]}, 2]) if true
+deny contains "walk" if { [_, value] := walk(input.resource_changes); is_big(value.size) }
+deny contains "pattern" if regex.match(`^${\Q+\E`, "") == false"#;
+    assert_eq!(
+        messages(&[("a.rego", text)]),
+        [
+            r#"mandatory main.deny a   |007| 1.50|{"k": [{1}]}|%!s(int=2)|"a""#,
+            "mandatory main.deny pattern",
+            "mandatory main.deny walk",
+        ]
+    );
+}
+
 #[test]
 fn a_policy_that_cannot_answer_is_an_error() {
     for (text, reason) in [
         ("package main\ndeny contains", "p/a.rego:2"),
         ("package main\ndeny[x] if { x := 1 }\nwarn[x] { x := 1 }", "p/a.rego:3"),
+        ("package main\ndeny contains 1 if regex.match(`(`, ``)", "not a regular expression"),
         ("package main\nallow := true", "would pass every plan"),
         ("package main\ndeny contains http.send({}) if true", "http.send"),
         ("package main\nx := 1 if true\nx := 2 if true\ndeny contains \"\" if x", "p/a.rego:"),

@@ -66,6 +66,11 @@ fn compile(position: usize, source: &str, text: &str) -> Outcome<Arc<Pattern>> {
     Ok(pattern)
 }
 
+/// A pattern in Go's syntax, fit for searching `text`, unless it is invalid.
+pub fn go_regex(source: &str, text: &str) -> Option<Regex> {
+    compile(0, source, text).ok().map(|pattern| pattern.regex.clone())
+}
+
 impl Pattern {
     /// The type of one match.
     fn ty(&self) -> Outcome<Type> {

@@ -1,0 +1,90 @@
+//! Go's `Sprintf`, as OPA calls it. It never fails: regorus's does on `%-20s`, and a rule whose
+//! message is undefined denies nothing.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+use regorus::Value;
+
+use super::text;
+
+/// Go's own limit.
+const MAX_WIDTH: usize = 1_000_000;
+
+pub(super) fn sprintf(args: &[Value]) -> Option<Value> {
+    let (mut chars, values) = (text(&args[0])?.chars().peekable(), args[1].as_array().ok()?);
+    let (mut out, mut next) = (String::new(), 0);
+    while let Some(c) = chars.next() {
+        if c != '%' || chars.next_if_eq(&'%').is_some() {
+            out.push(c);
+            continue;
+        }
+        let flags: String =
+            std::iter::from_fn(|| chars.next_if(|c| "+-# 0".contains(*c))).collect();
+        let width = number(&mut chars).unwrap_or(0);
+        let precision = chars.next_if_eq(&'.').map(|_| number(&mut chars).unwrap_or(0));
+        if chars.next_if_eq(&'[').is_some() {
+            next = number(&mut chars).unwrap_or(0).wrapping_sub(1);
+            chars.next_if_eq(&']');
+        }
+        let Some(verb) = chars.next() else {
+            out += "%!(NOVERB)";
+            break;
+        };
+        let value = values.get(next);
+        next = next.saturating_add(1);
+        let item =
+            value.map_or_else(|| format!("%!{verb}(MISSING)"), |it| convert(verb, precision, it));
+        out += &match () {
+            () if flags.contains('-') => pad(&item, width, ' ', true),
+            () if flags.contains('0') && !item.starts_with('-') => pad(&item, width, '0', false),
+            () => pad(&item, width, ' ', false),
+        };
+    }
+    Some(out.into())
+}
+
+fn number(chars: &mut Peekable<Chars<'_>>) -> Option<usize> {
+    let digits: String = std::iter::from_fn(|| chars.next_if(char::is_ascii_digit)).collect();
+    digits.parse().ok().filter(|number| *number <= MAX_WIDTH)
+}
+
+fn pad(item: &str, width: usize, with: char, after: bool) -> String {
+    let padding = String::from(with).repeat(width.saturating_sub(item.chars().count()));
+    if after { item.to_owned() + &padding } else { padding + item }
+}
+
+/// OPA hands Go a number as a number, and anything else as text.
+fn convert(verb: char, precision: Option<usize>, value: &Value) -> String {
+    let plain = text(value).map_or_else(|| rego(value), String::from);
+    let (whole, real) = (value.as_i128().ok(), value.as_f64().ok());
+    match (verb, whole, real) {
+        ('d', Some(_), _) | ('v', _, Some(_)) => plain,
+        ('x', Some(whole), _) => format!("{whole:x}"),
+        ('f', None, Some(real)) => {
+            format!("{real:.*}", precision.unwrap_or(6).min(u16::MAX.into()))
+        }
+        (_, Some(_), _) => format!("%!{verb}(int={plain})"),
+        (_, _, Some(_)) => format!("%!{verb}(float64={plain})"),
+        ('s' | 'v', ..) => plain.chars().take(precision.unwrap_or(usize::MAX)).collect(),
+        ('q', ..) => rego(&plain.into()),
+        ('x', ..) => hex::encode(plain),
+        _ => format!("%!{verb}(string={plain})"),
+    }
+}
+
+/// A value as a policy would write it.
+fn rego(value: &Value) -> String {
+    let list = |items: Vec<String>| items.join(", ");
+    match value {
+        Value::Array(array) => format!("[{}]", list(array.iter().map(rego).collect())),
+        Value::Set(set) if set.is_empty() => "set()".into(),
+        Value::Set(set) => format!("{{{}}}", list(set.iter().map(rego).collect())),
+        Value::Object(object) => {
+            let members =
+                object.iter().map(|(key, value)| format!("{}: {}", rego(key), rego(value)));
+            format!("{{{}}}", list(members.collect()))
+        }
+        scalar => serde_json::to_string(scalar).unwrap_or_default(),
+    }
+}
