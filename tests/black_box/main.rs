@@ -19,6 +19,7 @@ mod history;
 mod http_provider;
 mod installs;
 mod network;
+mod policy;
 mod reports;
 mod rest_provider;
 mod sandbox;

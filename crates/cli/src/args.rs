@@ -84,6 +84,8 @@ pub enum Command {
     Refresh(commands::apply::Args),
     /// Run the module's .tftest.hcl files, and destroy what they create
     Test(commands::test::Args),
+    /// Check a plan against policies, and test policies
+    Policy(commands::policy::Args),
     /// Show the state or a saved plan
     Show(commands::show::Args),
     /// Print the root module's outputs
@@ -171,6 +173,7 @@ impl Command {
             Self::Destroy(args) => commands::apply::run(args, None, PlanMode::Destroy, ui),
             Self::Refresh(args) => commands::apply::run(args, None, PlanMode::RefreshOnly, ui),
             Self::Test(args) => commands::test::run(args, ui),
+            Self::Policy(args) => commands::policy::run(args, ui),
             Self::Show(args) => commands::show::run(args, ui),
             Self::Output(args) => commands::output::run(args, ui),
             Self::Console(args) => commands::console::run(args, ui),

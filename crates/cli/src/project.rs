@@ -253,7 +253,7 @@ pub fn ceiling(ui: &Ui) -> Result<Option<std::path::PathBuf>, Failure> {
     }
 }
 
-fn open(ui: &Ui) -> Result<Providers, Failure> {
+pub fn open(ui: &Ui) -> Result<Providers, Failure> {
     let (root, data_dir, home) = (Path::new("."), storage::data_dir(), ui.home()?);
     let settings = settings(ui)?;
     let installed = Installed::open(root, &data_dir, home, &settings)?;

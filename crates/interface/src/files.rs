@@ -34,6 +34,7 @@ pub struct Files {
     directories: BTreeMap<String, Directory>,
     bytes: u64,
     manifest: Option<Vec<u8>>,
+    has_policies: bool,
 }
 
 #[derive(Default)]
@@ -44,7 +45,7 @@ struct Directory {
 
 impl Files {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, directories: BTreeMap::new(), bytes: 0, manifest: None }
+        Self { kind, directories: BTreeMap::new(), bytes: 0, manifest: None, has_policies: false }
     }
 
     /// Takes what it needs from an entry, and fails before reading past a limit.
@@ -74,12 +75,14 @@ impl Files {
                 }
                 directory.files.push((name.to_owned(), entry.read_all()?));
             }
-            _ => {}
+            Kind::Module => self.has_policies |= name.ends_with(".rego"),
+            Kind::Provider => {}
         }
         Ok(())
     }
 
-    /// `None` for a provider without a manifest: a native one shows its schema only when run.
+    /// `None` for a policy set, and for a provider without a manifest: a native one shows its
+    /// schema only when run.
     ///
     /// Messages name each file by its path under `top`.
     pub fn interface(
@@ -89,6 +92,9 @@ impl Files {
     ) -> Result<Option<Interface>, Diagnostics> {
         let interface = match (self.kind, &self.manifest) {
             (Kind::Provider, None) => return Ok(None),
+            (Kind::Module, _) if self.has_policies && self.directories.is_empty() => {
+                return Ok(None);
+            }
             (Kind::Provider, Some(json)) => provider(json).map_err(|error| unusable(top, error))?,
             (Kind::Module, _) => {
                 let read = || self.modules(top, sources);

@@ -67,16 +67,16 @@ impl Files {
                 fs::read(path).map_err(|error| unreadable(path, error))?,
             ));
         }
-        Self::of(dir, files.iter().map(|(name, bytes)| (&**name, &**bytes)))
+        Self::of(dir, files)
     }
 
     /// Picks the policies and their data out of a package's files.
-    pub fn of<'a>(
+    pub fn of(
         origin: &Path,
-        files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+        files: impl IntoIterator<Item = (String, Vec<u8>)>,
     ) -> Result<Self, Error> {
-        let decode = |(name, bytes): (&str, &[u8])| match str::from_utf8(bytes) {
-            Ok(text) => Ok((name.to_owned(), text.trim_start_matches('\u{feff}').to_owned())),
+        let decode = |(name, bytes): (String, Vec<u8>)| match str::from_utf8(&bytes) {
+            Ok(text) => Ok((name, text.trim_start_matches('\u{feff}').to_owned())),
             Err(_) => {
                 let error = io::Error::other("it is not UTF-8; save it in that encoding");
                 Err(Error::Unreadable { path: origin.join(name), error })
@@ -86,7 +86,11 @@ impl Files {
         wanted.map(decode).collect::<Result<_, _>>().map(Self)
     }
 
-    fn is_wanted(path: &str) -> bool {
+    pub fn mention(&self, word: &str) -> bool {
+        self.0.values().any(|text| text.contains(word))
+    }
+
+    pub fn is_wanted(path: &str) -> bool {
         ENDINGS.iter().any(|ending| path.ends_with(ending))
     }
 }

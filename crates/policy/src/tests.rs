@@ -13,8 +13,10 @@ const EACH: &str = r#"package main
 deny contains sprintf("%s has %v.", [it.address, it.change.after]) if some it in input.resource_changes"#;
 
 fn set(files: &[(&str, &str)]) -> PolicySet {
-    let files =
-        Files::of(Path::new("p"), files.iter().map(|(name, text)| (*name, text.as_bytes())));
+    let files = Files::of(
+        Path::new("p"),
+        files.iter().map(|(name, text)| (name.to_string(), Vec::from(*text))),
+    );
     PolicySet { name: "p".into(), files: files.unwrap(), terms: Terms::default() }
 }
 

@@ -6,25 +6,37 @@ use wardian_package::{Entry, Kind, Manifest, ManifestError, NativeError, NativeR
 
 /// The files of a package that get parsed or run, kept from the one read that hashed them.
 pub(crate) struct Contents {
-    kind: Kind,
+    is_wanted: fn(&str) -> bool,
     /// By directory, then by name.
     directories: BTreeMap<String, BTreeMap<String, Vec<u8>>>,
 }
 
 impl Contents {
     pub(crate) fn new(kind: Kind) -> Self {
-        Self { kind, directories: BTreeMap::new() }
+        let is_wanted = match kind {
+            Kind::Module => ModuleFiles::is_configuration,
+            Kind::Provider => |name: &str| {
+                [Manifest::FILE, Manifest::COMPONENT_FILE, NativeRelease::FILE].contains(&name)
+            },
+        };
+        Self { is_wanted, directories: BTreeMap::new() }
+    }
+
+    pub(crate) fn of_policies() -> Self {
+        Self { is_wanted: wardian_policy::Files::is_wanted, directories: BTreeMap::new() }
+    }
+
+    /// By path.
+    pub(crate) fn into_files(self) -> impl Iterator<Item = (String, Vec<u8>)> {
+        self.directories.into_iter().flat_map(|(dir, files)| {
+            let start = if dir.is_empty() { dir } else { dir + "/" };
+            files.into_iter().map(move |(name, bytes)| (format!("{start}{name}"), bytes))
+        })
     }
 
     pub(crate) fn keep(&mut self, mut entry: Entry<'_>) -> io::Result<()> {
         let (dir, name) = entry.path.split();
-        let wanted = match self.kind {
-            Kind::Module => ModuleFiles::is_configuration(name),
-            Kind::Provider => {
-                [Manifest::FILE, Manifest::COMPONENT_FILE, NativeRelease::FILE].contains(&name)
-            }
-        };
-        if wanted {
+        if (self.is_wanted)(name) {
             let files = self.directories.entry(dir.to_owned()).or_default();
             files.insert(name.to_owned(), entry.read_all()?);
         }

@@ -1,6 +1,7 @@
 //! Installed packages, verified again each time that they are used.
 
 mod audit;
+mod policies;
 mod providers;
 
 use std::fmt::Display;
@@ -83,13 +84,22 @@ fn verify(project: &Project, pin: &Pin, dir: &Path) -> Result<Contents> {
 }
 
 fn verify_pinned(project: &Project, pinned: &Pinned, dir: &Path) -> Result<Contents> {
+    let kind = pinned.signed().map_or(Kind::Module, |it| it.source.kind());
+    verify_into(Contents::new(kind), project, pinned, dir)
+}
+
+fn verify_into(
+    mut contents: Contents,
+    project: &Project,
+    pinned: &Pinned,
+    dir: &Path,
+) -> Result<Contents> {
     let (source, version) = (pinned.address(), pinned.label());
     pinned.signed().map_or(Ok(()), |pin| trust::check_pin(project, pin))?;
     let dir = project.path(dir);
     if !dir.exists() {
         return Err(needs_init(format_args!("{source} {version} is locked, but not installed")));
     }
-    let mut contents = Contents::new(pinned.signed().map_or(Kind::Module, |it| it.source.kind()));
     let findings = match read_dir(&dir, |entry| contents.keep(entry)) {
         Ok(tree) if tree.digest() == pinned.digest() => return Ok(contents),
         Ok(tree) => describe_changes(project, pinned, &dir, &tree),

@@ -25,6 +25,7 @@ mod lock;
 mod native;
 mod overrides;
 mod parallel;
+mod policies;
 mod project;
 mod providers;
 mod prune;

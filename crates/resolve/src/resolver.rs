@@ -25,7 +25,7 @@ use crate::fetch::Fetcher;
 use crate::install::Placement;
 use crate::lifecycle::AllowRevoked;
 use crate::providers::{self, Components};
-use crate::{Catalogue, Lock, Project, Resolution, Result, Source, overrides};
+use crate::{Catalogue, Lock, Project, Resolution, Result, Source, overrides, policies};
 
 const VERSIONS_SHOWN: usize = 12;
 
@@ -139,7 +139,12 @@ impl<'a> Resolver<'a> {
     }
 
     fn conclude(self, stock: StockChanges) -> Result<Resolution<'a>> {
-        let Chooser { project, picker, mut lock, placements, .. } = self.chooser;
+        let Chooser { project, picker, mut lock, mut placements, .. } = self.chooser;
+        for wanted in policies::wanted(project)?.into_values() {
+            let obtained = picker.module(&wanted)?;
+            placements.push(Placement::module(project, &wanted, &obtained));
+            lock.modules.insert(wanted.key, obtained.pinned);
+        }
         let Picker { options, fetcher, .. } = picker;
         if options.locked {
             project.checkouts.refuse("--locked")?;

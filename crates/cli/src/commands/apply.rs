@@ -9,6 +9,7 @@ use wardian_report::{stream, text};
 use wardian_state::Backup;
 
 use crate::failure::Failure;
+use crate::gates::{self, Policies};
 use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved};
 use crate::options::WriteOptions;
 use crate::project::Project;
@@ -26,6 +27,8 @@ pub struct Args {
     run: RunOptions,
     #[command(flatten)]
     write: WriteOptions,
+    #[command(flatten)]
+    gates: gates::Options,
 }
 
 #[derive(clap::Args)]
@@ -47,7 +50,7 @@ pub fn run(
     implied: PlanMode,
     ui: &Ui,
 ) -> Result<ExitCode, Failure> {
-    let Args { auto_approve, goal, run, write } = args;
+    let Args { auto_approve, goal, run, write, gates } = args;
     if run.json {
         ui.start_streaming()?;
     }
@@ -62,6 +65,13 @@ pub fn run(
         let storage = storage.writing(&write, Backup::Beside);
         Operation::begin(ui, project, storage, (&write.lock, APPLYING)).map(|it| it.with(&run))
     };
+    let pass_gates = |policies: &Policies, operation: &Operation<'_>, plan: &Plan| {
+        gates::enforce(
+            &gates::judge(policies, operation, plan, ui)?,
+            gates.override_policy.as_deref(),
+            ui,
+        )
+    };
     let (mut operation, plan, ephemeral);
     if let Some(path) = file {
         let saved = saved::read(path, ui)?;
@@ -71,15 +81,19 @@ pub fn run(
         operation.project.providers.start_stock();
         saved::check(&saved, &operation, &options)?;
         ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
+        let policies = Policies::of_saved(&saved, &gates.policies, &operation.project.providers)?;
         plan = saved.plan;
         operation.check_may_apply(&plan)?;
         if run.json {
             stream::changes(&mut ui.out(), &plan)?;
         }
+        pass_gates(&policies, &operation, &plan)?;
     } else {
         let project = Project::load_to_plan(ui, &run.variables)?;
         operation = begin(project.storage()?, project)?;
+        let policies = Policies::of(&gates.policies, &operation.project.providers)?;
         (plan, ephemeral) = plan_now(&mut operation, options, !is_refresh, ui)?;
+        pass_gates(&policies, &operation, &plan)?;
         if plan.has_changes() && !auto_approve && !is_refresh && !approved(&operation, &plan, ui)? {
             ui.say(if plan.mode == PlanMode::Destroy {
                 "Destroy cancelled."

@@ -21,6 +21,7 @@ pub mod login;
 pub mod outdated;
 pub mod output;
 pub mod plan;
+pub mod policy;
 pub mod provider;
 pub mod providers;
 pub mod publish;

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use wardian_plan::{Plan, PlanMode};
 
 use crate::failure::{Failure, OrFail};
+use crate::gates::{self, Policies, PolicyOptions};
 use crate::operation::{Goal, Operation, PLANNING, RunOptions, saved};
 use crate::options::{LockOptions, StateFile};
 use crate::project::Project;
@@ -32,6 +33,8 @@ pub struct Args {
     #[command(flatten)]
     run: RunOptions,
     #[command(flatten)]
+    policies: PolicyOptions,
+    #[command(flatten)]
     lock: LockOptions,
     #[command(flatten)]
     file: StateFile,
@@ -49,6 +52,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     }
     let project = Project::load_to_plan(ui, &args.run.variables)?;
     args.out.iter().for_each(|path| project.rights().protect(path));
+    let policies = Policies::of(&args.policies, &project.providers)?;
     let storage = project.storage()?.reading(&args.file);
     let mut operation =
         Operation::begin(ui, project, storage, (&args.lock, PLANNING))?.with(&args.run);
@@ -59,12 +63,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     }
     operation.show(&plan)?;
     if let Some(path) = &args.out {
-        plan = saved::write(path, plan, &operation)?;
+        plan = saved::write(path, plan, &policies, &operation)?;
     }
     if let Err(blocked) = operation.check_may_apply(&plan) {
         ui.warn("This plan cannot be applied yet", blocked);
     }
     ui.check(diagnostics)?;
+    gates::enforce(&gates::judge(&policies, &operation, &plan, ui)?, None, ui)?;
     let has_changes = plan.has_changes();
     if let Some(path) = args.out.filter(|_| has_changes && !ui.is_streaming()) {
         ui.say(format_args!(

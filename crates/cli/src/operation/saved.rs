@@ -9,6 +9,7 @@ use wardian_plan::{Plan, PlanMode, SavedPlan};
 use super::Operation;
 use crate::encryption;
 use crate::failure::{Failure, OrFail};
+use crate::gates::Policies;
 use crate::options::Variables;
 use crate::project::Project;
 use crate::storage;
@@ -22,7 +23,12 @@ pub fn read(path: &Path, ui: &Ui) -> Result<SavedPlan, Failure> {
 }
 
 /// Hands the plan back, which saves copying it.
-pub fn write(path: &Path, plan: Plan, operation: &Operation<'_>) -> Result<Plan, Failure> {
+pub fn write(
+    path: &Path,
+    plan: Plan,
+    policies: &Policies,
+    operation: &Operation<'_>,
+) -> Result<Plan, Failure> {
     let Operation { project, storage, .. } = operation;
     let mut saved = SavedPlan {
         plan,
@@ -31,6 +37,7 @@ pub fn write(path: &Path, plan: Plan, operation: &Operation<'_>) -> Result<Plan,
         backend: storage.settings(),
         lock_digest: project.providers.installed.lock_digest(),
         grants_digest: project.rights().settings().digest(),
+        policies: policies.saved(),
     };
     storage::redact(&mut saved);
     saved

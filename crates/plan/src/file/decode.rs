@@ -54,6 +54,7 @@ impl<'a> Decoder<'a> {
             lock_digest: self.text()?,
             grants_digest: self.text()?,
             backend: BackendSettings { kind: self.text()?, config: self.value()? },
+            policies: self.text()?,
             configuration: postcard::from_bytes(self.blob()?)
                 .or(Err("the configuration inside it cannot be read"))?,
             plan: self.plan()?,

@@ -25,6 +25,7 @@ pub(super) fn write(saved: &SavedPlan, out: &mut dyn Write) -> io::Result<()> {
         encoder.blob(text);
     }
     encoder.value(&saved.backend.config);
+    encoder.blob(&saved.policies);
     encoder.blob(postcard::to_allocvec(&saved.configuration).map_err(io::Error::other)?);
 
     encoder.choice(&tags::PLAN_MODES, plan.mode);

@@ -42,6 +42,8 @@ pub struct SavedPlan {
     pub backend: BackendSettings,
     pub lock_digest: String,
     pub grants_digest: String,
+    /// The policies that it was held to, which its apply is held to as well.
+    pub policies: String,
 }
 
 /// Where the state is kept.

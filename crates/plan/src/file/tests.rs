@@ -29,6 +29,7 @@ fn saved(plan: Plan) -> SavedPlan {
         backend: BackendSettings { kind: "local".into(), config: Value::string("path") },
         lock_digest: "lock".into(),
         grants_digest: "grants".into(),
+        policies: "{}".into(),
     }
 }
 
