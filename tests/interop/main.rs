@@ -19,6 +19,7 @@ mod failures;
 mod http_provider;
 mod installs;
 mod kubernetes;
+mod policy;
 mod rest_provider;
 mod show_json;
 mod state;

@@ -23,6 +23,7 @@ mod kubernetes;
 pub mod modules;
 mod moto;
 mod native;
+mod opa;
 mod paused;
 mod postgres;
 mod project;

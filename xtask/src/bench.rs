@@ -6,6 +6,7 @@ mod engine;
 mod growth;
 mod init;
 mod measure;
+mod policy;
 mod providers;
 mod registry;
 mod score;
@@ -51,6 +52,8 @@ enum Suite {
     Backend,
     /// Plans with stock providers: `examples/aws`, and the workloads at 1,000
     Stock,
+    /// The starter policies on 1,000 resources, beside opa
+    Policy,
     /// The registry beside nginx, at 100,000 versions
     Registry,
 }
@@ -69,6 +72,7 @@ pub fn run(Args { suites, bin_dir, chart }: Args) -> Result<ExitCode> {
             Suite::Providers => providers::run(&mut scores),
             Suite::Backend => backend::run(&mut scores),
             Suite::Stock => stock::run(&mut scores),
+            Suite::Policy => policy::run(&mut scores),
             Suite::Registry => registry::run(&mut scores),
         }?;
     }

@@ -23,7 +23,8 @@ fn a_body_has_the_changelog_as_text_and_only_the_changes_that_affect_the_caller(
         output "unread" { value = 1 }"#;
     let new = "variable \"size\" { type = number }\nvariable \"zone\" { default = \"b\" }\n\
                variable \"owner\" {}\n";
-    let log = "## 2.0.0\nThanks @everyone, fixes #12\n```\n```\n/merge\n<img src=x>\n## 1.0.0\nAncient";
+    let log =
+        "## 2.0.0\nThanks @everyone, fixes #12\n```\n```\n/merge\n<img src=x>\n## 1.0.0\nAncient";
     registry.publish_module(APP, "1.0.0", &[("main.tf", old)]);
     let main = call("app", APP, "1.0.0").replace('}', "size = 1\nfor_each = { a = 1 }\n}")
         + "output \"id\" { value = [for key in [\"a\"] : module.app[key].id] }\n\
