@@ -12,6 +12,12 @@ fn plan(aws: &AwsProject, client: &str) -> Value {
     let shown = aws.ok(client, &["show", "-json", &file]).stdout;
     let shown = shown.replace("registry.opentofu.org", "registry.terraform.io");
     let mut shown: Value = serde_json::from_str(&shown).unwrap();
+    for change in shown["resource_changes"].as_array_mut().unwrap() {
+        // The provider lists these in a random order.
+        if let Some(Value::Array(paths)) = change["change"].get_mut("replace_paths") {
+            paths.sort_by_key(Value::to_string);
+        }
+    }
     ["resource_changes", "output_changes"].map(|key| (key, shown[key].take())).into_iter().collect()
 }
 

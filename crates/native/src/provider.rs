@@ -1,5 +1,6 @@
 //! A configured process as a [`Provider`].
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use wardian_addr::Mode;
@@ -134,9 +135,12 @@ impl Provider for Configured {
             exchange.refuse_deferral(response.deferred)?;
             let planned =
                 (response.planned_state, response.planned_private, response.planned_identity);
+            // Some SDKs list these in a random order.
+            let paths: BTreeSet<_> =
+                response.requires_replace.into_iter().map(Path::from).collect();
             Ok(Planned {
                 object: exchange.receive_object(planned, schema)?,
-                requires_replace: response.requires_replace.into_iter().map(Path::from).collect(),
+                requires_replace: paths.into_iter().collect(),
                 is_inexact: response.legacy_type_system,
             })
         })

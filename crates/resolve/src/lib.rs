@@ -64,7 +64,9 @@ pub use publish::{
     Checkout, Draft, Makeup, Member, Provenance, Publisher, Repository, Review, Suggestion, Tag,
     in_dependency_order,
 };
-pub use resolver::{Move, NativeSelection, Options, Progress, Resolver, StockChanges, load_root, relock};
+pub use resolver::{
+    Move, NativeSelection, Options, Progress, Resolver, StockChanges, load_root, relock,
+};
 pub use sbom::sbom;
 pub use source::{ArchiveSource, GitSource, Location, Source, may_hold_secret};
 pub use steward::Steward;
