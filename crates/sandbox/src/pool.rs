@@ -51,8 +51,8 @@ impl Pool {
 
     /// A pool of configured instances. Making its first shows whether the configuration is good.
     pub fn configured(&self, config: Wire) -> Answer<Self> {
-        let fresh = Self::new(self.component.clone(), self.principal.clone());
-        let pool = Self { config: Some(config), ..fresh };
+        let mut pool = Self::new(self.component.clone(), self.principal.clone());
+        pool.config = Some(config);
         let Answer { value: instance, problems } = pool.instantiate();
         let works = instance.is_some();
         pool.idle.lock().extend(instance);
@@ -187,6 +187,18 @@ impl Pool {
         }
         let cause = text::clean(&last_words.unwrap_or(cause)).replace('\n', " ");
         Problem::error("Provider crashed", format!("{who} crashed: {cause}. {REPORT_IT}"))
+    }
+}
+
+impl Drop for Pool {
+    /// Unmapping many instances takes milliseconds, which saving the state need not wait for.
+    fn drop(&mut self) {
+        const FEW: usize = 16;
+        if self.idle.get_mut().len() > FEW {
+            let instances = std::mem::take(self.idle.get_mut());
+            // Without a thread, they are dropped here.
+            let _ = std::thread::Builder::new().spawn(move || drop(instances));
+        }
     }
 }
 

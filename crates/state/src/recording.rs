@@ -29,6 +29,9 @@ struct Inner<'a> {
     session: &'a mut Session,
     /// Started by the first record, so that an apply with nothing to do writes nothing.
     journal: Option<Journal>,
+    /// A result that a power cut would turn back into an operation in flight. Nothing waits for
+    /// it: the next intent takes it to the disk, or else the next look at the checkpoints.
+    unsynced: Option<Position>,
     /// Announced to a remote store, and not yet begun.
     intended: InFlight,
     /// Why the state can no longer be stored. From then on no operation may begin.
@@ -64,8 +67,13 @@ impl Session {
         }
         let steps = self.state.steps_to(prior);
         let keeper = self.keeper.clone();
-        let mut inner =
-            Inner { session: self, journal: None, intended: InFlight::new(), failure: None };
+        let mut inner = Inner {
+            session: self,
+            journal: None,
+            unsynced: None,
+            intended: InFlight::new(),
+            failure: None,
+        };
         if !steps.is_empty() {
             inner.journal = Some(inner.session.start_journal(&steps)?);
             steps.into_iter().for_each(|step| inner.take_step(step));
@@ -108,14 +116,9 @@ impl Inner<'_> {
         self.journal.as_ref().map_or(0, Journal::length)
     }
 
-    fn must_be_durable(&self, entry: &Entry) -> bool {
-        match entry {
-            Entry::Intent { repeatable, .. } => !repeatable,
-            Entry::Settled(addr) => {
-                self.session.unresolved.get(addr).is_some_and(|op| !op.repeatable)
-            }
-            Entry::Put(..) | Entry::Remove(_) => false,
-        }
+    fn settles_what_cannot_be_repeated(&self, entry: &Entry) -> bool {
+        let Entry::Settled(addr) = entry else { return false };
+        self.session.unresolved.get(addr).is_some_and(|op| !op.repeatable)
     }
 }
 
@@ -126,10 +129,18 @@ impl Recorder for Recording<'_> {
             self.keeper.check_lock().map_err(io::Error::other)?;
             inner.failure.clone().map_or(Ok(()), |failure| Err(io::Error::other(failure)))?;
         }
-        let durable = entries.iter().any(|entry| inner.must_be_durable(entry));
+        let is_intent =
+            entries.iter().any(|it| matches!(it, Entry::Intent { repeatable: false, .. }));
+        let is_result = entries.iter().any(|it| inner.settles_what_cannot_be_repeated(it));
         let position = inner.record(entries).map_err(io::Error::other)?;
-        drop(inner);
-        if durable { position.sync() } else { Ok(()) }
+        if is_intent {
+            inner.unsynced = None;
+            drop(inner);
+            return position.sync();
+        } else if is_result {
+            inner.unsynced = Some(position);
+        }
+        Ok(())
     }
 }
 
@@ -152,14 +163,17 @@ impl Recording<'_> {
     /// the journal. It fails at most once, after which no operation may begin.
     pub fn checkpoint_if_due(&self, interval: Duration) -> Result<(), Error> {
         let (ended, took) = *self.last_checkpoint.lock();
-        let inner = self.inner.lock();
+        let mut inner = self.inner.lock();
         if inner.failure.is_some() {
             return Ok(());
         }
         let is_due =
             inner.session.unsaved && ended.elapsed() >= interval.max(took * CHECKPOINT_SPACING);
+        let unsynced = inner.unsynced.take();
         drop(inner);
-        let result = if is_due { self.checkpoint() } else { self.keeper.check_lock() };
+        let result = (unsynced.map_or(Ok(()), Position::sync))
+            .map_err(Error::io("write", &self.keeper.journal_path))
+            .and_then(|()| if is_due { self.checkpoint() } else { self.keeper.check_lock() });
         result.inspect_err(|error| self.inner.lock().failure = Some(error.to_string()))
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{Header, line};
 use crate::format::Encoder;
@@ -27,8 +27,15 @@ struct JournalFile {
     file: File,
     path: PathBuf,
     written: AtomicU64,
+    synced: Mutex<Synced>,
+    sync_ended: Condvar,
+}
+
+#[derive(Default)]
+struct Synced {
     /// How many of the written records are known to be on the disk.
-    synced: Mutex<u64>,
+    records: u64,
+    is_under_way: bool,
 }
 
 /// A record that has been written, and can be waited for without holding up later ones.
@@ -48,8 +55,8 @@ impl Journal {
         line::encode_record(intents.iter().chain(first), keeper.cipher(), &mut encoder)?;
         let durable = in_flight.values().any(|operation| !operation.repeatable);
         let file = create(path, &encoder.out, durable).map_err(Error::io("write", path))?;
-        let (written, synced) = Default::default();
-        let file = Arc::new(JournalFile { file, path: path.clone(), written, synced });
+        let (written, synced, sync_ended) = Default::default();
+        let file = Arc::new(JournalFile { file, path: path.clone(), written, synced, sync_ended });
         Ok(Self { file, keeper: keeper.clone(), length: encoder.out.len(), encoder })
     }
 
@@ -87,14 +94,19 @@ impl Position {
     pub fn sync(self) -> io::Result<()> {
         let Self(journal, position) = self;
         let mut synced = journal.synced.lock();
-        if *synced < position {
-            let written = journal.written.load(Ordering::SeqCst);
-            journal.file.sync_data()?;
-            if *synced == 0 {
-                files::sync_directory(&journal.path)?;
-            }
-            *synced = written;
+        // Those whom a sync has covered must not queue behind the next one.
+        journal.sync_ended.wait_while(&mut synced, |it| it.is_under_way && it.records < position);
+        if synced.records >= position {
+            return Ok(());
         }
-        Ok(())
+        let (written, is_first) = (journal.written.load(Ordering::SeqCst), synced.records == 0);
+        synced.is_under_way = true;
+        let result = MutexGuard::unlocked(&mut synced, || {
+            journal.file.sync_data()?;
+            if is_first { files::sync_directory(&journal.path) } else { Ok(()) }
+        });
+        synced.is_under_way = false;
+        journal.sync_ended.notify_all();
+        result.map(|()| synced.records = written)
     }
 }
