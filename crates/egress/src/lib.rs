@@ -6,7 +6,6 @@
 //!
 //! A stock provider makes its own requests, so [`Tunnels`] holds it to hosts and ports.
 
-mod address;
 mod caller;
 mod client;
 mod endpoint;
@@ -25,6 +24,8 @@ mod rules;
 mod secret;
 mod tls;
 mod tunnel;
+
+use wardian_net::address;
 
 pub use caller::{Caller, Commands, Holder};
 pub use error::{Error, Fate};

@@ -103,7 +103,7 @@ impl Http {
 }
 
 /// A server elsewhere may not send a request to this machine, or take its TLS away.
-fn may_redirect(from: &Url, to: &Url) -> bool {
+pub fn may_redirect(from: &Url, to: &Url) -> bool {
     match is_loopback(to) {
         true => is_loopback(from),
         false => from.scheme() != "https" || to.scheme() == "https",

@@ -23,7 +23,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn of(url: Option<&Url>, error: reqwest::Error) -> Self {
+    pub fn of(url: Option<&Url>, error: reqwest::Error) -> Self {
         let origin = url.map_or_else(|| "the server".into(), origin);
         let error = error.without_url();
         let cause = root_cause(&error);
@@ -37,7 +37,8 @@ impl Error {
     }
 }
 
-pub(crate) fn origin(url: &Url) -> String {
+/// The part of a URL that is safe to show.
+pub fn origin(url: &Url) -> String {
     match url.origin() {
         origin if origin.is_tuple() => origin.ascii_serialization(),
         _ => format!("a {}: address", url.scheme()),

@@ -6,6 +6,7 @@
 //! let body = read(send(request, Repeat::Freely)?, LIMIT)?;
 //! ```
 
+pub mod address;
 mod client;
 mod error;
 mod retry;
@@ -13,8 +14,8 @@ mod sigv4;
 
 use std::io::Read;
 
-pub use client::{Http, choose_crypto, is_loopback};
-pub use error::Error;
+pub use client::{Http, choose_crypto, is_loopback, may_redirect};
+pub use error::{Error, origin};
 pub use reqwest::blocking::{Body, ClientBuilder, RequestBuilder, Response};
 pub use reqwest::{Method, StatusCode, header};
 pub use retry::{Patience, Repeat, backoff, send, send_with};

@@ -4,6 +4,7 @@
 mod access;
 mod keys;
 mod lifecycle;
+mod webhooks;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use self::access::*;
 pub use self::keys::*;
 pub use self::lifecycle::*;
+pub use self::webhooks::*;
 use crate::{Digest, Envelope};
 
 /// The request header that carries the [`Envelope`] of an upload.

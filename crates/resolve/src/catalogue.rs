@@ -3,7 +3,6 @@
 
 mod buckets;
 mod git;
-mod loose;
 mod netrc;
 mod snapshot;
 mod stock;

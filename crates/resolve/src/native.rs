@@ -25,8 +25,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use wardian_addr::ProviderAddr;
 use wardian_package::{Digest, Version};
-
-pub(crate) const OPENTOFU_HOST: &str = "registry.opentofu.org";
+pub(crate) use wardian_stock::OPENTOFU_HOST;
 
 /// A stock provider's executable, in the user's store, just checked against the lock.
 #[derive(Clone, Debug)]

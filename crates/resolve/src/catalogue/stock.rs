@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use wardian_package::api::{Lifecycle, Notice};
 use wardian_package::{PackageAddr, Version, limits};
+use wardian_stock::{Deprecation, Located, ModuleVersion, ModuleVersions};
 use wardian_syntax::Diagnostic;
 
 use super::{Catalogue, Listing, Versions, cannot_fetch, web};
@@ -14,32 +14,6 @@ use crate::{Result, Source, credentials};
 const SERVICE: &str = "modules.v1";
 
 pub(super) struct StockRegistry(Arc<Services>);
-
-#[derive(Deserialize)]
-struct VersionList {
-    modules: Vec<Module>,
-}
-
-#[derive(Deserialize)]
-struct Module {
-    versions: Option<Vec<Listed>>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    version: String,
-    deprecation: Option<Deprecation>,
-}
-
-#[derive(Deserialize)]
-struct Deprecation {
-    reason: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Located {
-    location: String,
-}
 
 impl StockRegistry {
     /// `None` if there is any sign that the host is a Wardian registry.
@@ -62,9 +36,8 @@ impl StockRegistry {
 
     pub(super) fn versions(&self, package: &PackageAddr) -> Result<Versions> {
         let url = self.0.url(SERVICE, &format!("{}/versions", package.name))?;
-        let (list, _): (VersionList, _) = self.0.get_json(&url)?.ok_or_else(|| absent(package))?;
-        let listed = list.modules.into_iter().take(1).flat_map(|module| module.versions).flatten();
-        let versions = listed.filter_map(|Listed { version, deprecation }| {
+        let (list, _): (ModuleVersions, _) = self.0.get_json(&url)?.ok_or_else(|| absent(package))?;
+        let versions = list.into_versions().filter_map(|ModuleVersion { version, deprecation }| {
             let version = version.strip_prefix('v').unwrap_or(&version).parse().ok()?;
             let deprecated = deprecation.map(|Deprecation { reason }| {
                 let reason = reason.unwrap_or_else(|| "no reason was given".into());

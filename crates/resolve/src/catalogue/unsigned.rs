@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use wardian_interface::descend;
 use wardian_package::{Digest, Kind, Version, limits, read_archive};
+use wardian_stock::Loose;
 
 use super::git::{Commit, read_commit};
-use super::loose::Loose;
 use super::{Catalogue, buckets, cannot_fetch, unpack, web};
 use crate::contents::Contents;
 use crate::lock::Revision;
@@ -118,7 +118,7 @@ impl Catalogue {
                 Service::File => read_file(archive).map_err(|error| error.to_string())?,
             };
             archive.check(&bytes)?;
-            self.keep(unpack::archive(format, &bytes)?)
+            self.keep(wardian_stock::unpack(format, &bytes)?)
         })
     }
 

@@ -1,54 +1,32 @@
 //! The provider registry protocol of stock clients.
 
-use serde::Deserialize;
-use wardian_package::{Digest, Version};
+use wardian_package::Version;
+use wardian_stock::{Download, ProviderVersion, ProviderVersions, Wanted};
 use wardian_syntax::Diagnostic;
 
 use super::sources::{Archive, Offer};
-use super::{Build, Hash, Listing, OPENTOFU_HOST, download, openpgp};
+use super::{Build, Hash, Listing, download};
 use crate::Result;
 use crate::client::printable;
 use crate::discovery::Services;
 
 const SERVICE: &str = "providers.v1";
 
-/// Go writes an empty list as `null`, so each list is optional.
-#[derive(Deserialize)]
-struct Versions {
-    versions: Option<Vec<Listed>>,
-    warnings: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    version: String,
-    protocols: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct Download {
-    os: String,
-    arch: String,
-    filename: String,
-    download_url: String,
-    shasum: String,
-    shasums_url: String,
-    shasums_signature_url: Option<String>,
-    signing_keys: Option<Keys>,
-}
-
-#[derive(Deserialize)]
-struct Keys {
-    gpg_public_keys: Option<Vec<Key>>,
-}
-
-#[derive(Deserialize)]
-struct Key {
-    ascii_armor: String,
-}
-
 fn path(Listing { provider, .. }: &Listing) -> String {
     format!("{}/{}", provider.namespace(), provider.type_name())
+}
+
+/// Every version, and the registry's warnings.
+pub(super) fn listed(
+    services: &Services,
+    listing: &Listing,
+) -> Result<(Vec<ProviderVersion>, Vec<String>)> {
+    let url = services.url(SERVICE, &format!("{}/versions", path(listing)))?;
+    let Some((list, _)) = services.get_json::<ProviderVersions>(&url)? else {
+        return Ok(Default::default());
+    };
+    let warnings = list.warnings.iter().flatten().map(|text| printable(text)).collect();
+    Ok((list.versions.unwrap_or_default(), warnings))
 }
 
 /// The versions that speak a protocol that Wardian does, and the registry's warnings.
@@ -56,16 +34,13 @@ pub(super) fn versions(
     services: &Services,
     listing: &Listing,
 ) -> Result<(Vec<Version>, Vec<String>)> {
-    let url = services.url(SERVICE, &format!("{}/versions", path(listing)))?;
-    let Some((list, _)) = services.get_json::<Versions>(&url)? else {
-        return Ok(Default::default());
-    };
+    let (listed, warnings) = listed(services, listing)?;
     let is_spoken = |protocol: &String| matches!(protocol.split('.').next(), Some("5" | "6"));
-    let usable = list.versions.into_iter().flatten().filter(|listed| {
+    let usable = listed.into_iter().filter(|listed| {
         listed.protocols.as_ref().is_none_or(|all| all.is_empty() || all.iter().any(is_spoken))
     });
     let versions = usable.filter_map(|listed| listed.version.parse().ok()).collect();
-    Ok((versions, list.warnings.iter().flatten().map(|text| printable(text)).collect()))
+    Ok((versions, warnings))
 }
 
 pub(super) fn offer(services: &Services, build: &Build) -> Result<Option<Offer>> {
@@ -82,44 +57,18 @@ pub(super) fn offer(services: &Services, build: &Build) -> Result<Option<Offer>>
         );
         Diagnostic::error("Provider failed verification", detail)
     };
-    let checksums = download::small(&download::link(&base, &answer.shasums_url)?)?;
-    let keys = answer.signing_keys.iter().flat_map(|keys| keys.gpg_public_keys.iter().flatten());
-    let keys: Vec<&str> = keys.map(|key| &*key.ascii_armor).collect();
-    let signed = match &answer.shasums_signature_url {
-        // That registry has no key for many providers, and `tofu` excuses it alone.
-        _ if keys.is_empty() && listing.host == OPENTOFU_HOST => None,
-        None => return Err(refuse("it has no signature")),
-        Some(url) => {
-            let signature = download::small(&download::link(&base, url)?)?;
-            Some(openpgp::verify(&checksums, &signature, &keys).map_err(refuse)?)
-        }
-    };
-    let checksums = String::from_utf8_lossy(&checksums);
-    let lines: Vec<(Digest, &str)> = checksums.lines().filter_map(checksum).collect();
-    let is_its_line = |(digest, name): &&(Digest, &str)| {
-        *name == answer.filename && digest.hex().eq_ignore_ascii_case(&answer.shasum)
-    };
-    let Some((digest, _)) = lines.iter().find(is_its_line) else {
-        return Err(refuse("its hash is not among the signed checksums"));
-    };
-    // Only the file's name ties the signature to a version, and so stops a rollback.
-    let named = answer.filename.strip_prefix(&format!("{}_", listing.program()));
-    let named = named.and_then(|rest| rest.split('_').next()?.trim_start_matches('v').parse().ok());
-    if (&answer.os, &answer.arch) != (&platform.os, &platform.arch)
-        || named.is_some_and(|named: Version| named != *version)
-    {
-        return Err(refuse("the registry answered with another version or platform"));
-    }
+    let fetch = |url: &str| download::small(&download::link(&base, url)?);
+    let checksums = fetch(&answer.shasums_url)?;
+    let signature = answer.signature_url(&listing.host).map_err(refuse)?.map(fetch).transpose()?;
+    let (name, os, arch) = (listing.provider.type_name(), &*platform.os, &*platform.arch);
+    let verified =
+        answer.verify(Wanted { name, version, os, arch }, &checksums, signature.as_deref());
+    let verified = verified.map_err(refuse)?;
     Ok(Some(Offer {
         archive: Archive::Remote(download::link(&base, &answer.download_url)?),
-        hashes: [Hash::of_zip(*digest)].into(),
-        all_platforms: lines.iter().map(|(digest, _)| Hash::of_zip(*digest)).collect(),
+        hashes: [Hash::of_zip(verified.digest)].into(),
+        all_platforms: verified.files.iter().map(|(digest, _)| Hash::of_zip(*digest)).collect(),
         beside: Vec::new(),
-        signed,
+        signed: verified.signed,
     }))
-}
-
-fn checksum(line: &str) -> Option<(Digest, &str)> {
-    let (hex, name) = line.split_once(' ')?;
-    Some((format!("sha256:{hex}").parse().ok()?, name.trim().trim_start_matches('*')))
 }

@@ -4,6 +4,7 @@ use percent_encoding::percent_decode_str;
 use sha2::Digest as _;
 use wardian_net::Url;
 use wardian_package::Digest;
+pub(crate) use wardian_stock::Format;
 
 use super::{bare, invalid};
 use crate::Result;
@@ -53,13 +54,6 @@ pub(crate) enum Service {
     S3,
     Gcs,
     File,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Format {
-    TarGz,
-    Tar,
-    Zip,
 }
 
 impl ArchiveSource {

@@ -6,8 +6,9 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use wardian_package::{TreeError, limits};
 
+use wardian_stock::Loose;
+
 use super::process::{Git, not_started};
-use crate::catalogue::loose::Loose;
 use crate::source::GitSource;
 use crate::store::Store;
 

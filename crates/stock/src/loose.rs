@@ -16,7 +16,7 @@ const LINK_DEPTH: usize = 16;
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 
 #[derive(Default)]
-pub(super) struct Loose {
+pub struct Loose {
     nodes: BTreeMap<String, Node>,
     /// A line for each file that is left out.
     omitted: Vec<String>,
@@ -30,7 +30,7 @@ enum Node {
 }
 
 impl Loose {
-    pub(super) fn add_file(
+    pub fn add_file(
         &mut self,
         name: &[u8],
         mode: u32,
@@ -47,13 +47,13 @@ impl Loose {
     }
 
     /// `target` is relative to the link's directory.
-    pub(super) fn add_link(&mut self, name: &[u8], target: &[u8]) -> Result<(), String> {
+    pub fn add_link(&mut self, name: &[u8], target: &[u8]) -> Result<(), String> {
         self.charge(name, target.len())?;
         self.add(name, Node::Link(String::from_utf8_lossy(target).into_owned()))
     }
 
     /// Leaving out a configuration file would change what the module does.
-    pub(super) fn omit(&mut self, name: &[u8], reason: &str) -> Result<(), String> {
+    pub fn omit(&mut self, name: &[u8], reason: &str) -> Result<(), String> {
         self.charge(name, 0)?;
         let name = String::from_utf8_lossy(name);
         let line = format!("{name:?} {reason}");
@@ -64,7 +64,7 @@ impl Loose {
         Ok(())
     }
 
-    pub(super) fn charge(&mut self, name: &[u8], bytes: usize) -> Result<(), String> {
+    pub fn charge(&mut self, name: &[u8], bytes: usize) -> Result<(), String> {
         (self.bytes, self.entries) = (self.bytes + bytes as u64, self.entries + 1);
         if self.bytes > limits::UNPACKED_BYTES {
             Err(TreeError::TooLarge(String::from_utf8_lossy(name).into()).to_string())
@@ -90,8 +90,19 @@ impl Loose {
         }
     }
 
+    /// Takes away the one directory that a forge puts around a repository's files.
+    pub fn without_top(self) -> Result<Self, String> {
+        let first = self.nodes.keys().next().and_then(|path| path.split_once('/'));
+        let top = first.map(|(top, _)| format!("{top}/"));
+        let moved = |(path, node): (String, Node)| {
+            Some((path.strip_prefix(top.as_deref()?)?.to_owned(), node))
+        };
+        let nodes = self.nodes.into_iter().map(moved).collect::<Option<_>>();
+        Ok(Self { nodes: nodes.ok_or("its files are not all in one directory")?, ..self })
+    }
+
     /// The package, and what was left out of it.
-    pub(super) fn pack(mut self) -> Result<(Packed, Vec<String>), String> {
+    pub fn pack(mut self) -> Result<(Packed, Vec<String>), String> {
         let nodes = std::mem::take(&mut self.nodes);
         let mut files = BTreeMap::new();
         // Each is a new name, what it copies, and the number of links that led there.

@@ -1,8 +1,11 @@
-//! Addresses that hand out a machine's own credentials, which only a grant that names them covers.
+//! Addresses that a request must not reach by accident: a machine's own, its network's, and those
+//! that hand out its credentials.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use url::{Host, Url};
+
+pub use crate::is_loopback;
 
 /// Metadata services outside the link-local ranges: Alibaba, Azure and Oracle.
 const METADATA_V4: [Ipv4Addr; 3] = [
@@ -41,6 +44,25 @@ pub fn is_guarded(address: IpAddr) -> bool {
     }
 }
 
+/// Whether anybody on the internet could reach the address too.
+pub fn is_public(address: IpAddr) -> bool {
+    let is_routed = match address {
+        IpAddr::V4(v4) => {
+            // This network, carriers' NAT, protocol assignments, benchmarks, multicast and beyond.
+            let is_special = matches!(
+                v4.octets(),
+                [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
+            );
+            !(is_special || v4.is_loopback() || v4.is_private())
+        }
+        IpAddr::V6(v6) => match embedded(v6) {
+            Some(v4) => is_public(v4.into()),
+            None => matches!(v6.segments(), [0x2000..0x4000, ..]),
+        },
+    };
+    is_routed && !is_guarded(address)
+}
+
 /// The IPv4 address that an IPv6 address stands for.
 fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
     let (high, low) = match address.segments() {
@@ -57,11 +79,7 @@ fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
     Some(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)))
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    url.host_str() == Some("localhost") || literal(url).is_some_and(|it| it.is_loopback())
-}
-
-fn literal(url: &Url) -> Option<IpAddr> {
+pub fn literal(url: &Url) -> Option<IpAddr> {
     match url.host()? {
         Host::Ipv4(address) => Some(address.into()),
         Host::Ipv6(address) => Some(address.into()),
@@ -86,6 +104,15 @@ mod tests {
         for host in [v4, v6, others].iter().flat_map(|hosts| hosts.split_whitespace()) {
             assert!(guarded(host), "{host}");
         }
+    }
+
+    #[test]
+    fn local_networks_are_not_public_in_any_spelling() {
+        let public = |text: &str| is_public(text.parse().unwrap());
+        let local = "0.0.0.0 127.0.0.2 10.1.2.3 172.16.0.1 192.168.0.1 100.64.0.1 169.254.0.1 \
+                     224.0.0.1 :: ::1 fd00::1 fe80::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::7f00:1";
+        assert_eq!(local.split_whitespace().find(|address| public(address)), None);
+        assert!(["203.0.113.7", "2001:db8::1", "::ffff:203.0.113.7"].into_iter().all(public));
     }
 
     #[test]
