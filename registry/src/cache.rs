@@ -101,7 +101,9 @@ impl Changes {
             0 => {}
             new @ 1..=MOST_EVENTS => {
                 for event in database.audit_events(None, last, new).await? {
-                    self.count(only_package(&event).as_ref());
+                    if !outdates_nothing(&event) {
+                        self.count(only_package(&event).as_ref());
+                    }
                 }
             }
             _ => self.count(None),
@@ -120,6 +122,11 @@ impl Changes {
     fn stripe(&self, package: &PackageName) -> &AtomicU64 {
         &self.by_package[self.hasher.hash_one(package) as usize % STRIPES]
     }
+}
+
+/// Sessions are never cached, and neither is the absence of a job's new token.
+fn outdates_nothing(event: &AuditEvent) -> bool {
+    event.action.starts_with("session.") || event.action == "identity.use"
 }
 
 /// The package that an event is confined to. Any other event may have changed anything.

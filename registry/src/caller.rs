@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use wardian_package::api::{Identity, Role, Token};
 
+/// Begins the account of each repository whose CI jobs have had a token. No other can have a colon.
+pub const JOB_ACCOUNTS: &str = "ci:";
+
 /// The holder of a token that has not been revoked. Cheap to clone.
 #[derive(Clone)]
 pub struct Caller(Arc<Rights>);
@@ -42,6 +45,10 @@ impl Rights {
 
     pub fn is_admin(&self) -> bool {
         self.is_admin_account && self.token.role == Role::Admin
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.account.starts_with(JOB_ACCOUNTS)
     }
 
     pub fn identity(&self) -> Identity {

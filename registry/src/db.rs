@@ -4,6 +4,7 @@
 mod accounts;
 mod audit;
 mod details;
+mod identities;
 mod inventory;
 mod keys;
 mod lifecycle;
@@ -11,11 +12,13 @@ mod location;
 mod migrations;
 mod namespaces;
 mod native;
+mod people;
 mod query;
 mod releases;
 mod reservations;
 mod search;
 mod serving;
+mod sessions;
 mod tables;
 mod tokens;
 
@@ -29,6 +32,7 @@ pub use location::Location;
 use query::sql;
 pub use releases::{Admission, NewRelease, StoredVersion};
 pub use reservations::Reservation;
+pub use sessions::{Consent, SESSION_LIFETIME};
 pub use tables::{BATCH_ROWS, Record, Table};
 
 /// An arbitrary number names PostgreSQL's advisory lock. The timeouts keep a replica that has

@@ -7,11 +7,13 @@ mod audit;
 mod catalog;
 mod details;
 mod health;
+mod identities;
 mod input;
 mod keys;
 mod launcher;
 mod lifecycle;
 mod links;
+mod login;
 mod namespaces;
 mod native;
 mod openapi;
@@ -45,6 +47,7 @@ use crate::cache::{Cache, Changes};
 use crate::caller::Caller;
 use crate::db::Database;
 use crate::error::{Error, Result};
+use crate::identity::Identities;
 use crate::metrics::Metrics;
 
 const CACHED_LISTING_BYTES: u64 = 40 * MIB;
@@ -55,6 +58,7 @@ pub struct Registry {
     pub database: Database,
     pub changes: Arc<Changes>,
     pub metrics: Metrics,
+    pub identities: Identities,
     blobs: Blobs,
     uploads: Uploads,
     links: Links,
@@ -68,7 +72,7 @@ pub struct Registry {
 pub type Shared = State<Arc<Registry>>;
 
 impl Registry {
-    pub fn new(database: Database, blobs: Blobs, uploads: Uploads, links: Links) -> Self {
+    pub fn new(database: Database, blobs: Blobs, uploads: Uploads, links: Links, identities: Identities) -> Self {
         let metrics = Metrics::new();
         let misses = || metrics.cache_misses.clone();
         Self {
@@ -79,6 +83,7 @@ impl Registry {
             readiness: health::Readiness::default(),
             database,
             metrics,
+            identities,
             blobs,
             uploads,
             links,
@@ -99,6 +104,8 @@ fn routes() -> impl Iterator<Item = Route> {
         stock::routes(),
         accounts::routes(),
         tokens::routes(),
+        login::routes(),
+        identities::routes(),
         namespaces::routes(),
         search::routes(),
         audit::routes(),

@@ -8,6 +8,7 @@ mod caller;
 mod db;
 mod error;
 mod http;
+mod identity;
 mod metrics;
 mod serve;
 mod token;

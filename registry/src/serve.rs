@@ -7,6 +7,7 @@ mod rate;
 mod tls;
 
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -65,6 +66,8 @@ pub struct Args {
     #[command(flatten)]
     tls: tls::Tls,
     #[command(flatten)]
+    identity: crate::identity::Args,
+    #[command(flatten)]
     limits: Limits,
 }
 
@@ -102,7 +105,7 @@ pub async fn run(args: Args) -> Result<()> {
     let listener = bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
     let address = listener.local_addr()?;
 
-    let registry = Arc::new(open(&args, tls.is_some()).await?);
+    let registry = Arc::new(open(&args, address, tls.is_some()).await?);
     let news = tokio::spawn(registry.changes.clone().follow(registry.database.clone()));
     let front = Arc::new(Front {
         router: TowerToHyperService::new(http::router(registry.clone())),
@@ -164,7 +167,8 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-async fn open(args: &Args, is_tls: bool) -> Result<Registry> {
+async fn open(args: &Args, address: SocketAddr, is_tls: bool) -> Result<Registry> {
+    let identities = args.identity.open(args.public_url.as_deref(), (address, is_tls))?;
     let Args { location, storage, first_token, limits, .. } = args;
     let database = location.open().await?;
     let blobs = storage.open(location.data.as_deref())?;
@@ -174,7 +178,7 @@ async fn open(args: &Args, is_tls: bool) -> Result<Registry> {
     admin::first_token(&database, location, first_token).await?;
     let origin = args.public_url.clone().map_or(Origin::Requested { is_tls }, Origin::Fixed);
     let links = Links::new(&database.secret("links").await?, limits.link_lifetime, origin)?;
-    Ok(Registry::new(database, blobs, uploads, links))
+    Ok(Registry::new(database, blobs, uploads, links, identities))
 }
 
 async fn bind(address: &str) -> Result<TcpListener> {

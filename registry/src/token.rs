@@ -21,6 +21,11 @@ impl Secret {
         Digest::of(&self.0).hex()
     }
 
+    /// Another secret, which gives away neither this one nor those for other purposes.
+    pub fn derive(&self, purpose: &str) -> String {
+        Digest::of(format!("{purpose} {}", self.0)).hex()
+    }
+
     pub fn reveal(&self) -> &str {
         &self.0
     }

@@ -2,6 +2,7 @@
 //! not know, so fields can be added within one version of the API.
 
 mod access;
+mod identities;
 mod keys;
 mod lifecycle;
 mod webhooks;
@@ -10,6 +11,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use self::access::*;
+pub use self::identities::*;
 pub use self::keys::*;
 pub use self::lifecycle::*;
 pub use self::webhooks::*;

@@ -3,13 +3,14 @@
 use wardian_package::api::{Account, AccountChange};
 
 use super::{Database, Event, Transaction, now, sql};
-use crate::caller::Caller;
+use crate::caller::{Caller, JOB_ACCOUNTS};
 use crate::error::{Error, Result};
 
 impl Database {
     pub async fn accounts(&self) -> Result<Vec<Account>> {
-        let rows = sql("SELECT name, is_admin, disabled_at FROM accounts ORDER BY name");
-        Ok(rows.all(self).await?.into_iter().map(account).collect())
+        let rows = sql("SELECT name, is_admin, disabled_at FROM accounts
+                        WHERE name NOT LIKE $1 ORDER BY name");
+        Ok(rows.bind(format!("{JOB_ACCOUNTS}%")).all(self).await?.into_iter().map(account).collect())
     }
 
     pub async fn create_account(&self, by: &Caller, name: &str, admin: bool) -> Result<Account> {
@@ -36,7 +37,8 @@ impl Database {
         }
         let mut tx = self.write().await?;
         let update = sql("
-            UPDATE accounts SET is_admin = COALESCE($2, is_admin), disabled_at =
+            UPDATE accounts SET is_admin = COALESCE($2, is_admin),
+            is_admin_by_group = CASE WHEN $2 IS NULL THEN is_admin_by_group ELSE 0 END, disabled_at =
                 CASE $3 WHEN 1 THEN COALESCE(disabled_at, $4) WHEN 0 THEN NULL ELSE disabled_at END
             WHERE name = $1 RETURNING name, is_admin, disabled_at");
         let update = update.bind(name).bind(change.admin).bind(change.disabled).bind(now());

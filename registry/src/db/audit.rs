@@ -5,6 +5,7 @@ use std::fmt::Display;
 use anyhow::Result;
 use wardian_package::api::AuditEvent;
 
+use super::query::Statement;
 use super::{Database, Transaction, now, sql};
 use crate::caller::Caller;
 
@@ -48,6 +49,21 @@ impl Transaction {
     }
 }
 
+/// Selects up to `$3` events, of the namespace `$2` unless that is null.
+macro_rules! events_where {
+    ($condition:literal) => {
+        sql(concat!(
+            "SELECT e.id, e.created_at, COALESCE(a.name || '/' || t.name, 'operator'),
+                    e.action, e.namespace, e.subject, e.detail
+             FROM audit_events e
+             LEFT JOIN tokens t ON t.id = e.token_id LEFT JOIN accounts a ON a.id = t.account_id
+             WHERE ($2 IS NULL OR e.namespace = $2) AND ",
+            $condition,
+            " LIMIT $3"
+        ))
+    };
+}
+
 impl Database {
     /// The events that follow the one numbered `after`, in one namespace or everywhere.
     pub async fn audit_events(
@@ -56,13 +72,23 @@ impl Database {
         after: i64,
         limit: i64,
     ) -> Result<Vec<AuditEvent>> {
-        let rows = sql("
-            SELECT e.id, e.created_at, COALESCE(a.name || '/' || t.name, 'operator'),
-                   e.action, e.namespace, e.subject, e.detail
-            FROM audit_events e
-            LEFT JOIN tokens t ON t.id = e.token_id LEFT JOIN accounts a ON a.id = t.account_id
-            WHERE e.id > $1 AND ($2 IS NULL OR e.namespace = $2) ORDER BY e.id LIMIT $3");
-        let rows = rows.bind(after).bind(namespace).bind(limit).all(self).await?;
+        let rows = events_where!("e.id > $1 ORDER BY e.id");
+        self.events(rows.bind(after).bind(namespace).bind(limit)).await
+    }
+
+    /// The events that came before the one numbered `before`, newest first.
+    pub async fn earlier_events(
+        &self,
+        namespace: Option<&str>,
+        before: i64,
+        limit: i64,
+    ) -> Result<Vec<AuditEvent>> {
+        let rows = events_where!("e.id < $1 ORDER BY e.id DESC");
+        self.events(rows.bind(before).bind(namespace).bind(limit)).await
+    }
+
+    async fn events(&self, rows: Statement) -> Result<Vec<AuditEvent>> {
+        let rows = rows.all(self).await?;
         let event = |(id, at, actor, action, namespace, subject, detail)| AuditEvent {
             id,
             at,

@@ -28,6 +28,7 @@ const STEPS: &[Step] = &[
     step!("0002_serving"),
     step!("0003_details"),
     step!("0004_lifecycle_and_keys"),
+    step!("0006_sign_in"),
 ];
 
 const CURRENT: i64 = STEPS.len() as i64;

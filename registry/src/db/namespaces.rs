@@ -153,7 +153,7 @@ pub(super) async fn existing(on: impl Into<On<'_>>, name: &str) -> Result<i64> {
     find(on, name).await?.ok_or_else(|| Error::hidden_namespace(name))
 }
 
-fn removal(namespace: &str, account: &str) -> Event {
+pub(super) fn removal(namespace: &str, account: &str) -> Event {
     Event::new("member.remove", account).namespace(namespace)
 }
 

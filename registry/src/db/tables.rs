@@ -9,7 +9,7 @@ use super::query::{Rows, Statement, Value};
 use super::{Database, Transaction, sql};
 
 /// Not worth keeping, or not safe to: a restored registry makes its own.
-const LEFT_OUT: [&str; 3] = ["_sqlx_migrations", "reservations", "secrets"];
+const LEFT_OUT: &[&str] = &["_sqlx_migrations", "login_codes", "reservations", "secrets", "sessions"];
 
 /// The columns that name blobs, as `(table, column)`. `gc` deletes any blob that none names.
 pub(super) const BLOB_COLUMNS: &[(&str, &str)] =

@@ -3,7 +3,7 @@
 use wardian_package::api::{Role, Token};
 
 use super::{Database, Event, Transaction, now, sql};
-use crate::caller::{Caller, Rights};
+use crate::caller::{Caller, JOB_ACCOUNTS, Rights};
 use crate::error::{Error, Result};
 use crate::token::Secret;
 
@@ -34,10 +34,25 @@ impl Database {
     /// The holder of a token, which may have expired.
     pub async fn caller(&self, secret: &Secret) -> anyhow::Result<Option<Caller>> {
         let row = tokens_where!("t.hash = $1").bind(secret.hash()).optional(self).await?;
-        let Some::<TokenRow>(row) = row else { return Ok(None) };
+        self.with_roles(row).await
+    }
+
+    /// The holder of a token that still works.
+    pub(super) async fn holder(&self, token_id: i64) -> anyhow::Result<Option<Caller>> {
+        let row = tokens_where!("t.id = $1 AND (t.expires_at IS NULL OR t.expires_at > $2)");
+        self.with_roles(row.bind(token_id).bind(now()).optional(self).await?).await
+    }
+
+    async fn with_roles(&self, row: Option<TokenRow>) -> anyhow::Result<Option<Caller>> {
+        let Some(row) = row else { return Ok(None) };
         let (token_id, account_id, is_admin_account) = (row.0, row.1, row.2 == 1);
-        let (token, memberships) = (token(row)?, self.memberships(account_id).await?);
+        let token = token(row)?;
         let account = token.account.clone();
+        let memberships = if account.starts_with(JOB_ACCOUNTS) {
+            self.job_roles(token_id).await?
+        } else {
+            self.memberships(account_id).await?
+        };
         let rights = Rights { token_id, account_id, account, is_admin_account, memberships, token };
         Ok(Some(rights.into()))
     }
@@ -46,7 +61,7 @@ impl Database {
     pub async fn tokens(&self, account: Option<&str>) -> anyhow::Result<Vec<Token>> {
         let rows = tokens_where!(
             "(t.expires_at IS NULL OR t.expires_at > $1) AND ($2 IS NULL OR a.name = $2)
-             ORDER BY a.name, t.name"
+             AND t.is_automatic = 0 ORDER BY a.name, t.name"
         );
         rows.bind(now()).bind(account).all(self).await?.into_iter().map(token).collect()
     }
@@ -134,7 +149,11 @@ impl Transaction {
             "t.id = $1 AND (t.expires_at IS NULL OR t.expires_at > $2)
              AND (a.is_admin = 1 OR EXISTS (
                  SELECT 1 FROM members m JOIN namespaces n ON n.id = m.namespace_id
-                 WHERE m.account_id = a.id AND n.name = $3 AND m.role <> 'reader'))"
+                 WHERE m.account_id = a.id AND n.name = $3 AND m.role <> 'reader'
+             ) OR EXISTS (
+                 SELECT 1 FROM job_roles j JOIN trusted_identities i ON i.id = j.identity_id
+                 JOIN namespaces n ON n.id = i.namespace_id
+                 WHERE j.token_id = t.id AND n.name = $3 AND i.role <> 'reader'))"
         );
         row.bind(caller.token_id).bind(now()).bind(namespace).exists(self).await
     }
@@ -151,7 +170,8 @@ impl Transaction {
         name: &str,
     ) -> anyhow::Result<Option<TokenRow>> {
         let row = tokens_where!(
-            "a.name = $1 AND t.name = $2 AND (t.expires_at IS NULL OR t.expires_at > $3)"
+            "a.name = $1 AND t.name = $2 AND (t.expires_at IS NULL OR t.expires_at > $3)
+             AND t.is_automatic = 0"
         );
         row.bind(account).bind(name).bind(now()).optional(self).await
     }
@@ -174,6 +194,28 @@ impl Transaction {
             expires_at,
         };
         self.insert_token(None, account_id, &token).await
+    }
+
+    /// A token for one sign-in or one CI job. Its holder serves only to sign audit events.
+    pub(super) async fn insert_automatic_token(
+        &mut self,
+        (account_id, account): (i64, &str),
+        name: &str,
+        (role, expires_at): (Role, i64),
+    ) -> anyhow::Result<(Caller, Secret)> {
+        let (secret, created_at) = (Secret::generate()?, now());
+        let token_id = sql("
+            INSERT INTO tokens
+            (account_id, name, hash, role, namespaces, created_at, expires_at, is_automatic)
+            VALUES ($1, $2, $3, $4, '', $5, $6, 1) RETURNING id");
+        let token_id = token_id.bind(account_id).bind(name).bind(secret.hash()).bind(role.as_str());
+        let token_id = token_id.bind(created_at).bind(expires_at).value(self).await?;
+        let (account, name, expires_at) = (account.to_owned(), name.to_owned(), Some(expires_at));
+        let namespaces = [].into();
+        let token = Token { account: account.clone(), name, role, namespaces, created_at, expires_at };
+        let (is_admin_account, memberships) = (false, [].into());
+        let rights = Rights { token_id, account_id, account, is_admin_account, memberships, token };
+        Ok((rights.into(), secret))
     }
 
     async fn insert_token(

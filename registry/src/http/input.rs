@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::body::to_bytes;
+use axum::body::{Bytes, to_bytes};
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -20,13 +20,22 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Payload<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let body = tokio::time::timeout(SLOWEST_BODY, to_bytes(request.into_body(), LARGEST_BODY))
-            .await
-            .map_err(|_| Error::refused(StatusCode::REQUEST_TIMEOUT, "the body is too slow"))?
-            .map_err(|_| Error::invalid("the body was cut short, or is over 256 KiB"))?;
-        let parsed = serde_json::from_slice(&body);
+        let parsed = serde_json::from_slice(&body(request).await?);
         parsed.map(Self).map_err(|error| Error::invalid(format_args!("bad JSON body: {error}")))
     }
+}
+
+pub async fn body(request: Request) -> Result<Bytes> {
+        tokio::time::timeout(SLOWEST_BODY, to_bytes(request.into_body(), LARGEST_BODY))
+            .await
+            .map_err(|_| Error::refused(StatusCode::REQUEST_TIMEOUT, "the body is too slow"))?
+            .map_err(|_| Error::invalid("the body was cut short, or is over 256 KiB"))
+}
+
+/// The fields of a form.
+pub fn fields<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    let parsed = serde_urlencoded::from_bytes(body);
+    parsed.map_err(|error| Error::invalid(format_args!("bad form: {error}")))
 }
 
 /// A request's query string.

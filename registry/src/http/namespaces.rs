@@ -10,7 +10,7 @@ use wardian_package::namespace_name;
 
 use super::accounts::account_name;
 use super::input::Segment;
-use super::{NamespacePath, Need, Payload, Route, Shared};
+use super::{NamespacePath, Need, Payload, Registry, Route, Shared};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
@@ -48,6 +48,21 @@ pub(super) fn routes() -> Vec<Route> {
             .answers(204, "Done")
             .answers(409, "That would leave no owner"),
     ]
+}
+
+impl Registry {
+    /// For an owner of the namespace. `None` removes the member.
+    pub async fn set_member(
+        &self,
+        by: &Caller,
+        (namespace, account): (&str, &str),
+        role: Option<Role>,
+    ) -> Result<()> {
+        if role == Some(Role::Admin) {
+            return Err(Error::invalid("a member is a reader, a publisher or an owner"));
+        }
+        self.database.set_member(by, namespace, &account_name(account)?, role).await
+    }
 }
 
 async fn list(State(registry): Shared, caller: Option<Caller>) -> Result<Json<NamespaceList>> {
@@ -95,10 +110,7 @@ async fn set_member(
     Segment((_, account)): Segment<(String, String)>,
     Payload(Membership { role }): Payload<Membership>,
 ) -> Result<StatusCode> {
-    if role == Role::Admin {
-        return Err(Error::invalid("a member is a reader, a publisher or an owner"));
-    }
-    registry.database.set_member(&caller, &name, &account_name(&account)?, Some(role)).await?;
+    registry.set_member(&caller, (&name, &account), Some(role)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -108,6 +120,6 @@ async fn remove_member(
     NamespacePath(name): NamespacePath,
     Segment((_, account)): Segment<(String, String)>,
 ) -> Result<StatusCode> {
-    registry.database.set_member(&caller, &name, &account_name(&account)?, None).await?;
+    registry.set_member(&caller, (&name, &account), None).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -29,7 +29,8 @@ const ONLY_WARDIAN: &str =
 pub(super) fn routes() -> Vec<Route> {
     let discovery = async || {
         let (modules, providers) = ("/v1/modules/", "/v1/providers/");
-        Json(json!({"modules.v1": modules, "providers.v1": providers, "wardian.v1": "/api/v1/"}))
+        Json(json!({"modules.v1": modules, "providers.v1": providers, "wardian.v1": "/api/v1/",
+                    "login.v1": super::login::service()}))
     };
     let mut routes = vec![
         Route::get("/.well-known/terraform.json", Need::Nothing, discovery)

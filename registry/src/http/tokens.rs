@@ -8,7 +8,7 @@ use wardian_package::namespace_name;
 
 use super::accounts::account_name;
 use super::input::Segment;
-use super::{Need, Payload, Route, Shared};
+use super::{Need, Payload, Registry, Route, Shared};
 use crate::caller::Caller;
 use crate::db::now;
 use crate::error::{Error, Result};
@@ -43,16 +43,26 @@ pub(super) fn routes() -> Vec<Route> {
     ]
 }
 
+impl Registry {
+    pub async fn tokens_of(&self, caller: &Caller) -> Result<Vec<Token>> {
+        let account = (!caller.is_admin()).then_some(caller.account.as_str());
+        let mut tokens = self.database.tokens(account).await?;
+        // A wider token would name namespaces that this one may not know of.
+        tokens.retain(|token| caller.token.covers(token));
+        Ok(tokens)
+    }
+
+    pub async fn revoke_token(&self, by: &Caller, account: &str, name: &str) -> Result<()> {
+        self.database.revoke_token(by, &own_or_managed(by, account)?, &token_name(name)?).await
+    }
+}
+
 async fn whoami(caller: Caller) -> Json<Identity> {
     Json(caller.identity())
 }
 
 async fn list(State(registry): Shared, caller: Caller) -> Result<Json<TokenList>> {
-    let account = (!caller.is_admin()).then_some(caller.account.as_str());
-    let mut tokens = registry.database.tokens(account).await?;
-    // A wider token would name namespaces that this one may not know of.
-    tokens.retain(|token| caller.token.covers(token));
-    Ok(Json(TokenList { tokens }))
+    Ok(Json(TokenList { tokens: registry.tokens_of(&caller).await? }))
 }
 
 async fn create(
@@ -65,7 +75,10 @@ async fn create(
     Ok((StatusCode::CREATED, Json(IssuedToken { secret, token })))
 }
 
-fn allowed_token(caller: &Caller, new: NewToken) -> Result<Token> {
+pub fn allowed_token(caller: &Caller, new: NewToken) -> Result<Token> {
+    if caller.is_job() {
+        return Err(Error::forbidden("a CI job's token cannot make another"));
+    }
     let namespaces = new.namespaces.iter().map(|name| namespace_name(name).map_err(Error::invalid));
     let created_at = now();
     let last_moment = caller.token.expires_at.filter(|_| !caller.is_admin()).unwrap_or(i64::MAX);
@@ -100,8 +113,7 @@ async fn revoke(
     caller: Caller,
     Segment((account, name)): Segment<(String, String)>,
 ) -> Result<StatusCode> {
-    let (account, name) = (own_or_managed(&caller, &account)?, token_name(&name)?);
-    registry.database.revoke_token(&caller, &account, &name).await?;
+    registry.revoke_token(&caller, &account, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
