@@ -38,9 +38,12 @@ use wardian_package::{PackageName, Version, release_version};
 pub use self::access::NamespacePath;
 use self::access::Need;
 use self::input::Payload;
-pub use self::input::{Parameters, Segment};
+pub use self::input::{Parameters, Segment, body, fields};
+pub use self::lifecycle::check_line;
 pub use self::links::{Links, Origin};
+pub use self::login::CONSENT_PAGE;
 use self::route::Route;
+pub use self::tokens::allowed_token;
 pub use self::upload::Uploads;
 use crate::blobs::Blobs;
 use crate::cache::{Cache, Changes};
@@ -61,7 +64,7 @@ pub struct Registry {
     pub identities: Identities,
     blobs: Blobs,
     uploads: Uploads,
-    links: Links,
+    pub links: Links,
     readiness: health::Readiness,
     listings: Cache<PackageName, Arc<catalog::Listing>>,
     /// By the token's hash.
@@ -72,7 +75,13 @@ pub struct Registry {
 pub type Shared = State<Arc<Registry>>;
 
 impl Registry {
-    pub fn new(database: Database, blobs: Blobs, uploads: Uploads, links: Links, identities: Identities) -> Self {
+    pub fn new(
+        database: Database,
+        blobs: Blobs,
+        uploads: Uploads,
+        links: Links,
+        identities: Identities,
+    ) -> Self {
         let metrics = Metrics::new();
         let misses = || metrics.cache_misses.clone();
         Self {

@@ -3,6 +3,8 @@
 
 mod assets;
 mod frame;
+mod manage;
+mod signin;
 mod viewer;
 mod widgets;
 
@@ -31,6 +33,8 @@ pub fn router(registry: Arc<Registry>) -> Routes {
     #[rustfmt::skip]
     let pages = [
         Routes::new().route("/", any(async || Page::new("Packages", maud::html! { h1 { "Packages" } }))),
+        signin::routes(),
+        manage::routes(),
     ];
     let no_page = (async || Error::not_found("such page")).layer(framed.clone());
     let fallback = async move |registry: Shared, uri: Uri, request: Request| {

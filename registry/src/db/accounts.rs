@@ -10,7 +10,13 @@ impl Database {
     pub async fn accounts(&self) -> Result<Vec<Account>> {
         let rows = sql("SELECT name, is_admin, disabled_at FROM accounts
                         WHERE name NOT LIKE $1 ORDER BY name");
-        Ok(rows.bind(format!("{JOB_ACCOUNTS}%")).all(self).await?.into_iter().map(account).collect())
+        Ok(rows
+            .bind(format!("{JOB_ACCOUNTS}%"))
+            .all(self)
+            .await?
+            .into_iter()
+            .map(account)
+            .collect())
     }
 
     pub async fn create_account(&self, by: &Caller, name: &str, admin: bool) -> Result<Account> {

@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use wardian_package::api::{IssuedToken, Role, TrustedIdentity};
 
 use super::namespaces::existing;
+use super::query::On;
 use super::{Database, Event, Transaction, now, sql};
 use crate::caller::{Caller, JOB_ACCOUNTS};
 use crate::error::{Error, Result};
@@ -130,7 +131,7 @@ impl Database {
     }
 }
 
-async fn trusting(on: impl Into<super::query::On<'_>>, job: &Job) -> Result<Vec<Stored>> {
+async fn trusting(on: impl Into<On<'_>>, job: &Job) -> Result<Vec<Stored>> {
     let rows = identities_where!("issuer = $1 AND repository = $2");
     let rows = rows.bind(&job.issuer).bind(&job.repository).all(on).await?;
     let mut trusting = rows.into_iter().map(stored).collect::<anyhow::Result<Vec<_>>>()?;
@@ -144,15 +145,22 @@ async fn trusting(on: impl Into<super::query::On<'_>>, job: &Job) -> Result<Vec<
 }
 
 impl Transaction {
-    async fn insert_identity(&mut self, id: i64, name: &str, it: &TrustedIdentity) -> Result<Event> {
+    async fn insert_identity(
+        &mut self,
+        id: i64,
+        name: &str,
+        it: &TrustedIdentity,
+    ) -> Result<Event> {
         let count = sql("SELECT count(*) FROM trusted_identities WHERE namespace_id = $1");
         if count.bind(id).value::<i64>(&mut *self).await? >= MOST_IDENTITIES {
             let reason = format_args!("a namespace trusts at most {MOST_IDENTITIES} identities");
             return Err(Error::conflict(reason));
         }
-        sql("INSERT INTO trusted_identities (namespace_id, name, issuer, repository, repository_id,
+        sql(
+            "INSERT INTO trusted_identities (namespace_id, name, issuer, repository, repository_id,
                                              git_ref, environment, pull_requests, role)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        )
         .bind(id)
         .bind(name)
         .bind(&it.issuer)

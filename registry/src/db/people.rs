@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::identity::Person;
 use crate::token::Secret;
 
-/// How long the provider's word counts. No token that stems from a sign-in lasts longer.
+/// How long the provider's word counts. Only an admin can make a token that lasts longer.
 const VOUCHED_FOR: i64 = 30 * 24 * 60 * 60;
 
 impl Database {
@@ -67,7 +67,8 @@ impl Transaction {
                           WHERE id = $1 AND is_admin <> $2 AND is_admin = is_admin_by_group");
         if update.bind(caller.account_id).bind(person.is_admin).run(&mut *self).await? > 0 {
             let detail = if person.is_admin { "admin, by group" } else { "ordinary, by group" };
-            self.audit(caller, Event::new("account.change", &caller.account).detail(detail)).await?;
+            self.audit(caller, Event::new("account.change", &caller.account).detail(detail))
+                .await?;
         }
         Ok(())
     }

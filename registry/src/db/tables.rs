@@ -9,7 +9,8 @@ use super::query::{Rows, Statement, Value};
 use super::{Database, Transaction, sql};
 
 /// Not worth keeping, or not safe to: a restored registry makes its own.
-const LEFT_OUT: &[&str] = &["_sqlx_migrations", "login_codes", "reservations", "secrets", "sessions"];
+const LEFT_OUT: &[&str] =
+    &["_sqlx_migrations", "login_codes", "reservations", "secrets", "sessions"];
 
 /// The columns that name blobs, as `(table, column)`. `gc` deletes any blob that none names.
 pub(super) const BLOB_COLUMNS: &[(&str, &str)] =

@@ -212,7 +212,8 @@ impl Transaction {
         let token_id = token_id.bind(created_at).bind(expires_at).value(self).await?;
         let (account, name, expires_at) = (account.to_owned(), name.to_owned(), Some(expires_at));
         let namespaces = [].into();
-        let token = Token { account: account.clone(), name, role, namespaces, created_at, expires_at };
+        let token =
+            Token { account: account.clone(), name, role, namespaces, created_at, expires_at };
         let (is_admin_account, memberships) = (false, [].into());
         let rights = Rights { token_id, account_id, account, is_admin_account, memberships, token };
         Ok((rights.into(), secret))

@@ -26,10 +26,10 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Payload<T> {
 }
 
 pub async fn body(request: Request) -> Result<Bytes> {
-        tokio::time::timeout(SLOWEST_BODY, to_bytes(request.into_body(), LARGEST_BODY))
-            .await
-            .map_err(|_| Error::refused(StatusCode::REQUEST_TIMEOUT, "the body is too slow"))?
-            .map_err(|_| Error::invalid("the body was cut short, or is over 256 KiB"))
+    tokio::time::timeout(SLOWEST_BODY, to_bytes(request.into_body(), LARGEST_BODY))
+        .await
+        .map_err(|_| Error::refused(StatusCode::REQUEST_TIMEOUT, "the body is too slow"))?
+        .map_err(|_| Error::invalid("the body was cut short, or is over 256 KiB"))
 }
 
 /// The fields of a form.

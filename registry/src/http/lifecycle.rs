@@ -99,7 +99,7 @@ fn check_notice(Notice { reason, replacement, date }: &Notice) -> Result<()> {
 }
 
 /// For text that other people's terminals will show.
-pub(super) fn check_line(what: &str, text: &str) -> Result<()> {
+pub fn check_line(what: &str, text: &str) -> Result<()> {
     let is_too_long = text.chars().count() > LONGEST_TEXT;
     if text.trim().is_empty() || is_too_long || text.contains(is_unprintable) {
         return Err(Error::invalid(format_args!(

@@ -45,6 +45,10 @@ impl Links {
         Ok(Self { key: Hmac::new_from_slice(key)?, lifetime, origin })
     }
 
+    pub fn origin(&self, request: &HeaderMap) -> Result<String> {
+        self.origin.of(request)
+    }
+
     pub(super) fn to(
         &self,
         (package, version): (&PackageName, &Version),

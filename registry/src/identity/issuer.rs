@@ -182,7 +182,8 @@ pub(super) fn get<T: DeserializeOwned>(url: &Url, token: Option<&str>) -> anyhow
 pub(super) fn issuer_url(text: &str) -> anyhow::Result<IssuerUrl> {
     let issuer = IssuerUrl::new(text.to_owned())?;
     let url = issuer.url();
-    let is_safe = url.scheme() == "https" || url.scheme() == "http" && wardian_net::is_loopback(url);
+    let is_safe =
+        url.scheme() == "https" || url.scheme() == "http" && wardian_net::is_loopback(url);
     ensure!(is_safe, "an issuer's address starts with https://");
     Ok(issuer)
 }

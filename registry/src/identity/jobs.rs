@@ -18,7 +18,9 @@ pub(super) struct Args {
     /// An issuer whose CI jobs namespaces may trust, as github=URL or gitlab=URL; repeat it for more
     #[arg(long, value_name = "PLATFORM=URL", value_parser = allowed, value_delimiter = ',')]
     #[arg(env = "WARDIAN_REGISTRY_CI_ISSUER")]
-    #[arg(default_value = "github=https://token.actions.githubusercontent.com,gitlab=https://gitlab.com")]
+    #[arg(
+        default_value = "github=https://token.actions.githubusercontent.com,gitlab=https://gitlab.com"
+    )]
     ci_issuer: Vec<(Platform, IssuerUrl)>,
     /// Accept no CI job's identity token
     #[arg(long, env = "WARDIAN_REGISTRY_NO_CI_ISSUERS")]
@@ -60,7 +62,8 @@ impl JobIssuers {
     }
 
     pub fn audience(&self) -> Result<&str> {
-        let reason = "the registry needs --public-url before it can accept CI jobs; ask its operator";
+        let reason =
+            "the registry needs --public-url before it can accept CI jobs; ask its operator";
         self.audience.as_deref().ok_or_else(|| Error::conflict(reason))
     }
 
@@ -97,9 +100,8 @@ fn flaw(identity: &TrustedIdentity) -> Option<&'static str> {
     let is_name = |name: &str| {
         !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    let is_line = |text: &String| {
-        (1..=LONGEST_FIELD).contains(&text.len()) && !text.contains(is_unprintable)
-    };
+    let is_line =
+        |text: &String| (1..=LONGEST_FIELD).contains(&text.len()) && !text.contains(is_unprintable);
     let mut fields = [repository_id, git_ref, environment].into_iter().flatten();
     Some(if !is_line(repository) || !fields.all(is_line) {
         "each field is one line of 1 to 255 bytes"
@@ -191,7 +193,8 @@ fn fits(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    let find_all = |inner| middle.split('*').try_fold(inner, |it: &str, part| Some(it.split_once(part)?.1));
+    let find_all =
+        |inner| middle.split('*').try_fold(inner, |it: &str, part| Some(it.split_once(part)?.1));
     inner.and_then(find_all).is_some()
 }
 

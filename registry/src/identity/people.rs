@@ -201,7 +201,8 @@ impl IdentityProvider {
         let (authorize, token) =
             urls.ok_or_else(|| self.issuer.failed(anyhow!("it offers no code flow")))?;
         let methods = endpoints.token_endpoint_auth_methods_supported.as_ref();
-        let takes_basic = methods.is_none_or(|all| all.iter().any(|it| it == "client_secret_basic"));
+        let takes_basic =
+            methods.is_none_or(|all| all.iter().any(|it| it == "client_secret_basic"));
         let client = CoreClient::new(self.id.clone(), self.issuer.url.clone(), Default::default())
             .set_auth_uri(authorize)
             .set_token_uri(token)

@@ -14,13 +14,12 @@ use wardian_package::api::Problem;
 use super::{Viewer, assets};
 use crate::http::Shared;
 
+pub(super) const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
+    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
 /// A handler that sets one of these itself keeps its own.
 const HEADERS: [(HeaderName, &str); 5] = [
-    (
-        CONTENT_SECURITY_POLICY,
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
-         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    ),
+    (CONTENT_SECURITY_POLICY, POLICY),
     (X_CONTENT_TYPE_OPTIONS, "nosniff"),
     // A link out of a README must not tell its target the name of a private package.
     (REFERRER_POLICY, "same-origin"),
