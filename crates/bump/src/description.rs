@@ -7,20 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wardian_forge::Text;
 use wardian_package::Version;
+use wardian_review::markdown::{BODY_BYTES, block, code, list};
 
 use crate::choice::UsageId;
-use crate::markdown::{block, code, list};
 use crate::{Bump, Inventory};
 
-/// GitHub refuses a body of more than 65,536 characters.
-const BODY_BYTES: usize = 60_000;
 const LINES_SHOWN: usize = 30;
 const FOOTER: &str = "Made by `wardian bump`. Close this to decline these versions. Once you \
                       push to its branch, it is yours.";
 
 pub(crate) struct Section {
     pub(crate) title: String,
-    /// Markdown, in which all foreign text has been through [`crate::markdown`].
+    /// Markdown, in which all foreign text has been through [`wardian_review::markdown`].
     pub(crate) text: String,
 }
 

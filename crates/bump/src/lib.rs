@@ -13,7 +13,6 @@ mod description;
 mod edit;
 mod inventory;
 mod literals;
-mod markdown;
 mod packages;
 pub mod pr;
 mod prepare;

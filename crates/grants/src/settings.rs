@@ -345,6 +345,12 @@ struct File {
     _policies: IgnoredAny,
     #[serde(rename = "exceptions")]
     _exceptions: IgnoredAny,
+    #[serde(rename = "approvers")]
+    _approvers: IgnoredAny,
+    #[serde(rename = "approvals")]
+    _approvals: IgnoredAny,
+    #[serde(rename = "history")]
+    _history: IgnoredAny,
     allow_unconfined: Option<Spanned<bool>>,
     /// `wardian bump` reads this.
     #[serde(rename = "bump")]

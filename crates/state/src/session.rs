@@ -273,6 +273,10 @@ impl Session {
         self.keeper.put_record(name, plain)
     }
 
+    pub fn delete_record(&self, name: &str) -> Result<(), Error> {
+        self.keeper.with_store(|store| store.records().map_or(Ok(()), |it| it.delete(name)))
+    }
+
     pub fn list_records(&self, prefix: &str) -> Result<Vec<String>, Error> {
         self.keeper.with_store(|store| store.records().map_or(Ok(Vec::new()), |it| it.list(prefix)))
     }

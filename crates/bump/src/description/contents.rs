@@ -6,11 +6,11 @@ use std::path::Path;
 use wardian_interface::{Change, Files, Impact, Interface, diff};
 use wardian_package::{Entry, FilePath, Kind};
 use wardian_resolve::Snapshot;
+use wardian_review::markdown::{block, code, list};
 use wardian_syntax::Sources;
 
 use super::{LINES_SHOWN, Section, Step, some_of};
 use crate::choice::UsageId;
-use crate::markdown::{block, code, list};
 use crate::reliance::Reliance;
 use crate::usage::User;
 use crate::{Inventory, changelog};

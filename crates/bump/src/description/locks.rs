@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use wardian_grants::Capabilities;
 use wardian_package::PublicKey;
 use wardian_resolve::{Lock, LockedProvider, NativeSigner, Pin};
+use wardian_review::markdown::code;
 
-use crate::markdown::code;
 use crate::{Bump, Inventory};
 
 /// A lock's entry, whatever its kind.

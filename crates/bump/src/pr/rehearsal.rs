@@ -1,41 +1,32 @@
 //! Plans each root with a bump applied, and sums the plans up for its pull request.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use serde::Deserialize;
 use serde_json::Value;
 use wardian_forge::TOKEN_VARIABLES;
+use wardian_review::markdown::{code, list};
+use wardian_review::{Action, Planned, Verdict, totals};
 use wardian_syntax::Diagnostic;
 
 use crate::Root;
 use crate::description::Section;
-use crate::markdown::{code, list};
 
 /// In one request, whatever the number of roots.
 const CHANGES_SHOWN: usize = 50;
 const ROOTS_SHOWN: usize = 50;
 const LOCAL_STATE: &str = "terraform.tfstate";
-/// The gravest first. Any other action comes after these.
-const ACTIONS: [&str; 4] = ["replace", "delete", "update", "create"];
-const DESTRUCTIVE: usize = 2;
+/// For all roots together.
+const FINDINGS_SHOWN: usize = 20;
 
 /// Runs `wardian` in a checkout, without the forge's token.
 pub struct Rehearsal {
     pub program: PathBuf,
     /// Set for each run, such as paths made absolute.
     pub variables: Vec<(&'static str, OsString)>,
-}
-
-/// Only addresses and actions are kept, since values may be secret.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Planned {
-    rank: usize,
-    root: String,
-    action: String,
-    address: String,
 }
 
 impl Rehearsal {
@@ -46,33 +37,37 @@ impl Rehearsal {
         roots: &[&Root],
         problems: &mut Vec<Diagnostic>,
     ) -> Vec<Section> {
-        let (mut changes, mut totals) = (Vec::new(), Vec::new());
+        let (mut changes, mut sums, mut verdicts) = (Vec::new(), Vec::new(), Vec::new());
         for Root { dir: root, config, .. } in roots {
             // A local state is not committed, and without it everything would look new.
             let has_backend = config.as_ref().is_some_and(|it| it.module.backend.is_some());
             let state = Some(working.join(root).join(LOCAL_STATE))
                 .filter(|it| !has_backend && it.is_file());
+            let name = code(root.display());
             let (rank, total) = match self.plan(&checkout.join(root), state.as_deref()) {
                 Ok(events) => {
-                    let own = Vec::from_iter(events.iter().filter_map(|it| Planned::of(root, it)));
-                    let summed = (own.iter().map(|it| it.rank + 1).min(), total(&own));
-                    changes.extend(own);
+                    verdicts.extend(verdict(&events).map(|verdict| (name.clone(), verdict)));
+                    let own = Vec::from_iter(events.iter().filter_map(planned));
+                    let gravest = own.iter().map(|it| it.action).min();
+                    let summed = (Some((gravest.is_none(), gravest)), totals(&own));
+                    changes.extend(own.into_iter().map(|it| (it.action, name.clone(), it.line())));
                     summed
                 }
                 Err(Diagnostic { summary, detail, .. }) => {
                     let said = format!("{}: {summary}\n\n{detail}", root.display());
                     problems.push(Diagnostic::error("Cannot plan a bump", said));
-                    (Some(0), format!("**the plan failed**: {}", code(summary)))
+                    (None, format!("**the plan failed**: {}", code(summary)))
                 }
             };
-            totals.push((rank.unwrap_or(usize::MAX), format!("{}: {total}", code(root.display()))));
+            sums.push((rank, format!("{name}: {total}")));
         }
         changes.sort();
-        totals.sort();
-        let totals = list(totals.into_iter().map(|(_, line)| line), ROOTS_SHOWN);
-        let changes = list(changes.iter().map(Planned::line), CHANGES_SHOWN);
-        let between = if changes.is_empty() { "" } else { "\nThe gravest first:\n\n" };
-        vec![Section { title: "Plan".into(), text: [&totals, between, &changes].concat() }]
+        sums.sort();
+        let sums = list(sums.into_iter().map(|(_, line)| line), ROOTS_SHOWN);
+        let changes = changes.iter().map(|(_, root, line)| format!("{line} in {root}"));
+        let plan =
+            Section { title: "Plan".into(), text: gravest_first(sums, changes, CHANGES_SHOWN) };
+        vec![policy_section(verdicts), plan]
     }
 
     fn plan(&self, root: &Path, state: Option<&Path>) -> Result<Vec<Value>, Diagnostic> {
@@ -96,7 +91,8 @@ impl Rehearsal {
         let lines = output.stdout.split(|byte| *byte == b'\n');
         let events: Vec<Value> =
             lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        if output.status.success() {
+        // A plan that a policy denies is whole, though the command fails.
+        if output.status.success() || verdict(&events).is_some_and(|it| it.denies()) {
             return Ok(events);
         }
         let mut diagnostics = events.iter().map(|event| &event["diagnostic"]);
@@ -119,33 +115,35 @@ fn holding_tokens() -> impl Iterator<Item = OsString> {
     })
 }
 
-impl Planned {
-    fn of(root: &Path, event: &Value) -> Option<Self> {
-        let change = (event["type"] == "planned_change").then_some(&event["change"])?;
-        let action =
-            change["action"].as_str().filter(|action| !["noop", "read"].contains(action))?;
-        Some(Self {
-            rank: ACTIONS.iter().position(|known| *known == action).unwrap_or(ACTIONS.len()),
-            root: root.display().to_string(),
-            action: action.to_owned(),
-            address: text(&change["resource"]["addr"]),
-        })
-    }
-
-    fn line(&self) -> String {
-        let Self { rank, root, action, address } = self;
-        let stress = if *rank < DESTRUCTIVE { "**" } else { "" };
-        format!("{stress}{action}{stress} {} in {}", code(address), code(root))
-    }
+/// Only addresses and actions are kept, since values may be secret.
+fn planned(event: &Value) -> Option<Planned> {
+    let change = (event["type"] == "planned_change").then_some(&event["change"])?;
+    let action = Action::deserialize(&change["action"]).ok().filter(|it| *it != Action::Read)?;
+    Some(Planned { action, address: text(&change["resource"]["addr"]), cause: None })
 }
 
-fn total(changes: &[Planned]) -> String {
-    let mut counts = BTreeMap::new();
-    for change in changes {
-        *counts.entry((change.rank, &change.action)).or_insert(0) += 1;
+fn verdict(events: &[Value]) -> Option<Verdict> {
+    Verdict::deserialize(&events.iter().find(|event| event["type"] == "policy")?["policy"]).ok()
+}
+
+fn policy_section(mut verdicts: Vec<(String, Verdict)>) -> Section {
+    verdicts.sort_by_key(|(_, verdict)| !verdict.denies());
+    let sums = verdicts.iter().map(|(root, verdict)| format!("{root}: {}", verdict.line()));
+    let mut findings = Vec::new();
+    for (root, verdict) in &verdicts {
+        findings.extend(verdict.findings.iter().map(|finding| (finding, root)));
     }
-    let counts = Vec::from_iter(counts.iter().map(|((_, action), n)| format!("{n} to {action}")));
-    if counts.is_empty() { "no changes".to_owned() } else { counts.join(", ") }
+    findings.sort_by_key(|(finding, _)| finding.standing);
+    let findings = findings.iter().map(|(finding, root)| format!("{} in {root}", finding.line()));
+    let text = gravest_first(list(sums, ROOTS_SHOWN), findings, FINDINGS_SHOWN);
+    Section { title: "Policies".into(), text }
+}
+
+fn gravest_first(sums: String, lines: impl Iterator<Item = String>, limit: usize) -> String {
+    match list(lines, limit) {
+        lines if lines.is_empty() => sums,
+        lines => format!("{sums}\nThe gravest first:\n\n{lines}"),
+    }
 }
 
 fn text(value: &Value) -> String {

@@ -42,7 +42,7 @@ pub struct SavedPlan {
     pub backend: BackendSettings,
     pub lock_digest: String,
     pub grants_digest: String,
-    /// The policies that it was held to, which its apply is held to as well.
+    /// The policies and approval rules that it was held to, which its apply is held to as well.
     pub policies: String,
 }
 
@@ -112,17 +112,28 @@ impl SavedPlan {
     }
 
     pub fn read(path: &Path, cipher: Option<&dyn Cipher>) -> Result<Self, ReadError> {
+        Self::read_seeing(path, cipher, |_| ()).map(|(saved, ())| saved)
+    }
+
+    /// Shows `see` the very bytes that the plan then comes from, as the file has them.
+    pub fn read_seeing<T>(
+        path: &Path,
+        cipher: Option<&dyn Cipher>,
+        see: impl FnOnce(&[u8]) -> T,
+    ) -> Result<(Self, T), ReadError> {
         let mut file = File::open(path)?;
         let mut bytes = read_start(&file)?;
-        if bytes == MAGIC || bytes == SEALED_MAGIC {
+        let is_ours = bytes == MAGIC || bytes == SEALED_MAGIC;
+        if is_ours {
             file.read_to_end(&mut bytes)?;
-            match cipher {
-                Some(cipher) => bytes = cipher.open(bytes).map_err(ReadError::Undecryptable)?.plain,
-                None if bytes.starts_with(SEALED_MAGIC) => return Err(ReadError::Encrypted),
-                None => {}
-            }
         }
-        Self::from_bytes(&bytes)
+        let seen = see(&bytes);
+        match cipher.filter(|_| is_ours) {
+            Some(cipher) => bytes = cipher.open(bytes).map_err(ReadError::Undecryptable)?.plain,
+            None if bytes.starts_with(SEALED_MAGIC) => return Err(ReadError::Encrypted),
+            None => {}
+        }
+        Ok((Self::from_bytes(&bytes)?, seen))
     }
 
     fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -14,6 +14,6 @@ mod versions;
 pub use console::{outputs, value};
 pub use diagnostics::diagnostics;
 pub use page::printable;
-pub use plan::{applied, plan};
+pub use plan::{applied, plan, planned_change, planned_outputs};
 pub use state::{instance, state};
 pub use versions::state_diff;

@@ -34,8 +34,7 @@ pub fn plan(
     let mut report = Report { out, page: Page::new(style), plan, schemas };
     let drifted = report.drift(config)?;
     let acts = plan.mode != PlanMode::RefreshOnly && plan.changes.iter().any(|c| !c.is_idle());
-    let outputs = plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
-    let outputs: Vec<_> = outputs.map(|(name, it)| (name, &it.before, &it.after)).collect();
+    let outputs = output_rows(plan);
     if drifted && (acts || !outputs.is_empty()) {
         report.page.rule();
     }
@@ -55,6 +54,33 @@ pub fn plan(
         report.nothing();
     }
     report.page.finish(report.out)
+}
+
+/// One of the changes that [`plan`] shows, without colour.
+pub fn planned_change(
+    out: &mut dyn Write,
+    plan: &Plan,
+    change: &Change,
+    schemas: &Schemas,
+) -> io::Result<()> {
+    let mut report = Report { out, page: Page::new(Style::default()), plan, schemas };
+    heading::planned(&mut report.page, change);
+    report.object(change, None)?;
+    report.page.finish(report.out)
+}
+
+/// The part of [`plan`] that is about outputs, without colour. Nothing if none changes.
+pub fn planned_outputs(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
+    let (mut page, rows) = (Page::new(Style::default()), output_rows(plan));
+    if !rows.is_empty() {
+        output_changes(&mut page, &rows);
+    }
+    page.finish(out)
+}
+
+fn output_rows(plan: &Plan) -> Vec<(&Str, &Value, &Value)> {
+    let changed = plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
+    changed.map(|(name, it)| (name, &it.before, &it.after)).collect()
 }
 
 /// The "Apply complete!" line, from what [`Progress`](crate::Progress) counted.

@@ -14,7 +14,7 @@ use crate::{Version, files};
 
 const KEPT: usize = 20;
 /// Grants, `publish` and the usual ignore patterns all know a state by this.
-const EXTENSION: &str = ".tfstate";
+pub(super) const EXTENSION: &str = ".tfstate";
 
 fn directory(state: &Path) -> PathBuf {
     files::with_suffix(state, ".history")

@@ -2,6 +2,7 @@
 
 mod history;
 mod lock;
+mod records;
 mod store;
 
 use std::fs;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::history;
 use super::lock::{self, Lock};
-use crate::{Error, Fill, LockInfo, Source, Store, Version, files, format};
+use super::records::Shelf;
+use crate::{Error, Fill, LockInfo, Records, Source, Store, Version, files, format};
 
 /// Where a run copies the state before it first replaces it.
 #[derive(Clone, Debug)]
@@ -24,6 +25,7 @@ pub struct LocalStore {
     /// Read in place of `path`.
     source: Option<PathBuf>,
     journal: PathBuf,
+    records: Shelf,
     backup: Backup,
     /// Where this run has put a backup that is no part of the history.
     named_backup: Option<PathBuf>,
@@ -53,6 +55,7 @@ impl LocalStore {
         let path = if path.is_symlink() { follow(path) } else { path };
         let journal = files::with_suffix(&path, ".journal");
         Self {
+            records: Shelf::beside(&path),
             path,
             source: None,
             journal,
@@ -269,6 +272,10 @@ impl Store for LocalStore {
         }
         self.back_up()?;
         self.replace(fill).map_err(Error::io("write", &self.path))
+    }
+
+    fn records(&mut self) -> Option<&mut dyn Records> {
+        Some(&mut self.records)
     }
 
     fn versions(&mut self) -> Result<Vec<Version>, Error> {

@@ -3,13 +3,15 @@
 
 use wardian_package::api::is_unprintable;
 
+/// GitHub refuses a body or a comment of more than 65,536 characters. GitLab takes more.
+pub const BODY_BYTES: usize = 60_000;
 const INLINE_CHARS: usize = 300;
 const BLOCK_BYTES: usize = 6000;
 /// Invisible, and part of no name or number.
 const BREAK: char = '\u{200b}';
 
 /// One line, as a code span that also fits in a table's cell.
-pub(crate) fn code(text: impl ToString) -> String {
+pub fn code(text: impl ToString) -> String {
     let text = text.to_string();
     let mut line: String = text.chars().take(INLINE_CHARS).collect();
     if line.len() < text.len() {
@@ -19,7 +21,7 @@ pub(crate) fn code(text: impl ToString) -> String {
 }
 
 /// A fenced block. Each line is indented, since a slash command must start its line.
-pub(crate) fn block(text: &str) -> String {
+pub fn block(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(BLOCK_BYTES)];
     let line = |line: &str| format!(" {}\n", defused(line).replace("```", "'''"));
     let lines: String = kept.lines().map(line).collect();
@@ -28,7 +30,7 @@ pub(crate) fn block(text: &str) -> String {
 }
 
 /// Forges and bots also scan the raw text, code and all, for `@name` and for `fixes #1`.
-fn defused(line: &str) -> String {
+pub(crate) fn defused(line: &str) -> String {
     let mut text = String::with_capacity(line.len());
     for c in line.chars() {
         let numbers_an_issue = c.is_ascii_digit()
@@ -43,13 +45,25 @@ fn defused(line: &str) -> String {
 }
 
 /// A bulleted list of at most `limit` lines, which are Markdown already.
-pub(crate) fn list(lines: impl IntoIterator<Item = String>, limit: usize) -> String {
+pub fn list(lines: impl IntoIterator<Item = String>, limit: usize) -> String {
     let mut lines = lines.into_iter();
     let shown: String = lines.by_ref().take(limit).map(|line| format!("- {line}\n")).collect();
     match lines.count() {
         0 => shown,
         more => format!("{shown}- and {more} more\n"),
     }
+}
+
+/// The first of these pieces that fit in about `bytes`, and how many are left out.
+pub(crate) fn fitted(mut pieces: impl ExactSizeIterator<Item = String>, bytes: usize) -> String {
+    let mut text = String::new();
+    while let Some(piece) = pieces.next() {
+        if text.len() + piece.len() > bytes {
+            return format!("{text}\n**{} more did not fit.**\n", pieces.len() + 1);
+        }
+        text += &piece;
+    }
+    text
 }
 
 #[cfg(test)]

@@ -1,0 +1,46 @@
+//! Who must approve a plan, who has, and the record of each apply.
+//!
+//! [`Rules`] are what `wardian.toml`, the ceiling and the plan itself ask for. An [`Approval`] is
+//! signed, and kept beside the plan. [`Rules::assess`] weighs the one against the other. Anything
+//! that cannot be understood is an [`Error`], never a pass.
+
+mod approval;
+mod assessment;
+mod checkout;
+pub mod history;
+mod people;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+pub use approval::{Approval, Signed, directory};
+pub use assessment::{Assessment, Proposal, Requirement, Signature};
+pub use checkout::Checkout;
+pub use rules::{Authority, Rules};
+use wardian_package::{PublicKey, SignatureError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Settings(#[from] wardian_grants::SettingsError),
+    #[error("{}: {reason}.", path.display())]
+    Unsatisfiable { path: PathBuf, reason: String },
+    #[error("Cannot {verb} {}: {error}.", path.display())]
+    Io { verb: &'static str, path: PathBuf, error: std::io::Error },
+    #[error("{} has more than the limit of {} approvals.", .0.display(), approval::MAX_FILES)]
+    TooMany(PathBuf),
+    #[error("{} is not a valid approval: {error}. Remove it, or approve again.", path.display())]
+    Invalid { path: PathBuf, error: SignatureError },
+    #[error(
+        "{} is signed by {key}, which is no approver's key. Remove it, or list the key under \
+         [approvers].", path.display()
+    )]
+    UnknownApprover { path: PathBuf, key: PublicKey },
+    #[error(
+        "{} declares an emergency, and {name:?} is not in the emergency group. Remove it.",
+        path.display()
+    )]
+    NotForEmergencies { path: PathBuf, name: String },
+}
