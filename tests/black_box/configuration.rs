@@ -24,12 +24,12 @@ fn faults_in_every_file_and_module_are_reported_together() {
     let project =
         Project::with_main("variable \"a\" { defualt = 1 }\nmodule \"m\" { source = \"./m\" }");
     project.write("other.tf", "module \"gone\" { source = \"./gone\" }");
-    project.write("m/main.tf", "terraform {\n  encryption {}\n}");
+    project.write("m/main.tf", "terraform {\n  experiments = [a]\n}");
     project
         .refuses(["plan"])
         .says("Did you mean \"default\"?")
         .says("Unreadable module directory")
-        .says("does not run state encryption");
+        .says("does not run language experiments");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use rustix::process::Signal;
 use wardian_tests::modules::{Site, calling, saying, tarball};
-use wardian_tests::{Moto, Project, Registry, Run};
+use wardian_tests::{Gitea, Moto, Project, Registry, Run};
 
 fn stock(project: &Project, program: &str, args: &[&str]) -> Run {
     let mut command = project.program(program);
@@ -83,4 +83,26 @@ fn an_archive_comes_from_an_s3_bucket() {
     project.ok(["apply", "-auto-approve"]).says("app = \"hello\"");
     project.edit("main.tf", "v1.tgz", "v2.tgz");
     Run::of(project.command(["init"]).envs(moto.environment())).exits(1).says("NoSuchKey");
+}
+
+#[test]
+fn a_private_repository_installs_over_http_and_over_ssh() {
+    let (gitea, repository) = (Gitea::start(), Project::tagged(&["v1.0.0", "v1.1.0"]));
+    assert_eq!(gitea.ask("POST /user/repos", r#"{"name": "net", "private": true}"#).0, 201);
+    let anonymous = format!("{}/admin/net.git", gitea.url());
+    let with_token = anonymous.replace("://", &format!("://admin:{}@", gitea.token()));
+    repository.git(["push", "--tags", &with_token]);
+
+    let project = Project::with_main(calling("a", &format!("git::{anonymous}?ref=v1.0.0"), ""));
+    project.refuses(["init"]).says("net.git");
+    let over_ssh = format!("git::ssh://git@forge.test{}?ref=v1.0.0", repository.dir().display());
+    let calls = calling("a", &format!("git::{with_token}"), "version = \"~> 1.0\"");
+    project.write("main.tf", calls + &calling("b", &over_ssh, ""));
+    // Stands in for ssh by running the remote command here.
+    let ssh = "f() { for last; do :; done; sh -c \"$last\"; }; f";
+    Run::of(project.command(["init"]).env("GIT_SSH_COMMAND", ssh))
+        .exits(0)
+        .never_says(gitea.token());
+    assert!(!project.read("wardian.lock").contains(gitea.token()));
+    project.ok(["plan"]).says("a = \"v1.1.0\"").says("b = \"v1.0.0\"");
 }

@@ -43,6 +43,10 @@ impl Gitea {
         format!("http://127.0.0.1:{}", self.daemon.port)
     }
 
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
     /// Sends a request such as `GET /orgs` to the API, and returns the status and the JSON.
     pub fn ask(&self, line: &str, body: &str) -> (u16, serde_json::Value) {
         ask(self.daemon.port, &self.token, line, body).unwrap()

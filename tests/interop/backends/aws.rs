@@ -176,3 +176,26 @@ fn each_source_of_credentials_signs_with_its_own_key() {
         .fails("plan")
         .says("123456789012");
 }
+
+#[test]
+fn s3_rolls_back_to_one_of_the_buckets_versions() {
+    let bucket = Bucket::create();
+    let team = on(&bucket);
+    let enable = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
+    let url = format!("http://127.0.0.1:{}/{}?versioning=", bucket.port, bucket.name());
+    let unsigned = "x-amz-content-sha256: UNSIGNED-PAYLOAD";
+    aws(&team, "s3", &["-X", "PUT", "-H", unsigned, "-d", enable, &url]);
+    let member = team.member(Client::Wardian);
+    let newest = || {
+        let history = member.ok("state history -json").json();
+        history["versions"][0]["serial"].as_u64().unwrap()
+    };
+    member.ok(APPLY);
+    let first = newest();
+    member.ok(&format!(r#"{APPLY} -var=names=["a","b"]"#));
+    let second = newest();
+    member.ok(&format!("state diff {first}")).says(r#"terraform_data.item["b"] is added"#);
+    member.ok(&format!("state rollback -auto-approve {first}"));
+    assert!(first < second && second < newest());
+    assert_eq!(member.ok("output -raw names").stdout, "a");
+}

@@ -6,6 +6,7 @@ mod gcs;
 mod team;
 
 use wardian_tests::Postgres;
+use wardian_tests::http_server::{HttpServer, Reply};
 
 use self::team::{APPLY, Client, Team};
 
@@ -66,4 +67,12 @@ fn every_workspace_moves_from_local_files_through_pg_and_s3_and_back() {
         assert_eq!(ours.ok("state pull").json()["lineage"], lineage);
     }
     assert_eq!([s3.remote_output("default"), pg.remote_output("one")], ["a", "x"]);
+}
+
+#[test]
+fn a_server_that_never_answers_is_not_read_as_no_state() {
+    let server = HttpServer::start(|_| Reply::never());
+    let settings = format!("address = {:?}\nretry_max = 0", server.url());
+    let team = Team { kind: "http", settings, environment: Vec::new() };
+    team.member(Client::Wardian).fails(APPLY).says("timed out").never_says("to add");
 }
