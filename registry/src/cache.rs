@@ -124,9 +124,11 @@ impl Changes {
     }
 }
 
-/// Sessions are never cached, and neither is the absence of a job's new token.
+/// Sessions, webhooks and pins are never cached, and neither is the absence of a job's new token.
 fn outdates_nothing(event: &AuditEvent) -> bool {
-    event.action.starts_with("session.") || event.action == "identity.use"
+    let is_uncached = |thing| event.action.starts_with(thing);
+    ["session.", "webhook.", "mirror."].into_iter().any(is_uncached)
+        || event.action == "identity.use"
 }
 
 /// The package that an event is confined to. Any other event may have changed anything.

@@ -3,6 +3,7 @@
 
 mod accounts;
 mod audit;
+mod deliveries;
 mod details;
 mod identities;
 mod inventory;
@@ -10,6 +11,7 @@ mod keys;
 mod lifecycle;
 mod location;
 mod migrations;
+mod mirror;
 mod namespaces;
 mod native;
 mod people;
@@ -21,14 +23,17 @@ mod serving;
 mod sessions;
 mod tables;
 mod tokens;
+mod webhooks;
 
 use anyhow::Result;
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
 pub use audit::Event;
+pub use deliveries::{Leased, Next};
 pub use details::{Details, Verdict};
 pub use inventory::RecordedVersion;
 pub use location::Location;
+pub use mirror::{Checked, Pin};
 use query::sql;
 pub use releases::{Admission, NewRelease, StoredVersion};
 pub use reservations::Reservation;

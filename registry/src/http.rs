@@ -14,6 +14,7 @@ mod launcher;
 mod lifecycle;
 mod links;
 mod login;
+mod mirror;
 mod namespaces;
 mod native;
 mod openapi;
@@ -24,6 +25,7 @@ mod search;
 mod stock;
 mod tokens;
 mod upload;
+mod webhooks;
 
 use std::sync::Arc;
 
@@ -52,6 +54,8 @@ use crate::db::Database;
 use crate::error::{Error, Result};
 use crate::identity::Identities;
 use crate::metrics::Metrics;
+use crate::mirror::Mirror;
+use crate::outbound::Outbound;
 
 const CACHED_LISTING_BYTES: u64 = 40 * MIB;
 const CACHED_TOKENS: u64 = 5_000;
@@ -62,8 +66,10 @@ pub struct Registry {
     pub changes: Arc<Changes>,
     pub metrics: Metrics,
     pub identities: Identities,
-    blobs: Blobs,
-    uploads: Uploads,
+    pub blobs: Blobs,
+    pub uploads: Uploads,
+    pub outbound: Outbound,
+    pub mirror: Mirror,
     pub links: Links,
     readiness: health::Readiness,
     listings: Cache<PackageName, Arc<catalog::Listing>>,
@@ -81,6 +87,7 @@ impl Registry {
         uploads: Uploads,
         links: Links,
         identities: Identities,
+        (outbound, mirror): (Outbound, Mirror),
     ) -> Self {
         let metrics = Metrics::new();
         let misses = || metrics.cache_misses.clone();
@@ -95,6 +102,8 @@ impl Registry {
             identities,
             blobs,
             uploads,
+            outbound,
+            mirror,
             links,
         }
     }
@@ -118,6 +127,8 @@ fn routes() -> impl Iterator<Item = Route> {
         namespaces::routes(),
         search::routes(),
         audit::routes(),
+        webhooks::routes(),
+        mirror::routes(),
     ];
     groups.into_iter().flatten()
 }

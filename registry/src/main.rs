@@ -10,9 +10,12 @@ mod error;
 mod http;
 mod identity;
 mod metrics;
+mod mirror;
+mod outbound;
 mod serve;
 mod token;
 mod web;
+mod webhooks;
 
 use std::process::ExitCode;
 

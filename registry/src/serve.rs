@@ -26,10 +26,13 @@ use url::Url;
 use self::connection::Connection;
 use self::front::Front;
 use self::rate::RateLimit;
-use crate::admin;
 use crate::blobs::Storage;
 use crate::db::Location;
 use crate::http::{self, Links, Origin, Registry, Uploads};
+use crate::mirror::{self, Mirror};
+use crate::outbound::{self, Outbound};
+use crate::webhooks::{self, Courier};
+use crate::admin;
 
 /// How many connections may wait to be accepted.
 const BACKLOG: u32 = 4096;
@@ -69,6 +72,12 @@ pub struct Args {
     identity: crate::identity::Args,
     #[command(flatten)]
     limits: Limits,
+    #[command(flatten, next_help_heading = "Webhooks and the mirror")]
+    outbound: outbound::Options,
+    #[command(flatten)]
+    webhooks: webhooks::Options,
+    #[command(flatten)]
+    mirror: mirror::Options,
 }
 
 #[derive(clap::Args)]
@@ -122,6 +131,9 @@ pub async fn run(args: Args) -> Result<()> {
     writeln!(io::stdout(), "Listening on {scheme}://{address}")?;
 
     let (stop, mut connections) = (CancellationToken::new(), JoinSet::new());
+    let (database, outbound) = (registry.database.clone(), registry.outbound.clone());
+    let courier = Courier { database, outbound, options: args.webhooks };
+    let courier = tokio::spawn(courier.run(stop.child_token()));
     loop {
         registry.metrics.connections.set(connections.len() as i64);
         let has_room = connections.len() < limits.max_connections as usize;
@@ -157,6 +169,7 @@ pub async fn run(args: Args) -> Result<()> {
     stop.cancel();
     let finish = async {
         connections.join_all().await;
+        drop(courier.await);
         news.abort();
         registry.database.close().await;
     };
@@ -170,6 +183,8 @@ pub async fn run(args: Args) -> Result<()> {
 async fn open(args: &Args, address: SocketAddr, is_tls: bool) -> Result<Registry> {
     let identities = args.identity.open(args.public_url.as_deref(), (address, is_tls))?;
     let Args { location, storage, first_token, limits, .. } = args;
+    let outbound = Outbound::new(&args.outbound)?;
+    let mirror = Mirror::new(&args.mirror, &outbound)?;
     let database = location.open().await?;
     let blobs = storage.open(location.data.as_deref())?;
     blobs.ping().await.context("cannot reach the storage")?;
@@ -178,7 +193,7 @@ async fn open(args: &Args, address: SocketAddr, is_tls: bool) -> Result<Registry
     admin::first_token(&database, location, first_token).await?;
     let origin = args.public_url.clone().map_or(Origin::Requested { is_tls }, Origin::Fixed);
     let links = Links::new(&database.secret("links").await?, limits.link_lifetime, origin)?;
-    Ok(Registry::new(database, blobs, uploads, links, identities))
+    Ok(Registry::new(database, blobs, uploads, links, identities, (outbound, mirror)))
 }
 
 async fn bind(address: &str) -> Result<TcpListener> {

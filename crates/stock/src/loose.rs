@@ -30,12 +30,7 @@ enum Node {
 }
 
 impl Loose {
-    pub fn add_file(
-        &mut self,
-        name: &[u8],
-        mode: u32,
-        content: impl Read,
-    ) -> Result<(), String> {
+    pub fn add_file(&mut self, name: &[u8], mode: u32, content: impl Read) -> Result<(), String> {
         let mut bytes = Vec::new();
         let mut content = content.take(limits::UNPACKED_BYTES - self.bytes + 1);
         content.read_to_end(&mut bytes).map_err(|error| TreeError::Damaged(error).to_string())?;

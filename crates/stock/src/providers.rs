@@ -85,7 +85,8 @@ impl Download {
         checksums: &[u8],
         signature: Option<&[u8]>,
     ) -> Result<Verified, &'static str> {
-        let signed = signature.map(|it| openpgp::verify(checksums, it, &self.keys())).transpose()?;
+        let signed =
+            signature.map(|it| openpgp::verify(checksums, it, &self.keys())).transpose()?;
         let files: Vec<_> =
             String::from_utf8_lossy(checksums).lines().filter_map(checksum).collect();
         let is_its_line = |(digest, name): &&(Digest, String)| {

@@ -10,9 +10,9 @@ use super::{Database, Transaction, now, sql};
 use crate::caller::Caller;
 
 pub struct Event {
-    action: &'static str,
+    pub(super) action: &'static str,
     namespace: Option<String>,
-    subject: String,
+    pub(super) subject: String,
     detail: String,
 }
 

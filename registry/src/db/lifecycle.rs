@@ -32,6 +32,7 @@ impl Database {
             (Mark::Revoked, false) => "version.unrevoke",
         };
         let detail = notice.as_ref().map(Notice::to_string).unwrap_or_default();
+        let data = serde_json::json!({"notice": notice});
         let mut tx = self.write().await?;
         let (id, _, column) = existing(&mut tx, release).await?;
         let before = parse(column)?;
@@ -43,7 +44,8 @@ impl Database {
         let json = (!after.is_empty()).then(|| serde_json::to_string(&after)).transpose()?;
         let update = sql("UPDATE versions SET lifecycle = $1 WHERE id = $2");
         update.bind(json).bind(id).run(&mut tx).await?;
-        tx.audit(by, event(action, release).detail(detail)).await?;
+        let event = event(action, release).detail(detail);
+        tx.announce(by, event, (mark.into(), release.0, release.1), data).await?;
         Ok(tx.commit().await?)
     }
 

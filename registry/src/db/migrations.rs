@@ -29,6 +29,7 @@ const STEPS: &[Step] = &[
     step!("0003_details"),
     step!("0004_lifecycle_and_keys"),
     step!("0006_sign_in"),
+    step!("0007_webhooks_and_mirror"),
 ];
 
 const CURRENT: i64 = STEPS.len() as i64;

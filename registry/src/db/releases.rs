@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use wardian_interface::guard::Breach;
-use wardian_package::api::{ListedVersion, Release};
+use wardian_package::api::{ListedVersion, Release, Topic};
 use wardian_package::{
     Digest, Envelope, NativeRelease, PackageName, PublicKey, ReleaseStatement, Version,
 };
@@ -189,5 +189,7 @@ async fn insert(tx: &mut Transaction, new: &NewRelease) -> Result<()> {
         tx.insert_native(statement, native).await?;
     }
     let event = Event::new("version.publish", format!("{package} {version}"));
-    tx.audit(publisher, event.namespace(package.namespace()).detail(digest)).await
+    let event = event.namespace(package.namespace()).detail(digest);
+    let data = serde_json::json!({"digest": digest, "signers": signers});
+    tx.announce(publisher, event, (Topic::Publish, package, version), data).await
 }

@@ -14,7 +14,7 @@ const LEFT_OUT: &[&str] =
 
 /// The columns that name blobs, as `(table, column)`. `gc` deletes any blob that none names.
 pub(super) const BLOB_COLUMNS: &[(&str, &str)] =
-    &[("versions", "archive"), ("native_zips", "archive")];
+    &[("versions", "archive"), ("native_zips", "archive"), ("mirror_pins", "archive")];
 
 /// How many rows are read or written at once.
 pub const BATCH_ROWS: usize = 200;

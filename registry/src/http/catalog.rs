@@ -17,7 +17,7 @@ const PLATFORM_BYTES: usize = 256;
 
 pub(super) struct Listing {
     /// Lowest first.
-    entries: Box<[Entry]>,
+    pub(super) entries: Box<[Entry]>,
     pub(super) versions: Document,
     pub(super) stock_versions: Document,
     /// Where the newest version's source is.

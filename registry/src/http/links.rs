@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Deserialize;
 use sha2::Sha256;
-use wardian_package::{PackageName, Version};
+use wardian_package::{Host, PackageName, Version};
 
 use crate::error::{Error, Result};
 
@@ -55,22 +55,43 @@ impl Links {
         request: &HeaderMap,
         now: i64,
     ) -> Result<Linker> {
+        let Linker { directory, query } = self.rooted((package, version), now);
+        Ok(Linker { directory: self.origin.of(request)? + &directory, query })
+    }
+
+    /// Links that leave out the origin.
+    pub(super) fn rooted(&self, (package, version): (&PackageName, &Version), now: i64) -> Linker {
+        Linker {
+            directory: format!("/v1/files/{}s/{package}/{version}", package.kind()),
+            query: self.permit(&format!("{package} {version}"), now),
+        }
+    }
+
+    /// The query of a link to whatever `subject` names.
+    pub(super) fn permit(&self, subject: &str, now: i64) -> String {
         let expires = now + self.lifetime.as_secs() as i64;
-        let signature = hex::encode(self.mac(package, version, expires).finalize().into_bytes());
-        let (origin, kind) = (self.origin.of(request)?, package.kind());
-        Ok(Linker {
-            directory: format!("{origin}/v1/files/{kind}s/{package}/{version}"),
-            query: format!("expires={expires}&signature={signature}"),
-        })
+        let signature = hex::encode(self.mac(subject, expires).finalize().into_bytes());
+        format!("expires={expires}&signature={signature}")
+    }
+
+    /// Whether addresses with this host name the registry's own packages.
+    pub(super) fn is_own_host(&self, host: &Host, request: &HeaderMap) -> bool {
+        let origin = self.origin.of(request).unwrap_or_default();
+        origin.split_once("://").and_then(|(_, own)| own.parse().ok()).as_ref() == Some(host)
     }
 
     pub(super) fn check(
         &self,
         (package, version): (&PackageName, &Version),
-        Permit { expires, signature }: &Permit,
+        permit: &Permit,
         now: i64,
     ) -> Result<()> {
-        let mac = self.mac(package, version, *expires);
+        self.verify(&format!("{package} {version}"), permit, now)
+    }
+
+    pub(super) fn verify(&self, subject: &str, permit: &Permit, now: i64) -> Result<()> {
+        let Permit { expires, signature } = permit;
+        let mac = self.mac(subject, *expires);
         if !hex::decode(signature).is_ok_and(|signature| mac.verify_slice(&signature).is_ok()) {
             return Err(Error::forbidden("this link has no valid signature"));
         }
@@ -80,8 +101,8 @@ impl Links {
         Ok(())
     }
 
-    fn mac(&self, package: &PackageName, version: &Version, expires: i64) -> Hmac<Sha256> {
-        self.key.clone().chain_update(format!("v1 {package} {version} {expires}"))
+    fn mac(&self, subject: &str, expires: i64) -> Hmac<Sha256> {
+        self.key.clone().chain_update(format!("v1 {subject} {expires}"))
     }
 }
 

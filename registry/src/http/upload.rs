@@ -40,7 +40,7 @@ impl Uploads {
     }
 
     /// A file that has no name, so that not even a crash leaves it behind.
-    pub(super) fn scratch(&self) -> Result<File> {
+    pub fn scratch(&self) -> Result<File> {
         Ok(tempfile::tempfile_in(&self.spool)?)
     }
 
@@ -76,7 +76,7 @@ impl Uploads {
     }
 
     /// Waits for a turn, and runs a check off the serving threads. Keep the turn while storing.
-    pub(super) async fn in_turn<T: Send + 'static>(
+    pub async fn in_turn<T: Send + 'static>(
         &self,
         check: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<(T, OwnedSemaphorePermit)> {
