@@ -64,6 +64,7 @@ fn an_apply_speaks_the_stock_protocol() {
     assert_eq!(write.target, format!("/a?ID={}", id.as_str().unwrap()));
     assert!(write.header("content-md5").is_some());
     assert_eq!((&*requests[0].method, &*requests.last().unwrap().method), ("LOCK", "UNLOCK"));
+    project.fails(["history"]).says("keeps no records");
     project.refuses(["workspace", "new", "b"]).says("keeps one state");
     project.refuses(["plan", "-state=other.tfstate"]).says("remote backend");
 

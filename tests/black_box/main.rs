@@ -5,6 +5,7 @@
 
 #[path = "../api/mod.rs"]
 mod api;
+mod approvals;
 mod backends;
 mod backup;
 mod bumps;

@@ -86,6 +86,10 @@ pub enum Command {
     Test(commands::test::Args),
     /// Check a plan against policies, and test policies
     Policy(commands::policy::Args),
+    /// Review a saved plan, and sign it
+    Approve(commands::approve::Args),
+    /// Show who applied what, and with which approvals
+    History(commands::history::Args),
     /// Show the state or a saved plan
     Show(commands::show::Args),
     /// Print the root module's outputs
@@ -174,6 +178,8 @@ impl Command {
             Self::Refresh(args) => commands::apply::run(args, None, PlanMode::RefreshOnly, ui),
             Self::Test(args) => commands::test::run(args, ui),
             Self::Policy(args) => commands::policy::run(args, ui),
+            Self::Approve(args) => commands::approve::run(args, ui),
+            Self::History(args) => commands::history::run(args, ui),
             Self::Show(args) => commands::show::run(args, ui),
             Self::Output(args) => commands::output::run(args, ui),
             Self::Console(args) => commands::console::run(args, ui),

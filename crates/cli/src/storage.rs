@@ -20,7 +20,7 @@ use wardian_state::{
 };
 use wardian_value::{Str, Value};
 
-pub use self::planned::{WITHHELD, redact};
+pub use self::planned::{WITHHELD, describe, redact};
 pub use self::record::Record;
 pub use self::setup::Setup;
 pub use self::target::Target;

@@ -45,7 +45,7 @@ impl Tally {
     }
 
     /// What follows `Plan: `.
-    pub(crate) fn proposal(self) -> impl fmt::Display {
+    pub fn proposal(self) -> impl fmt::Display {
         let words = ["to import", "to add", "to change", "to destroy", "to forget"];
         fmt::from_fn(move |f| self.list(f, words))
     }

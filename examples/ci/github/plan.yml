@@ -1,4 +1,4 @@
-# Plans each root on every pull request, with exactly what its lock says.
+# Plans each root on every pull request, with exactly what its lock says, and posts the plans.
 name: Plan
 on: pull_request
 permissions:
@@ -40,4 +40,37 @@ jobs:
           TOKEN: ${{ secrets.WARDIAN_READ_TOKEN }}
         run: printenv TOKEN | wardian login "$HOST" --token-stdin
       - run: wardian -chdir="$ROOT" init --locked
-      - run: wardian -chdir="$ROOT" plan -input=false -lock=false
+      - run: wardian -chdir="$ROOT" plan -input=false -lock=false -out="$RUNNER_TEMP/changes.plan"
+      # A plan that a policy denies is saved too. It holds secrets, so only the comment leaves.
+      - name: Write the comment
+        if: ${{ !cancelled() }}
+        run: |
+          if [ -f "$RUNNER_TEMP/changes.plan" ]; then
+            wardian -chdir="$ROOT" show --markdown "$RUNNER_TEMP/changes.plan" >plan-comment.md
+          fi
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: comment-${{ strategy.job-index }}
+          path: plan-comment.md
+          if-no-files-found: ignore
+          overwrite: true
+          retention-days: 1
+  # A job of its own, so that no code from the pull request runs beside a token that can write.
+  comment:
+    needs: plan
+    if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+    runs-on: ubuntu-latest
+    permissions:
+      pull-requests: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: comment-*
+      - name: Post each plan
+        env:
+          GH_TOKEN: ${{ github.token }}
+          REQUEST: ${{ github.event.pull_request.html_url }}
+        run: |
+          find . -name plan-comment.md -size +0 -print0 | sort -z |
+            xargs -0 -r -n 1 gh pr comment "$REQUEST" --body-file

@@ -44,7 +44,31 @@ plan:
   script:
     - !reference [.ceiling-from-the-target-branch, script]
     - wardian -chdir="$ROOT" init --locked
-    - wardian -chdir="$ROOT" plan -input=false -lock=false
+    # A plan that a policy denies is saved too. It holds secrets, so only the comment leaves.
+    - wardian -chdir="$ROOT" plan -input=false -lock=false -out=/tmp/changes.plan || status=$?
+    - mkdir -p plan-comments
+    - wardian -chdir="$ROOT" show --markdown /tmp/changes.plan >"plan-comments/$CI_JOB_ID.md"
+    - exit "${status:-0}"
+  artifacts: { paths: [plan-comments], when: always, expire_in: 1 day }
+
+# Scope WARDIAN_COMMENT_TOKEN to the environment "comment", so that no plan job has it.
+comment:
+  image: $WARDIAN_IMAGE
+  needs: [plan]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+      when: always
+  environment: { name: comment, action: access }
+  variables:
+    GIT_STRATEGY: none
+  script:
+    - |
+      for file in plan-comments/*.md; do
+        [ -s "$file" ] || continue
+        echo "PRIVATE-TOKEN: $WARDIAN_COMMENT_TOKEN" |
+          curl --fail --silent --show-error --output /dev/null --header @- --data-urlencode "body@$file" \
+            "$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+      done
 
 # WARDIAN_FORGE_TOKEN is a project access token with the api and write_repository scopes. Scope the
 # variable to the environment "bump", so that no plan job has it.

@@ -64,3 +64,10 @@ fn tagged_module(tags: &[&str]) -> (Project, String) {
     let source = format!("git::file://{}", module.dir().display());
     (module, source)
 }
+
+#[track_caller]
+pub fn assert_in_order(body: &str, parts: &[&str]) {
+    parts.iter().fold(body, |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("expected {part:?} next in:\n{body}")).1
+    });
+}

@@ -3,14 +3,7 @@
 use wardian_tests::forge::{Flavour, Forge};
 use wardian_tests::{Project, Registry, Run};
 
-use super::{APP, NET, call, publish, repository};
-
-#[track_caller]
-fn assert_in_order(body: &str, parts: &[&str]) {
-    parts.iter().fold(body, |rest, part| {
-        rest.split_once(part).unwrap_or_else(|| panic!("expected {part:?} next in:\n{body}")).1
-    });
-}
+use super::{APP, NET, assert_in_order, call, publish, repository};
 
 #[test]
 fn a_body_has_the_changelog_as_text_and_only_the_changes_that_affect_the_caller() {
@@ -89,6 +82,30 @@ fn a_plan_summary_is_capped_puts_losses_first_and_runs_without_the_token() {
         ],
     );
     assert!(!body.contains("hidden-value"), "{body}");
+}
+
+#[test]
+fn a_body_has_the_policy_result_and_a_denied_plan_is_no_failure() {
+    let registry = Registry::start();
+    registry.publish_module(APP, "1.0.0", &[("main.tf", "")]);
+    let rule = "package main\ndeny contains it.address if some it in input.resource_changes";
+    let files = [
+        ("envs/dev/main.tf", &*call("app", APP, "~> 1.0")),
+        ("envs/dev/wardian.toml", "[[policies]]\nsource = \"./policy\""),
+        ("envs/dev/policy/main.rego", rule),
+    ];
+    let project = repository(&registry, &files);
+    let forge = Forge::hosting(&project, Flavour::GitHub);
+    registry.publish_module(APP, "1.1.0", &[("main.tf", "resource \"terraform_data\" \"a\" {}")]);
+    forge.bump(&project, &["--plan"]).exits(0);
+    assert_in_order(
+        &forge.open().remove(0).body,
+        &[
+            "### Policies\n\n- `envs/dev`: **1 denied**",
+            "`main.deny`, `mandatory`: `module.app.terraform_data.a` in `envs/dev`",
+            "### Plan\n\n- `envs/dev`: 1 to create",
+        ],
+    );
 }
 
 fn key_of(user: &Project) -> String {

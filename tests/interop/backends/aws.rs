@@ -102,6 +102,7 @@ fn s3_history_comes_from_the_buckets_versions() {
     ours.ok(APPLY);
     ours.ok(&format!(r#"{APPLY} -var=names=["b"]"#));
     assert!(ours.ok("state history").stdout.lines().count() >= 3);
+    assert_eq!(ours.ok("history --json").json()[1]["outcome"], "succeeded");
 }
 
 #[test]

@@ -5,10 +5,12 @@ use std::process::ExitCode;
 
 use wardian_engine::{Inputs, PlanOptions};
 use wardian_plan::{Plan, PlanMode};
-use wardian_report::{stream, text};
+use wardian_report::{Tally, stream, text};
 use wardian_state::Backup;
 
 use crate::failure::Failure;
+use crate::gates::approvals::{self, PlanFile};
+use crate::gates::record::Recorder;
 use crate::gates::{self, Policies};
 use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved};
 use crate::options::WriteOptions;
@@ -65,35 +67,31 @@ pub fn run(
         let storage = storage.writing(&write, Backup::Beside);
         Operation::begin(ui, project, storage, (&write.lock, APPLYING)).map(|it| it.with(&run))
     };
-    let pass_gates = |policies: &Policies, operation: &Operation<'_>, plan: &Plan| {
-        gates::enforce(
-            &gates::judge(policies, operation, plan, ui)?,
-            gates.override_policy.as_deref(),
-            ui,
-        )
-    };
-    let (mut operation, plan, ephemeral);
+    let reason = gates.override_policy.as_deref();
+    let (mut operation, plan, ephemeral, policies, passage);
     if let Some(path) = file {
-        let saved = saved::read(path, ui)?;
+        let (saved, digest) = saved::read_digested(path, ui)?;
         let project = Project::restore(ui, &saved.configuration, &run.variables)?;
         operation = begin(Storage::planned(ui, &saved.backend, project.encryption()?)?, project)?;
         operation.project.rights().protect(path);
         operation.project.providers.start_stock();
         saved::check(&saved, &operation, &options)?;
         ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
-        let policies = Policies::of_saved(&saved, &gates.policies, &operation.project.providers)?;
+        policies = Policies::of_saved(&saved, &gates.policies, &operation.project.providers)?;
         plan = saved.plan;
         operation.check_may_apply(&plan)?;
         if run.json {
             stream::changes(&mut ui.out(), &plan)?;
         }
-        pass_gates(&policies, &operation, &plan)?;
+        let file = Some(PlanFile { path, digest });
+        passage = gates::pass(&policies, &operation, (&plan, file), reason, ui)?;
     } else {
         let project = Project::load_to_plan(ui, &run.variables)?;
         operation = begin(project.storage()?, project)?;
-        let policies = Policies::of(&gates.policies, &operation.project.providers)?;
+        policies = Policies::of(&gates.policies, &operation.project.providers)?;
+        approvals::refuse_unsaved(&policies.approvals, false)?;
         (plan, ephemeral) = plan_now(&mut operation, options, !is_refresh, ui)?;
-        pass_gates(&policies, &operation, &plan)?;
+        passage = gates::pass(&policies, &operation, (&plan, None), reason, ui)?;
         if plan.has_changes() && !auto_approve && !is_refresh && !approved(&operation, &plan, ui)? {
             ui.say(if plan.mode == PlanMode::Destroy {
                 "Destroy cancelled."
@@ -103,15 +101,24 @@ pub fn run(
             return Ok(ExitCode::FAILURE);
         }
     }
-    let tally = operation.apply(&plan, &ephemeral)?;
-    match (is_refresh, run.json) {
-        (true, _) => {}
-        (false, true) => stream::applied(&mut ui.out(), &plan, tally)?,
-        (false, false) => text::applied(&mut ui.out(), &plan, tally, ui.style())?,
+    let conclude = |operation: Operation<'_>, plan: Plan, tally| {
+        match (is_refresh, run.json) {
+            (true, _) => {}
+            (false, true) => stream::applied(&mut ui.out(), &plan, tally)?,
+            (false, false) => text::applied(&mut ui.out(), &plan, tally, ui.style())?,
+        }
+        operation.show_outputs()?;
+        operation.end(plan).map(|()| ExitCode::SUCCESS)
+    };
+    if approvals::is_idle(&policies.approvals, &plan) {
+        return conclude(operation, plan, Tally::default());
     }
-    operation.show_outputs()?;
-    operation.end(plan)?;
-    Ok(ExitCode::SUCCESS)
+    let mut recorder = Recorder::begin(passage, &operation, &plan, ui)?;
+    let applied = operation.apply(&plan, &ephemeral);
+    recorder.finish(applied.is_ok(), &operation.session);
+    let concluded = applied.and_then(|tally| conclude(operation, plan, tally));
+    recorder.announce();
+    concluded
 }
 
 /// A plan without errors, and the values of its ephemeral variables.

@@ -8,6 +8,7 @@ use wardian_plan::PlanMode;
 use wardian_state::Backup;
 
 use crate::failure::Failure;
+use crate::gates::approvals::refuse_unplanned;
 use crate::operation::Operation;
 use crate::options::{Variables, WriteOptions};
 use crate::project::Project;
@@ -31,6 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    refuse_unplanned(ui, "import", "Write an `import` block, and plan it.")?;
     let project = Project::load(ui, &args.variables)?;
     let storage = project.storage()?.writing(&args.write, Backup::Beside);
     let mut operation = Operation::begin(ui, project, storage, (&args.write.lock, "import"))?;

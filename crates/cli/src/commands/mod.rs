@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod apply;
+pub mod approve;
 pub mod bump;
 pub mod cache;
 pub mod completions;
@@ -13,6 +14,7 @@ pub mod force_unlock;
 pub mod get;
 pub mod grant;
 pub mod graph;
+pub mod history;
 pub mod import;
 pub mod init;
 pub mod key;

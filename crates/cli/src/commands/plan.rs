@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use wardian_plan::{Plan, PlanMode};
 
 use crate::failure::{Failure, OrFail};
-use crate::gates::{self, Policies, PolicyOptions};
+use crate::gates::{self, Policies, PolicyOptions, approvals};
 use crate::operation::{Goal, Operation, PLANNING, RunOptions, saved};
 use crate::options::{LockOptions, StateFile};
 use crate::project::Project;
@@ -72,8 +72,14 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     gates::enforce(&gates::judge(&policies, &operation, &plan, ui)?, None, ui)?;
     let has_changes = plan.has_changes();
     if let Some(path) = args.out.filter(|_| has_changes && !ui.is_streaming()) {
+        let approving = match policies.approvals.apply_to(approvals::deletes(&plan)) {
+            true => {
+                format!("It needs approvals. Each approver runs:\n    wardian approve {path:?}\n\n")
+            }
+            false => String::new(),
+        };
         ui.say(format_args!(
-            "\nSaved the plan to: {}\n\nTo perform exactly these actions, run:\n    wardian apply {path:?}",
+            "\nSaved the plan to: {}\n\n{approving}To perform exactly these actions, run:\n    wardian apply {path:?}",
             path.display()
         ));
     }

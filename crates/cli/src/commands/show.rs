@@ -8,6 +8,7 @@ use wardian_report::{json, text};
 
 use super::state::read_state;
 use crate::failure::Failure;
+use crate::gates::Review;
 use crate::operation::saved;
 use crate::options::Variables;
 use crate::project::Project;
@@ -15,7 +16,9 @@ use crate::providers::used_by;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wardian show -json changes.plan")]
+#[command(
+    after_help = "Examples:\n  wardian show -json changes.plan\n  wardian show --markdown changes.plan"
+)]
 pub struct Args {
     /// A saved plan or a state file [default: the current state]
     path: Option<PathBuf>,
@@ -28,12 +31,22 @@ pub struct Args {
     /// Print JSON, with sensitive values
     #[arg(long)]
     json: bool,
+    /// Print a saved plan as a comment for a pull request, with its risks first
+    #[arg(long, conflicts_with_all = ["json", "_state"])]
+    markdown: bool,
     #[command(flatten)]
     variables: Variables,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     match args.plan.as_ref().or(args.path.as_ref().filter(|path| is_plan_file(path))) {
+        Some(path) if args.markdown => {
+            ui.say(Review::open(path, &args.variables, ui)?.markdown()?.trim_end());
+        }
+        None if args.markdown => {
+            let detail = "Give it the file that `wardian plan -out=FILE` wrote.";
+            return Err(Failure::new("--markdown needs a saved plan", detail));
+        }
         Some(path) => show_plan(path, &args, ui)?,
         None => show_state(&args, ui)?,
     }

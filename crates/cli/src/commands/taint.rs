@@ -6,6 +6,7 @@ use wardian_addr::ResourceInstance;
 use wardian_state::{Backup, edit};
 
 use crate::failure::Failure;
+use crate::gates::approvals::{ASK_THE_OPERATOR, refuse_unplanned};
 use crate::options::{UnusedVariables, WriteOptions};
 use crate::storage::Storage;
 use crate::ui::Ui;
@@ -29,6 +30,8 @@ pub fn run(args: Args, tainted: bool, ui: &Ui) -> Result<ExitCode, Failure> {
     let address = &args.address;
     let storage = Storage::find(ui)?.writing(&args.write, Backup::Beside);
     let operation = if tainted { "taint" } else { "untaint" };
+    let advice = if tainted { "Use `wardian plan -replace`." } else { ASK_THE_OPERATOR };
+    refuse_unplanned(ui, operation, advice)?;
     let mut session = storage.open(ui, args.write.lock.locking(operation))?;
     let mut state = session.state().clone();
     if args.allow_missing && !state.objects.contains_key(&address.clone().into()) {

@@ -9,6 +9,7 @@ use wardian_state::Workspace;
 use wardian_testing::{Format, Printer, Selection, Summary};
 
 use crate::failure::{Failure, OrFail};
+use crate::gates::approvals::{ASK_THE_OPERATOR, refuse_unplanned};
 use crate::options::{TestDirectory, Variables};
 use crate::project::{self, Project, Unobserved};
 use crate::ui::Ui;
@@ -41,6 +42,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    refuse_unplanned(ui, "test", ASK_THE_OPERATOR)?;
     if args.json {
         ui.start_streaming()?;
     }

@@ -9,6 +9,7 @@ use wardian_state::{Error, Locking, Workspace};
 
 use super::state::read_state;
 use crate::failure::Failure;
+use crate::gates::approvals::{ASK_THE_OPERATOR, refuse_unplanned};
 use crate::options::{LockOptions, UnusedVariables};
 use crate::storage::{self, Storage, bullets};
 use crate::ui::Ui;
@@ -108,6 +109,9 @@ fn require(storage: &Storage) -> Result<(), Error> {
 }
 
 fn new(ui: &Ui, name: Workspace, state: Option<&Path>, lock: &LockOptions) -> Result<(), Failure> {
+    if state.is_some() {
+        refuse_unplanned(ui, "workspace new -state", ASK_THE_OPERATOR)?;
+    }
     let storage = switch(ui, name)?;
     let state = state.map(|path| read_state(path, ui)).transpose()?;
     storage.create_workspace(ui, lock.locking(CREATING), state)?;
@@ -117,6 +121,7 @@ fn new(ui: &Ui, name: Workspace, state: Option<&Path>, lock: &LockOptions) -> Re
 }
 
 fn delete(ui: &Ui, name: Workspace, force: bool, lock: &LockOptions) -> Result<(), Failure> {
+    refuse_unplanned(ui, "workspace delete", ASK_THE_OPERATOR)?;
     let current = Storage::find(ui)?;
     if name == current.workspace {
         let detail = format!("\"{name}\" is the current workspace. Switch to another one first.");

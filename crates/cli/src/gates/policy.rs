@@ -6,17 +6,20 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use wardian_approvals::{Authority, Checkout, Rules};
 use wardian_grants::{Grantee, Settings};
 use wardian_lang::Config;
 use wardian_plan::{Plan, SavedPlan};
 use wardian_policy::{
-    Declaration, Declared, Exception, Files, Place, PolicySet, Source, Subject, Terms, Verdict,
+    Author, Declaration, Declared, Exception, Files, Finding, Place, PolicySet, Source, Subject,
+    Terms, Verdict,
 };
 use wardian_report::json;
 use wardian_resolve::Installed;
 use wardian_state::Workspace;
 use wardian_syntax::Sources;
 
+use super::approvals;
 use crate::failure::{Failure, OrFail};
 use crate::project::Project;
 use crate::providers::Providers;
@@ -40,6 +43,9 @@ pub struct Options {
 pub struct Policies {
     sets: Vec<PolicySet>,
     cost: Option<Value>,
+    pub approvals: Rules,
+    /// Where a saved plan was made.
+    checkout: Option<Checkout>,
     /// Never saved: they count as they stand at the time of the check.
     #[serde(skip)]
     exceptions: Vec<Exception>,
@@ -62,7 +68,23 @@ impl Policies {
     }
 
     pub fn saved(&self) -> String {
-        serde_json::to_string(self).expect("every key is a string")
+        let mut saved = json!(self);
+        saved["checkout"] = json!(self.checkout());
+        saved.to_string()
+    }
+
+    pub fn checkout(&self) -> Checkout {
+        let here = || Checkout::of(&env::current_dir().unwrap_or_default());
+        self.checkout.clone().unwrap_or_else(here)
+    }
+
+    /// Whose gate a finding is from. Two sets may have one name, and then the ceiling's decides.
+    pub fn authority(&self, finding: &Finding) -> Authority {
+        let mut sets = self.sets.iter().filter(|set| set.name == finding.set);
+        match sets.any(|set| set.terms.author == Author::Operator) {
+            true => Authority::Ceiling,
+            false => Authority::Project,
+        }
     }
 
     fn and(mut self, options: &Options, providers: &Providers) -> Result<Self, Failure> {
@@ -82,7 +104,8 @@ impl Policies {
         if let Some(path) = &options.cost {
             self.cost = Some(read_cost(path, !self.is_empty())?);
         }
-        Ok(Self { exceptions, ..self })
+        let approvals = self.approvals.and(settings).or_fail(approvals::UNUSABLE)?;
+        Ok(Self { approvals, exceptions, ..self })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use wardian_engine::{Inputs, PlanOptions};
 use wardian_lang::inputs;
-use wardian_plan::{Plan, PlanMode, SavedPlan};
+use wardian_package::Digest;
+use wardian_plan::{Action, Change, Plan, PlanMode, ReadError, SavedPlan};
 
 use super::Operation;
 use crate::encryption;
@@ -15,11 +16,25 @@ use crate::project::Project;
 use crate::storage;
 use crate::ui::Ui;
 
-/// The plan's own copy of the encryption block is inside it, so the working directory's opens it.
 pub fn read(path: &Path, ui: &Ui) -> Result<SavedPlan, Failure> {
-    SavedPlan::read(path, encryption::here(ui)?.plan().as_deref()).map_err(|error| {
+    read_digested(path, ui).map(|(saved, _)| saved)
+}
+
+/// The digest is of the very bytes that the plan is read from. The plan's own copy of the
+/// encryption block is inside it, so the working directory's opens it.
+pub fn read_digested(path: &Path, ui: &Ui) -> Result<(SavedPlan, Digest), Failure> {
+    let unreadable = |error| {
         Failure::new("Cannot read the saved plan", format_args!("{} {error}", path.display()))
-    })
+    };
+    let cipher = encryption::here(ui)?.plan();
+    let (saved, digest) =
+        SavedPlan::read_seeing(path, cipher.as_deref(), |it| Digest::of(it)).map_err(unreadable)?;
+    // The text of such a plan leaves its changes out, so an approver would not see them.
+    let acts = |change: &Change| !matches!(change.action, Action::NoOp | Action::Read);
+    if saved.plan.mode == PlanMode::RefreshOnly && saved.plan.changes.iter().any(acts) {
+        return Err(unreadable(ReadError::Malformed("it only refreshes, yet has actions".into())));
+    }
+    Ok((saved, digest))
 }
 
 /// Hands the plan back, which saves copying it.

@@ -25,6 +25,20 @@ struct Planned {
     has_secrets: bool,
 }
 
+impl Planned {
+    fn of(saved: &BackendSettings) -> Result<Self, Failure> {
+        serde_json::from_str(saved.config.as_str().unwrap_or_default())
+            .or_fail("Cannot read the saved plan's backend")
+    }
+}
+
+/// A plan's backend and its settings, on one line.
+pub fn describe(saved: &BackendSettings) -> Result<String, Failure> {
+    let settings = Planned::of(saved)?.settings.into_iter();
+    let settings = settings.map(|(name, value)| format!(" {name}={value}"));
+    Ok(format!("{}{}", saved.kind, String::from_iter(settings)))
+}
+
 impl Storage {
     /// Options such as `-state` are left out, since each command has its own.
     pub fn settings(&self) -> BackendSettings {
@@ -44,8 +58,7 @@ impl Storage {
         saved: &BackendSettings,
         encryption: Encryption,
     ) -> Result<Self, Failure> {
-        let planned: Planned = serde_json::from_str(saved.config.as_str().unwrap_or_default())
-            .or_fail("Cannot read the saved plan's backend")?;
+        let planned = Planned::of(saved)?;
         let stale = || {
             let detail = "The backend's settings have changed since it was made. Plan again.";
             Failure::new("Saved plan is stale", detail)

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 pub use transfer::read_state;
 
 use crate::failure::Failure;
+use crate::gates::approvals::{ASK_THE_OPERATOR, refuse_unplanned};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -49,6 +50,16 @@ enum Command {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    match &args.command {
+        Command::Mv(_) => refuse_unplanned(ui, "state mv", "Write a `moved` block, and plan it."),
+        Command::Rm(_) => refuse_unplanned(ui, "state rm", "Write a `removed` block, and plan it."),
+        Command::ReplaceProvider(_) => {
+            refuse_unplanned(ui, "state replace-provider", ASK_THE_OPERATOR)
+        }
+        Command::Push(_) => refuse_unplanned(ui, "state push", ASK_THE_OPERATOR),
+        Command::Rollback(_) => refuse_unplanned(ui, "state rollback", ASK_THE_OPERATOR),
+        _ => Ok(()),
+    }?;
     match args.command {
         Command::List(args) => args.run(ui),
         Command::Show(args) => args.run(ui),

@@ -1,0 +1,91 @@
+//! Holds a plan to the rules about approvals, and closes the ways around them.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use wardian_approvals::{Assessment, Proposal, Rules, Signed};
+use wardian_package::Digest;
+use wardian_plan::Plan;
+use wardian_report::text::printable;
+
+use crate::failure::{Failure, OrFail};
+use crate::project;
+use crate::storage::bullets;
+use crate::ui::Ui;
+
+pub(super) const UNUSABLE: &str = "Cannot check the approvals";
+pub const ASK_THE_OPERATOR: &str = "The ceiling's operator can run it without that ceiling.";
+
+/// Where a saved plan was read from, and the digest of the bytes that were read.
+#[derive(Clone, Copy)]
+pub struct PlanFile<'a> {
+    pub path: &'a Path,
+    pub digest: Digest,
+}
+
+pub fn assess(rules: &Rules, file: PlanFile<'_>, plan: &Plan) -> Result<Assessment, Failure> {
+    if is_idle(rules, plan) {
+        return Ok(Assessment::default());
+    }
+    let made = plan.timestamp.parse().or_fail("The saved plan is damaged")?;
+    let proposal = Proposal { digest: file.digest, made, deletes: deletes(plan) };
+    Signed::beside(file.path)
+        .and_then(|signed| rules.assess(proposal, signed, Timestamp::now()))
+        .or_fail(UNUSABLE)
+}
+
+/// A plan without changes needs no approval. Its apply must then store nothing, since nobody has
+/// vouched for the state inside it.
+pub fn is_idle(rules: &Rules, plan: &Plan) -> bool {
+    rules.apply_to(false) && !plan.has_changes()
+}
+
+pub fn deletes(plan: &Plan) -> bool {
+    plan.changes.iter().any(|change| change.action.deletes())
+}
+
+pub fn show(assessment: &Assessment, ui: &Ui) {
+    if !assessment.requirements.is_empty() {
+        ui.say(format_args!("\nApprovals:\n{}", describe(assessment)));
+    }
+}
+
+fn describe(assessment: &Assessment) -> String {
+    bullets(assessment.lines().iter().map(|line| printable(line)))
+}
+
+pub fn enforce(assessment: &Assessment, path: &Path) -> Result<(), Failure> {
+    if assessment.is_sufficient() {
+        return Ok(());
+    }
+    let detail = format!(
+        "{}\n\nEach approver runs `wardian approve {}`, which adds a file to {}. A plan that is too \
+         old must be made again.",
+        describe(assessment),
+        path.display(),
+        wardian_approvals::directory(path).display()
+    );
+    Err(Failure::new("The plan lacks approvals", detail))
+}
+
+/// For a plan that has no file, and so can have no approval.
+pub fn refuse_unsaved(rules: &Rules, deletes: bool) -> Result<(), Failure> {
+    if !rules.apply_to(deletes) {
+        return Ok(());
+    }
+    let detail = "Only a saved plan can be approved. Run `wardian plan -out=FILE`, with -destroy or \
+                  -refresh-only if you mean those, then `wardian approve FILE` and \
+                  `wardian apply FILE`.";
+    Err(Failure::new("Approvals are required", detail))
+}
+
+/// For a command that changes the state or real objects without a plan.
+pub fn refuse_unplanned(ui: &Ui, command: &str, advice: &str) -> Result<(), Failure> {
+    if project::ceiling(ui)?.is_none()
+        || !Rules::default().and(&project::settings(ui)?).or_fail(UNUSABLE)?.are_imposed()
+    {
+        return Ok(());
+    }
+    let detail = format!("`wardian {command}` has no plan that anyone could approve. {advice}");
+    Err(Failure::new("The ceiling requires approvals", detail))
+}
