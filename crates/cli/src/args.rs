@@ -122,7 +122,7 @@ pub enum Command {
     Grant(commands::grant::Args),
     /// Accept a signing key for a namespace
     Trust(commands::trust::Args),
-    /// Save a token for a registry
+    /// Log in to a registry, through the browser or with a token
     Login(commands::login::Args),
     /// Make a signing key, or manage a namespace's keys
     Key(commands::key::Args),
@@ -136,6 +136,8 @@ pub enum Command {
     Namespace(commands::access::namespace::Args),
     /// Make, list and revoke a registry's tokens
     Token(commands::access::token::Args),
+    /// Let a repository's CI jobs read or publish, with no stored token
+    Identity(commands::access::identity::Args),
     /// Manage a registry's accounts
     Account(commands::access::account::Args),
     /// Show who changed what in a registry
@@ -202,6 +204,7 @@ impl Command {
             Self::Search(args) => commands::access::search::run(args, ui),
             Self::Namespace(args) => commands::access::namespace::run(args, ui),
             Self::Token(args) => commands::access::token::run(args, ui),
+            Self::Identity(args) => commands::access::identity::run(args, ui),
             Self::Account(args) => commands::access::account::run(args, ui),
             Self::Audit(args) => commands::access::audit::run(args, ui),
             Self::Diff(args) => commands::diff::run(args, ui),

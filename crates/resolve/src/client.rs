@@ -1,6 +1,8 @@
 //! The registry's HTTP API. Nothing that comes back is trusted here: `fetch` verifies it.
 
 pub(crate) mod access;
+pub(crate) mod browser;
+pub(crate) mod job;
 
 mod transport;
 
@@ -158,6 +160,13 @@ impl Registry {
     }
 
     fn exchange(&self, request: RequestBuilder) -> Result<Response> {
+        match self.credential.token() {
+            Some(_) => self.transmit(request),
+            None => self.exchange_without_token(request),
+        }
+    }
+
+    fn transmit(&self, request: RequestBuilder) -> Result<Response> {
         let sent = self.http.send_patiently(request);
         sent.map_err(|error| unreachable(self.host(), &error.without_url()))
     }

@@ -1,14 +1,14 @@
 //! Registry tokens. Each host has a file of its own, so that logins cannot overwrite each other.
 //! Without one, the token that stock clients would use serves.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use wardian_package::Host;
 use wardian_package::api::Identity;
 use wardian_syntax::Diagnostic;
 
-use crate::client::Registry;
+use crate::client::{Registry, job};
 use crate::files::{self, Readers};
 use crate::{Home, Result};
 
@@ -21,6 +21,7 @@ pub(crate) struct Credential {
     token: Option<String>,
     /// The stock clients' credentials helper, which may have the token that is missing.
     helper: Option<String>,
+    jobs_dir: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -34,13 +35,12 @@ impl Credential {
         let path = file(home, host);
         let Some(text) = files::read_text(&path)? else {
             let stock = home.cli_config()?;
-            let none =
-                || Ok(Self { host: host.clone(), token: None, helper: stock.helper.clone() });
-            return stock.token(host).map_or_else(none, |token| Self::new(host, token));
+            let none = || Ok(Self { helper: stock.helper.clone(), ..Self::anonymous(home, host) });
+            return stock.token(host).map_or_else(none, |token| Self::new(home, host, token));
         };
         // The parser's message is dropped because it could quote the token.
         match serde_json::from_str(&text) {
-            Ok(Stored { version: FORMAT, token }) => Self::new(host, &token),
+            Ok(Stored { version: FORMAT, token }) => Self::new(home, host, &token),
             _ => Err(Diagnostic::error(
                 "Unreadable credentials",
                 format!(
@@ -51,13 +51,18 @@ impl Credential {
         }
     }
 
-    fn new(host: &Host, token: &str) -> Result<Self> {
+    pub(crate) fn anonymous(home: &Home, host: &Host) -> Self {
+        let jobs_dir = home.credentials_dir().join("jobs-1");
+        Self { host: host.clone(), token: None, helper: None, jobs_dir }
+    }
+
+    fn new(home: &Home, host: &Host, token: &str) -> Result<Self> {
         let token = token.trim_start_matches('\u{feff}').trim();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             let detail = format!("A token for {host} is one word of ASCII characters.");
             return Err(Diagnostic::error("Invalid token", detail));
         }
-        Ok(Self { host: host.clone(), token: Some(token.to_owned()), helper: None })
+        Ok(Self { token: Some(token.to_owned()), ..Self::anonymous(home, host) })
     }
 
     pub(crate) fn host(&self) -> &Host {
@@ -66,6 +71,11 @@ impl Credential {
 
     pub(crate) fn token(&self) -> Option<&str> {
         self.token.as_deref()
+    }
+
+    /// Where CI jobs keep the tokens that they have traded for.
+    pub(crate) fn jobs_dir(&self) -> &Path {
+        &self.jobs_dir
     }
 
     /// The error for a registry's refusal, which `answer` describes.
@@ -95,12 +105,12 @@ pub(crate) fn is_logged_in(home: &Home, host: &Host) -> bool {
 
 pub(crate) fn not_logged_in(host: &Host) -> Diagnostic {
     let detail = format!("There is no token for {host}. Run `wardian login {host}`.");
-    Diagnostic::error("Not logged in", detail)
+    Diagnostic::error("Not logged in", detail + &job::advice(host))
 }
 
 /// Saves a token, once the registry has accepted it.
 pub fn login(home: &Home, host: &Host, token: &str) -> Result<Identity> {
-    let credential = Credential::new(host, token)?;
+    let credential = Credential::new(home, host, token)?;
     let stored = serde_json::json!({ "version": FORMAT, "token": credential.token });
     let identity = Registry::new(credential)?.identity()?;
     files::replace(&file(home, host), format!("{stored}\n").as_bytes(), Readers::Owner)?;

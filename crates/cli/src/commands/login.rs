@@ -1,7 +1,8 @@
 //! `wardian login`
 
-use std::io::{self, Read};
-use std::process::ExitCode;
+use std::env;
+use std::io::{self, IsTerminal, Read};
+use std::process::{Command, ExitCode, Stdio};
 
 use wardian_package::Host;
 
@@ -10,6 +11,7 @@ use crate::ui::Ui;
 
 /// Far more than any token, so that a wrong file on standard input is not read whole.
 const TOKEN_BYTES: u64 = 16 << 10;
+const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -18,22 +20,40 @@ const TOKEN_BYTES: u64 = 16 << 10;
 pub struct Args {
     /// The registry, as HOST or HOST:PORT
     host: String,
-    /// Read the token from standard input instead of asking for it
+    /// Read a token from standard input instead of opening a browser
     #[arg(long)]
     token_stdin: bool,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let host: Host = args.host.parse().or_fail("Invalid host")?;
-    let token = if args.token_stdin {
-        Some(io::read_to_string(io::stdin().take(TOKEN_BYTES)).or_fail("Cannot read the token")?)
-    } else if ui.may_ask() {
-        ui.ask_secret(format_args!("Token for {host}"))?
-    } else {
-        None
-    };
     let missing = || Failure::new("No token was given", "Pass it with --token-stdin.");
-    let identity = wardian_resolve::login(ui.home()?, &host, &token.ok_or_else(missing)?)?;
+    let identity = if args.token_stdin {
+        wardian_resolve::login(ui.home()?, &host, &read_token(&host, ui)?.ok_or_else(missing)?)?
+    } else if ui.may_ask() {
+        wardian_resolve::login_in_browser(ui.home()?, &host, |page| open(page.as_str(), ui))?
+    } else {
+        return Err(missing());
+    };
     ui.say(format_args!("Logged in to {host} as {} (role: {}).", identity.name, identity.role));
     Ok(ExitCode::SUCCESS)
+}
+
+fn read_token(host: &Host, ui: &Ui) -> Result<Option<String>, Failure> {
+    if io::stdin().is_terminal() {
+        return ui.ask_secret(format_args!("Token for {host}"));
+    }
+    io::read_to_string(io::stdin().take(TOKEN_BYTES)).map(Some).or_fail("Cannot read the token")
+}
+
+fn open(page: &str, ui: &Ui) {
+    ui.say(format_args!(
+        "Allow the login on this page, in a browser on this computer:\n\n  {page}\n"
+    ));
+    ui.say("Waiting for it. Where there is no browser, use --token-stdin.");
+    ui.flush();
+    let mut browser = Command::new(env::var_os("BROWSER").unwrap_or_else(|| OPENER.into()));
+    browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // If it does not start, the address above serves.
+    let _ = browser.spawn();
 }

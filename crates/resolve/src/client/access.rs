@@ -6,7 +6,8 @@ use serde::Serialize;
 use wardian_package::Host;
 use wardian_package::api::{
     AccountChange, AccountList, AuditPage, Identity, IssuedToken, MemberList, Membership,
-    NamespaceList, NewAccount, NewNamespace, NewToken, PackagePage, Role, TokenList, Visibility,
+    NamespaceList, NewAccount, NewNamespace, NewToken, PackagePage, Role, TokenList,
+    TrustedIdentity, TrustedIdentityList, Visibility,
 };
 
 use super::Registry;
@@ -60,6 +61,23 @@ impl Access {
 
     pub fn set_public(&self, namespace: &str, public: bool) -> Result<()> {
         self.change(Method::PATCH, &format!("namespaces/{namespace}"), &Visibility { public })
+    }
+
+    pub fn identities(&self, namespace: &str) -> Result<TrustedIdentityList> {
+        self.0.get(&format!("namespaces/{namespace}/identities"))
+    }
+
+    pub fn set_identity(&self, namespace: &str, name: &str, jobs: &TrustedIdentity) -> Result<()> {
+        self.change(Method::PUT, &format!("namespaces/{namespace}/identities/{name}"), jobs)
+    }
+
+    pub fn remove_identity(&self, namespace: &str, name: &str) -> Result<()> {
+        self.delete(&format!("namespaces/{namespace}/identities/{name}"))
+    }
+
+    /// What this CI job's identity token is traded for.
+    pub fn job_token(&self) -> Result<String> {
+        self.0.job_token()
     }
 
     pub fn members(&self, namespace: &str) -> Result<MemberList> {

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod audit;
+pub mod identity;
 pub mod namespace;
 pub mod search;
 pub mod token;
