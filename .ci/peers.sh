@@ -26,7 +26,7 @@ npm_tools() {
     npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$prefix" "$@" >&2 || return
     echo "$*" >"$prefix/.packages"
   fi
-  export PATH="$PATH:$prefix/node_modules/.bin"
+  export PATH="$PATH:$prefix/node_modules/.bin" NODE_PATH="$prefix/node_modules${NODE_PATH:+:$NODE_PATH}"
 }
 
 # pip_tools NAME REQUIREMENTS: installs Python packages once, and puts their programs on PATH.

@@ -4,8 +4,10 @@
 mod access;
 mod durability;
 mod guard;
+mod jobs;
 mod lifecycle;
 mod openapi;
 mod roles;
+pub mod sessions;
 mod stock;
 pub mod support;

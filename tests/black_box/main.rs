@@ -19,6 +19,7 @@ mod fmt;
 mod history;
 mod http_provider;
 mod installs;
+mod logins;
 mod network;
 mod policy;
 mod reports;

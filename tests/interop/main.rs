@@ -22,6 +22,7 @@ mod kubernetes;
 mod policy;
 mod rest_provider;
 mod show_json;
+mod sign_in;
 mod state;
 mod stock_builds;
 mod stock_clients;

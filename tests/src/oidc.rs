@@ -1,0 +1,55 @@
+//! An identity provider: npm's `oidc-provider`, which must be on `NODE_PATH`.
+
+use std::fs;
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::daemon::Daemon;
+use crate::{Seen, Visitor, repository};
+
+pub struct Oidc {
+    daemon: Daemon,
+    dir: PathBuf,
+}
+
+impl Oidc {
+    /// For a registry at this origin.
+    pub fn start(origin: &str) -> Self {
+        let dir = Daemon::dir();
+        fs::write(dir.join("secret"), "client-secret\n").unwrap();
+        let server = |port: u16| {
+            let mut server = Command::new("node");
+            server.arg(repository().join("tests/fixtures/oidc/server.mjs")).arg(port.to_string());
+            server.arg(dir.join("people.json")).arg(format!("{origin}/signin/callback"));
+            server
+        };
+        let is_ready = |port| TcpStream::connect(("127.0.0.1", port)).is_ok();
+        Self { daemon: Daemon::start(dir.clone(), server, is_ready), dir }
+    }
+
+    /// The options that make a registry use it.
+    pub fn flags(&self) -> Vec<String> {
+        vec![
+            format!("--oidc-issuer=http://127.0.0.1:{}", self.daemon.port),
+            "--oidc-client-id=wardian".into(),
+            format!("--oidc-client-secret-file={}", self.dir.join("secret").display()),
+        ]
+    }
+
+    /// Each person's claims, by subject.
+    pub fn set_people(&self, people: Value) {
+        fs::write(self.dir.join("people.json"), people.to_string()).unwrap();
+    }
+
+    /// From the registry's sign-in page through the provider's, up to the redirect back.
+    pub fn authenticate(&self, visitor: &mut Visitor, page: &Seen, subject: &str) -> Seen {
+        let start = page.url.join(&page.find(r#"href="(/signin/start[^"]*)""#)).unwrap();
+        let login = visitor.open(start.as_str());
+        let consent = visitor.submit(&login, "login", &[("login", subject), ("password", "any")]);
+        let resume = visitor.post(&consent, "consent", &[]).location().unwrap();
+        visitor.send(resume.as_str(), &[], None)
+    }
+}
