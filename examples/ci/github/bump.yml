@@ -6,6 +6,7 @@ on:
   workflow_dispatch:
 permissions:
   contents: write
+  id-token: write
   pull-requests: write
 concurrency: wardian-bump
 jobs:
@@ -27,11 +28,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Log in to the registry
-        env:
-          HOST: ${{ vars.WARDIAN_REGISTRY }}
-          TOKEN: ${{ secrets.WARDIAN_READ_TOKEN }}
-        run: printenv TOKEN | wardian login "$HOST" --token-stdin
       - name: Bump
         env:
           WARDIAN_FORGE_TOKEN: ${{ steps.app.outputs.token || github.token }}

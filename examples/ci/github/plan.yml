@@ -3,6 +3,7 @@ name: Plan
 on: pull_request
 permissions:
   contents: read
+  id-token: write
 jobs:
   plan:
     runs-on: ubuntu-latest
@@ -34,11 +35,6 @@ jobs:
           path: ~/.cache/wardian/store-*
           key: wardian-${{ hashFiles(format('{0}/wardian.lock', matrix.root)) }}
           restore-keys: wardian-
-      - name: Log in to the registry
-        env:
-          HOST: ${{ vars.WARDIAN_REGISTRY }}
-          TOKEN: ${{ secrets.WARDIAN_READ_TOKEN }}
-        run: printenv TOKEN | wardian login "$HOST" --token-stdin
       - run: wardian -chdir="$ROOT" init --locked
       - run: wardian -chdir="$ROOT" plan -input=false -lock=false -out="$RUNNER_TEMP/changes.plan"
       # A plan that a policy denies is saved too. It holds secrets, so only the comment leaves.

@@ -5,6 +5,7 @@ on:
     tags: ["*/v*"]
 permissions:
   contents: read
+  id-token: write
 jobs:
   publish:
     runs-on: ubuntu-latest
@@ -13,18 +14,13 @@ jobs:
       options: --user root
       # The checkout belongs to another user than the container's.
       env: { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: safe.directory, GIT_CONFIG_VALUE_0: "*" }
-    # Keep the signing key and the publisher's token in this environment, open only to tags.
+    # Keep the signing key in this environment, open only to tags.
     environment: publish
     steps:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           persist-credentials: false
-      - name: Log in to the registry
-        env:
-          HOST: ${{ vars.WARDIAN_REGISTRY }}
-          TOKEN: ${{ secrets.WARDIAN_PUBLISH_TOKEN }}
-        run: printenv TOKEN | wardian login "$HOST" --token-stdin
       - name: Publish
         env:
           ADDRESS: ${{ vars.WARDIAN_REGISTRY }}/${{ vars.WARDIAN_NAMESPACE }}/{name}/aws

@@ -3,6 +3,7 @@ name: Lock
 on: pull_request
 permissions:
   contents: write
+  id-token: write
 concurrency: wardian-lock-${{ github.event.pull_request.number }}
 jobs:
   lock:
@@ -34,11 +35,6 @@ jobs:
         run: |
           git show "origin/$BASE:wardian-ceiling.toml" >"$RUNNER_TEMP/ceiling.toml"
           echo "WARDIAN_CEILING=$RUNNER_TEMP/ceiling.toml" >>"$GITHUB_ENV"
-      - name: Log in to the registry
-        env:
-          HOST: ${{ vars.WARDIAN_REGISTRY }}
-          TOKEN: ${{ secrets.WARDIAN_READ_TOKEN }}
-        run: printenv TOKEN | wardian login "$HOST" --token-stdin
       - name: Refresh the locks
         run: wardian bump --lock-only
       - name: Push them

@@ -6,8 +6,9 @@
     GIT_CONFIG_COUNT: "1"
     GIT_CONFIG_KEY_0: safe.directory
     GIT_CONFIG_VALUE_0: "*"
-  before_script:
-    - printenv WARDIAN_READ_TOKEN | wardian login "$WARDIAN_REGISTRY" --token-stdin
+  id_tokens:
+    WARDIAN_ID_TOKEN:
+      aud: https://$WARDIAN_REGISTRY
 
 .ceiling-from-the-target-branch:
   script:
@@ -15,15 +16,15 @@
     - export WARDIAN_CEILING=/tmp/ceiling.toml
     - git show FETCH_HEAD:wardian-ceiling.toml >"$WARDIAN_CEILING"
 
-# Make WARDIAN_PUBLISH_TOKEN and WARDIAN_SIGNING_KEY protected variables, and protect the tags.
+# Make WARDIAN_SIGNING_KEY a protected variable, and protect the tags.
 publish:
   extends: .wardian
   rules:
     - if: $CI_COMMIT_TAG =~ /\/v/
+  environment: { name: publish, action: access }
   variables:
     GIT_DEPTH: "0"
   script:
-    - printenv WARDIAN_PUBLISH_TOKEN | wardian login "$WARDIAN_REGISTRY" --token-stdin
     - wardian publish --changed modules "$WARDIAN_REGISTRY/$WARDIAN_NAMESPACE/{name}/aws"
 
 plan:
