@@ -128,6 +128,8 @@ pub enum Command {
     Key(commands::key::Args),
     /// Sign a module or a provider, and send it to a registry
     Publish(commands::publish::Args),
+    /// Copy every version of a package or a namespace from another registry, and sign it
+    Copy(commands::copy::Args),
     /// Show how the interface of a module or a provider differs between two releases
     Diff(commands::diff::Args),
     /// List the packages in a registry
@@ -140,6 +142,8 @@ pub enum Command {
     Identity(commands::access::identity::Args),
     /// Manage a registry's accounts
     Account(commands::access::account::Args),
+    /// Manage a namespace's webhooks, and see their deliveries
+    Webhook(commands::access::webhook::Args),
     /// Show who changed what in a registry
     Audit(commands::access::audit::Args),
     /// Warn those who install a version
@@ -207,6 +211,8 @@ impl Command {
             Self::Identity(args) => commands::access::identity::run(args, ui),
             Self::Account(args) => commands::access::account::run(args, ui),
             Self::Audit(args) => commands::access::audit::run(args, ui),
+            Self::Webhook(args) => commands::access::webhook::run(args, ui),
+            Self::Copy(args) => commands::copy::run(args, ui),
             Self::Diff(args) => commands::diff::run(args, ui),
             Self::Deprecate(args) => commands::lifecycle::deprecate(args, ui),
             Self::Yank(args) => commands::lifecycle::run(args, Mark::Yanked, ui),

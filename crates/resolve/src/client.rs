@@ -7,6 +7,7 @@ pub(crate) mod job;
 mod transport;
 
 mod stewardship;
+mod webhooks;
 mod zips;
 
 use std::error::Error;

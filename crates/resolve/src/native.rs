@@ -5,6 +5,7 @@
 
 mod contents;
 mod download;
+pub(crate) mod export;
 mod mirrors;
 pub(crate) mod openpgp;
 pub(crate) mod platforms;

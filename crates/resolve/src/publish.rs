@@ -1,6 +1,7 @@
 //! Makes a package and checks it as a consumer would. [`Publisher`] then signs and uploads it.
 
 mod bundle;
+mod copy;
 mod git;
 mod monorepo;
 mod native;
@@ -22,6 +23,7 @@ use wardian_package::{
 };
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
+pub use self::copy::{Copied, Copier, packages_in};
 pub use self::git::{Checkout, Provenance, Repository, Tag};
 pub use self::monorepo::{Member, in_dependency_order};
 use self::native::NativeDraft;

@@ -106,3 +106,35 @@ fn forge_archive(mut url: Url) -> Result<Url> {
     url.set_query(None);
     Ok(url)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fetched(text: &str) -> Option<String> {
+        let location =
+            Location::parse(&"https://a.test/v1/m/download".parse().unwrap(), text).ok()?;
+        Some(format!("{} {}", location.url, location.subdir).trim().to_owned())
+    }
+
+    #[test]
+    fn a_location_becomes_one_archive() {
+        for (text, expected) in [
+            ("./m.zip?sig=a%2Fb", "https://a.test/v1/m/m.zip?sig=a%2Fb"),
+            ("https://b.test/m//*?archive=tar.gz", "https://b.test/m *"),
+            ("git::https://b.test/o/r.git//m/n?ref=v1", "https://b.test/o/r/archive/v1.tar.gz m/n"),
+            ("github.com/o/r?depth=1&ref=a/v1", "https://github.com/o/r/archive/a/v1.tar.gz"),
+            ("bitbucket.org/o/r?ref=v1", "https://bitbucket.org/o/r/get/v1.tar.gz"),
+            ("gitlab.com/o/p/r?ref=v1", "https://gitlab.com/o/p/r/-/archive/v1/archive.tar.gz"),
+        ] {
+            assert_eq!(fetched(text).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        let others = "git::ssh://git@b.test/r?ref=v1 git::https://b.test/r github.com/o/r?ref=../x \
+                      s3::https://b.test/m.zip file:///m.zip https://b.test/page /m.zip?checksum=md5:0";
+        assert_eq!(others.split_whitespace().find_map(fetched), None);
+    }
+}

@@ -100,3 +100,48 @@ impl Rules {
         is_public(address) || (!is_guarded(address) && self.0.iter().any(opens))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rules(text: &str) -> Rules {
+        Rules(text.split_whitespace().map(|rule| rule.parse().unwrap()).collect())
+    }
+
+    #[test]
+    fn a_url_needs_a_rule_for_its_host_port_and_scheme() {
+        for (rule, allowed, refused) in [
+            ("", "", "https://a.test http://127.0.0.1"),
+            ("A.test", "https://a.test/x", "http://a.test https://a.test:8443 https://b.a.test"),
+            ("a.test:8443", "https://a.test:8443", "https://a.test https://a.test:8443@b.test"),
+            ("*.a.test", "https://b.c.a.test", "https://a.test https://ba.test ftp://b.a.test"),
+            ("http://a.test", "http://a.test", "https://a.test http://a.test:81"),
+            ("*", "https://a.test https://203.0.113.7", "https://10.0.0.1 https://0x7f.1"),
+            ("10.1.0.0/16", "https://10.1.2.3:9", "http://10.1.2.3 https://10.2.0.1"),
+            ("127.0.0.1:9 [::1]:9", "http://127.0.0.1:9 http://[::1]:9", "http://127.0.0.1:10"),
+            ("* 0.0.0.0/0", "https://10.0.0.1", "https://169.254.169.254 https://metadata"),
+        ] {
+            let allows = |url: &&str| rules(rule).allow_url(&url.parse().unwrap());
+            assert_eq!(allowed.split_whitespace().find(|url| !allows(url)), None, "{rule}");
+            assert_eq!(refused.split_whitespace().find(allows), None, "{rule}");
+        }
+    }
+
+    #[test]
+    fn a_name_leads_only_to_public_addresses_and_allowed_networks() {
+        let rules = rules("* 10.1.0.0/16 169.254.0.0/16 127.0.0.1:9");
+        let allows = |address: &str| rules.allow_address(address.parse().unwrap());
+        assert!(allows("203.0.113.7") && allows("10.1.0.1"));
+        assert!(
+            !["10.2.0.1", "127.0.0.1", "::ffff:10.2.0.1", "169.254.0.1"].into_iter().any(allows)
+        );
+    }
+
+    #[test]
+    fn a_rule_is_not_a_url() {
+        for text in ["", "a.test/hook", "a.*", "a.test:x", "ftp://a.test", "10.0.0.0/33"] {
+            assert!(text.parse::<Rule>().is_err(), "{text}");
+        }
+    }
+}

@@ -7,6 +7,7 @@ pub mod bump;
 pub mod cache;
 pub mod completions;
 pub mod console;
+pub mod copy;
 pub mod countersign;
 pub mod diff;
 pub mod fmt;

@@ -16,7 +16,7 @@ use crate::{Home, Result};
 
 /// Names go into URLs as they are, so they must have been checked. Text that comes back is the
 /// registry's, and not yet safe for a terminal.
-pub struct Access(Registry);
+pub struct Access(pub(super) Registry);
 
 impl Access {
     pub fn new(home: &Home, host: &Host) -> Result<Self> {

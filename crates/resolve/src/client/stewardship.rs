@@ -2,7 +2,9 @@
 
 use reqwest::Method;
 use serde::Serialize;
-use wardian_package::api::{KeyEnd, KeyList, Mark, Notice, Reason, Unvouched, UnvouchedList};
+use wardian_package::api::{
+    KeyEnd, KeyList, Mark, NamespaceList, Notice, Reason, Role, Unvouched, UnvouchedList,
+};
 use wardian_package::{Envelope, PackageName, PublicKey, Version};
 
 use super::{Registry, package_path};
@@ -30,6 +32,12 @@ impl Registry {
     ) -> Result<()> {
         let path = format!("{}/{version}/signatures", package_path(package));
         self.tell(Method::POST, &path, envelope)
+    }
+
+    /// `None` in a namespace that does not exist, or that the token has no role in.
+    pub(crate) fn role_in(&self, namespace: &str) -> Result<Option<Role>> {
+        let NamespaceList { namespaces } = self.get("namespaces")?;
+        Ok(namespaces.into_iter().find(|it| it.name == namespace).and_then(|it| it.role))
     }
 
     pub(crate) fn keys(&self, namespace: &str) -> Result<KeyList> {

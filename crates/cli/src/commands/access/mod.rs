@@ -6,6 +6,7 @@ pub mod identity;
 pub mod namespace;
 pub mod search;
 pub mod token;
+pub mod webhook;
 
 use wardian_package::api::handle;
 use wardian_package::{Host, ParseError};
