@@ -11,3 +11,4 @@ mod roles;
 pub mod sessions;
 mod stock;
 pub mod support;
+mod webhooks;

@@ -14,12 +14,14 @@ mod commands;
 mod configuration;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod copying;
 mod crashes;
 mod fmt;
 mod history;
 mod http_provider;
 mod installs;
 mod logins;
+mod mirror;
 mod network;
 mod policy;
 mod reports;
@@ -33,10 +35,15 @@ mod supply_chain;
 mod testing;
 mod time_provider;
 mod tls_provider;
+mod webhooks;
 
 /// What the API tests run on.
 fn deployment() -> wardian_tests::Registry {
-    wardian_tests::Registry::start()
+    deployment_with(&[])
+}
+
+fn deployment_with(flags: &[&str]) -> wardian_tests::Registry {
+    wardian_tests::Registry::start_with(flags)
 }
 mod encryption;
 mod engine;

@@ -19,6 +19,7 @@ mod failures;
 mod http_provider;
 mod installs;
 mod kubernetes;
+mod mirror;
 mod policy;
 mod rest_provider;
 mod show_json;
@@ -31,5 +32,9 @@ mod taking_turns;
 
 /// What the API tests run on.
 fn deployment() -> wardian_tests::Registry {
-    wardian_tests::Registry::cluster()
+    deployment_with(&[])
+}
+
+fn deployment_with(flags: &[&str]) -> wardian_tests::Registry {
+    wardian_tests::Registry::on(wardian_tests::Backend::shared(), flags)
 }

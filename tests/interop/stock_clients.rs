@@ -71,7 +71,7 @@ impl Site {
 }
 
 /// This machine's `OS_ARCH`, and the stock `null` provider for it.
-fn stock_provider() -> (String, Vec<u8>) {
+pub fn stock_provider() -> (String, Vec<u8>) {
     let settings = env::var_os("TF_CLI_CONFIG_FILE").expect("source .ci/peers.sh first");
     let dir = Path::new(&settings).with_file_name("plugins/registry.terraform.io/hashicorp/null");
     let (path, program) = files_under(&dir).pop_first().unwrap();

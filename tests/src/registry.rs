@@ -66,6 +66,10 @@ impl Registry {
         &self.replicas
     }
 
+    pub fn replicas_mut(&mut self) -> &mut [Replica] {
+        &mut self.replicas
+    }
+
     /// Counts round, so that a test for several replicas also runs on one.
     pub fn replica(&self, index: usize) -> &Replica {
         &self.replicas[index % self.replicas.len()]
