@@ -5,6 +5,7 @@ mod accounts;
 mod audit;
 mod deliveries;
 mod details;
+mod documents;
 mod identities;
 mod inventory;
 mod keys;
@@ -23,6 +24,7 @@ mod serving;
 mod sessions;
 mod tables;
 mod tokens;
+mod usage;
 mod webhooks;
 
 use anyhow::Result;
@@ -39,6 +41,7 @@ pub use releases::{Admission, NewRelease, StoredVersion};
 pub use reservations::Reservation;
 pub use sessions::{Consent, SESSION_LIFETIME};
 pub use tables::{BATCH_ROWS, Record, Table};
+pub use usage::REPORT_DAYS;
 
 /// An arbitrary number names PostgreSQL's advisory lock. The timeouts keep a replica that has
 /// frozen or lost its network from stopping the others for long.

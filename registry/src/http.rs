@@ -25,8 +25,10 @@ mod search;
 mod stock;
 mod tokens;
 mod upload;
+mod usage;
 mod webhooks;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use axum::Router;
@@ -39,20 +41,24 @@ use wardian_package::{PackageName, Version, release_version};
 
 pub use self::access::NamespacePath;
 use self::access::Need;
+pub use self::details::is_example;
 use self::input::Payload;
 pub use self::input::{Parameters, Segment, body, fields};
 pub use self::lifecycle::check_line;
 pub use self::links::{Links, Origin};
 pub use self::login::CONSENT_PAGE;
 use self::route::Route;
+pub use self::search::search_text;
 pub use self::tokens::allowed_token;
 pub use self::upload::Uploads;
 use crate::blobs::Blobs;
 use crate::cache::{Cache, Changes};
 use crate::caller::Caller;
 use crate::db::Database;
+use crate::downloads::Downloads;
 use crate::error::{Error, Result};
 use crate::identity::Identities;
+use crate::index::Index;
 use crate::metrics::Metrics;
 use crate::mirror::Mirror;
 use crate::outbound::Outbound;
@@ -71,11 +77,14 @@ pub struct Registry {
     pub outbound: Outbound,
     pub mirror: Mirror,
     pub links: Links,
+    pub index: Index,
+    pub downloads: Arc<Downloads>,
     readiness: health::Readiness,
     listings: Cache<PackageName, Arc<catalog::Listing>>,
     /// By the token's hash.
     callers: Cache<String, Caller>,
     public_namespaces: Cache<String, ()>,
+    all_public: Cache<(), Arc<HashSet<String>>>,
 }
 
 pub type Shared = State<Arc<Registry>>;
@@ -95,6 +104,9 @@ impl Registry {
             listings: Cache::new(CACHED_LISTING_BYTES, |listing| listing.size(), misses()),
             callers: Cache::new(CACHED_TOKENS, |_| 1, misses()),
             public_namespaces: Cache::new(CACHED_NAMESPACES, |()| 1, misses()),
+            all_public: Cache::new(CACHED_NAMESPACES, |_| 1, misses()),
+            index: Index::default(),
+            downloads: Arc::default(),
             changes: Changes::new().into(),
             readiness: health::Readiness::default(),
             database,
@@ -126,6 +138,7 @@ fn routes() -> impl Iterator<Item = Route> {
         identities::routes(),
         namespaces::routes(),
         search::routes(),
+        usage::routes(),
         audit::routes(),
         webhooks::routes(),
         mirror::routes(),
@@ -146,7 +159,7 @@ pub fn router(registry: Arc<Registry>) -> Router {
 }
 
 /// The package that a path names.
-struct PackagePath(PackageName);
+pub struct PackagePath(pub PackageName);
 
 /// The release that a path names.
 struct ReleasePath(PackageName, Version);

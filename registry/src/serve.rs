@@ -26,13 +26,13 @@ use url::Url;
 use self::connection::Connection;
 use self::front::Front;
 use self::rate::RateLimit;
+use crate::admin;
 use crate::blobs::Storage;
 use crate::db::Location;
 use crate::http::{self, Links, Origin, Registry, Uploads};
 use crate::mirror::{self, Mirror};
 use crate::outbound::{self, Outbound};
 use crate::webhooks::{self, Courier};
-use crate::admin;
 
 /// How many connections may wait to be accepted.
 const BACKLOG: u32 = 4096;
@@ -116,6 +116,7 @@ pub async fn run(args: Args) -> Result<()> {
 
     let registry = Arc::new(open(&args, address, tls.is_some()).await?);
     let news = tokio::spawn(registry.changes.clone().follow(registry.database.clone()));
+    let saving = tokio::spawn(registry.downloads.clone().keep_saving(registry.database.clone()));
     let front = Arc::new(Front {
         router: TowerToHyperService::new(http::router(registry.clone())),
         registry: registry.clone(),
@@ -171,6 +172,8 @@ pub async fn run(args: Args) -> Result<()> {
         connections.join_all().await;
         drop(courier.await);
         news.abort();
+        saving.abort();
+        registry.downloads.save(&registry.database).await;
         registry.database.close().await;
     };
     if timeout(limits.shutdown_timeout, finish).await.is_err() {

@@ -2,8 +2,10 @@
 //! a whole document, with the same headers.
 
 mod assets;
+mod browse;
 mod frame;
 mod manage;
+mod package;
 mod signin;
 mod viewer;
 mod widgets;
@@ -16,7 +18,6 @@ use axum::handler::Handler;
 use axum::http::Uri;
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
-use axum::routing::any;
 
 use self::frame::Page;
 use self::viewer::Viewer;
@@ -32,9 +33,10 @@ pub fn router(registry: Arc<Registry>) -> Routes {
     let framed = from_fn_with_state(registry, frame::around);
     #[rustfmt::skip]
     let pages = [
-        Routes::new().route("/", any(async || Page::new("Packages", maud::html! { h1 { "Packages" } }))),
         signin::routes(),
         manage::routes(),
+        browse::routes(),
+        package::routes(),
     ];
     let no_page = (async || Error::not_found("such page")).layer(framed.clone());
     let fallback = async move |registry: Shared, uri: Uri, request: Request| {

@@ -132,7 +132,9 @@ pub enum Command {
     Copy(commands::copy::Args),
     /// Show how the interface of a module or a provider differs between two releases
     Diff(commands::diff::Args),
-    /// List the packages in a registry
+    /// Show a package's interface and versions, and who uses it
+    Info(commands::access::info::Args),
+    /// Find packages in a registry
     Search(commands::access::search::Args),
     /// Manage a registry's namespaces and their members
     Namespace(commands::access::namespace::Args),
@@ -205,6 +207,7 @@ impl Command {
             Self::Login(args) => commands::login::run(args, ui),
             Self::Key(args) => commands::key::run(args, ui),
             Self::Publish(args) => commands::publish::run(args, ui),
+            Self::Info(args) => commands::access::info::run(args, ui),
             Self::Search(args) => commands::access::search::run(args, ui),
             Self::Namespace(args) => commands::access::namespace::run(args, ui),
             Self::Token(args) => commands::access::token::run(args, ui),

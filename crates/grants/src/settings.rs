@@ -355,6 +355,9 @@ struct File {
     /// `wardian bump` reads this.
     #[serde(rename = "bump")]
     _bump: IgnoredAny,
+    /// `wardian init` reads this.
+    #[serde(rename = "usage")]
+    _usage: IgnoredAny,
 }
 
 /// A [`Grant`] as it is written. Serde cannot both flatten a struct and refuse unknown keys.

@@ -7,6 +7,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use wardian_addr::{Mode, ProviderAddr, Target};
 use wardian_lang::{self as lang, Repetition};
+use wardian_package::{Digest, PackageAddr};
 use wardian_syntax::{Expr, ExprKind};
 use wardian_value::Value;
 
@@ -80,8 +81,8 @@ pub enum Callee {
     /// A directory of the same package.
     Local(String),
     /// What a source outside the package holds is not known. A source can hold a password, so only
-    /// its digest is kept.
-    External { source: wardian_package::Digest, version: Option<String> },
+    /// its digest is kept, and its address if it is in a registry.
+    External { source: Digest, version: Option<String>, package: Option<PackageAddr> },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -176,11 +177,18 @@ impl Callee {
         match call.is_local().then(|| descend(directory, &call.source)).flatten() {
             Some(target) => Self::Local(target),
             None => Self::External {
-                source: wardian_package::Digest::of(&call.source),
+                source: Digest::of(&call.source),
+                package: registry_address(&call.source),
                 version: call.version.clone(),
             },
         }
     }
+}
+
+fn registry_address(source: &str) -> Option<PackageAddr> {
+    let address = source.split("//").next()?;
+    let host = if address.matches('/').count() == 2 { "registry.opentofu.org/" } else { "" };
+    format!("{host}{address}").parse().ok()
 }
 
 impl Instances {

@@ -5,6 +5,7 @@ mod access;
 mod identities;
 mod keys;
 mod lifecycle;
+mod usage;
 mod webhooks;
 
 use semver::Version;
@@ -14,6 +15,7 @@ pub use self::access::*;
 pub use self::identities::*;
 pub use self::keys::*;
 pub use self::lifecycle::*;
+pub use self::usage::*;
 pub use self::webhooks::*;
 use crate::{Digest, Envelope};
 
@@ -39,6 +41,15 @@ pub struct ListedVersion {
 }
 
 impl ListedVersion {
+    /// The gravest thing to say of it, in a word.
+    pub fn status(&self) -> &'static str {
+        match self.lifecycle.marks().next() {
+            Some((Mark::Deprecated, _)) | None if self.needs_countersigning => "unvouched",
+            Some((mark, _)) => mark.as_str(),
+            None => "active",
+        }
+    }
+
     /// Whether to hide it from stock clients, which can be told nothing and check no endorsement.
     pub fn is_withdrawn(&self) -> bool {
         self.needs_countersigning || self.lifecycle.withdrawal().is_some()

@@ -5,6 +5,7 @@ pub(crate) mod browser;
 pub(crate) mod job;
 
 mod transport;
+pub(crate) mod usage;
 
 mod stewardship;
 mod webhooks;

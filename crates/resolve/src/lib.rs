@@ -43,6 +43,7 @@ mod warnings;
 pub use catalogue::{Catalogue, Listing, Snapshot, Versions};
 pub use client::access::Access;
 pub use client::browser::login_in_browser;
+pub use client::usage::ReleaseDetails;
 pub use client::{Upload, printable};
 pub use credentials::login;
 pub use dependencies::Dependency;

@@ -1,5 +1,6 @@
 //! What is recorded about a release beside its archive, and the semver guard that reads it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -16,9 +17,13 @@ use super::{Database, Event, NewRelease, Transaction, sql};
 pub struct Details {
     #[serde(flatten)]
     pub notes: ReleaseNotes,
+    pub description: String,
     pub readme: Option<String>,
     pub changelog: Option<String>,
     pub interface: Option<Arc<Interface>>,
+    /// Only on the way in. [`Database::documents`] reads them.
+    #[serde(skip)]
+    pub documents: BTreeMap<String, String>,
 }
 
 /// What the guard found, and the releases that it holds for.
@@ -32,18 +37,20 @@ type Text = Option<String>;
 impl Database {
     pub async fn details(&self, name: &PackageName, version: &Version) -> Result<Option<Details>> {
         let row =
-            sql("SELECT source_url, source_commit, guard_override, interface, readme, changelog
+            sql("SELECT source_url, source_commit, guard_override, interface, readme, changelog,
+                        coalesce(description, '')
                        FROM packages p JOIN versions v ON v.package_id = p.id
                        LEFT JOIN release_details d ON d.version_id = v.id
                        WHERE p.name = $1 AND v.version = $2");
         let row = row.bind(name.to_string()).bind(version.to_string());
-        let row: Option<(Text, Text, Text, Text, Text, Text)> = row.optional(self).await?;
-        let Some((source, commit, guard_override, interface, readme, changelog)) = row else {
+        let row: Option<(Text, Text, Text, Text, Text, Text, String)> = row.optional(self).await?;
+        let Some((source, commit, guard_override, interface, readme, changelog, description)) = row
+        else {
             return Ok(None);
         };
         let interface = interface.as_deref().map(Interface::from_json).transpose()?.map(Into::into);
         let notes = ReleaseNotes { source, commit, guard_override };
-        Ok(Some(Details { notes, readme, changelog, interface }))
+        Ok(Some(Details { notes, description, readme, changelog, interface, ..Details::default() }))
     }
 
     /// Lowest first.
@@ -82,12 +89,13 @@ impl Transaction {
 
     pub(super) async fn insert_details(&mut self, new: &NewRelease) -> Result<()> {
         let ReleaseStatement { package, version, .. } = &new.statement;
-        let Details { notes, readme, changelog, interface } = &new.details;
-        sql("INSERT INTO release_details
-             (version_id, source_url, source_commit, guard_override, interface, readme, changelog)
-             SELECT v.id, $3, $4, $5, $6, $7, $8
+        let Details { notes, description, readme, changelog, interface, documents } = &new.details;
+        let id = sql("INSERT INTO release_details
+             (version_id, source_url, source_commit, guard_override, interface, readme, changelog,
+              description)
+             SELECT v.id, $3, $4, $5, $6, $7, $8, $9
              FROM packages p JOIN versions v ON v.package_id = p.id
-             WHERE p.name = $1 AND v.version = $2")
+             WHERE p.name = $1 AND v.version = $2 RETURNING version_id")
         .bind(package.to_string())
         .bind(version.to_string())
         .bind(notes.source.clone())
@@ -96,8 +104,13 @@ impl Transaction {
         .bind(interface.as_deref().map(Interface::to_json))
         .bind(readme.clone())
         .bind(changelog.clone())
-        .run(&mut *self)
+        .bind(description)
+        .value(&mut *self)
         .await?;
+        self.insert_documents(id, documents).await?;
+        if let Some(interface) = interface {
+            self.insert_dependencies(id, interface).await?;
+        }
         let Some(reason) = &notes.guard_override else { return Ok(()) };
         let event = Event::new("version.override-guard", format!("{package} {version}"));
         self.audit(&new.publisher, event.namespace(package.namespace()).detail(reason)).await

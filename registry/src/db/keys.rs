@@ -1,5 +1,7 @@
 //! The keys that may sign in a namespace.
 
+use std::collections::BTreeSet;
+
 use std::collections::BTreeMap;
 
 use wardian_package::api::{KeyEnd, KeyList};
@@ -204,16 +206,22 @@ impl<'a> Keys<'a> {
         let Keys { id, keyring, .. } = Self::load(&mut tx, self.id, self.namespace).await?;
         if !keyring.compromised().is_empty() {
             let valid = keyring.valid_from(keyring.roots());
-            let rows = sql("SELECT v.id, v.envelope, v.needs_countersigning FROM versions v
+            let rows =
+                sql("SELECT v.id, v.envelope, v.needs_countersigning, p.name FROM versions v
                             JOIN packages p ON p.id = v.package_id WHERE p.namespace_id = $1");
-            let rows = rows.bind(id).all::<(i64, String, i64)>(&mut tx).await?;
-            for (version, envelope, was_unvouched) in rows {
+            let rows = rows.bind(id).all::<(i64, String, i64, String)>(&mut tx).await?;
+            let mut changed = BTreeSet::new();
+            for (version, envelope, was_unvouched, package) in rows {
                 let envelope = Envelope::from_json(envelope.as_bytes())?;
                 let is_unvouched = !envelope.signers().any(|key| valid.contains_key(&key));
                 if is_unvouched != (was_unvouched == 1) {
                     let update = sql("UPDATE versions SET needs_countersigning = $1 WHERE id = $2");
                     update.bind(is_unvouched).bind(version).run(&mut tx).await?;
+                    changed.insert(package);
                 }
+            }
+            for package in changed {
+                tx.choose_current(&package.parse()?).await?;
             }
         }
         Ok(tx.commit().await?)

@@ -46,6 +46,7 @@ impl Database {
         update.bind(json).bind(id).run(&mut tx).await?;
         let event = event(action, release).detail(detail);
         tx.announce(by, event, (mark.into(), release.0, release.1), data).await?;
+        tx.choose_current(release.0).await?;
         Ok(tx.commit().await?)
     }
 
@@ -69,6 +70,7 @@ impl Database {
         let update =
             sql("UPDATE versions SET envelope = $1, needs_countersigning = 0 WHERE id = $2");
         update.bind(envelope.to_json()).bind(id).run(&mut tx).await?;
+        tx.choose_current(package).await?;
         let signers: Vec<String> = signers.iter().map(ToString::to_string).collect();
         tx.audit(by, event("version.countersign", release).detail(signers.join(" "))).await?;
         Ok(tx.commit().await?)

@@ -28,6 +28,7 @@ const STEPS: &[Step] = &[
     step!("0002_serving"),
     step!("0003_details"),
     step!("0004_lifecycle_and_keys"),
+    step!("0005_discovery"),
     step!("0006_sign_in"),
     step!("0007_webhooks_and_mirror"),
 ];

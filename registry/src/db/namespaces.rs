@@ -16,6 +16,10 @@ impl Database {
         public.bind(namespace).exists(self).await
     }
 
+    pub async fn has_namespace(&self, name: &str) -> anyhow::Result<bool> {
+        Ok(find(self, name).await?.is_some())
+    }
+
     /// Every namespace, and whether it is public.
     pub async fn namespaces(&self) -> anyhow::Result<Vec<(String, bool)>> {
         let rows = sql("SELECT name, is_public FROM namespaces ORDER BY name");

@@ -1,5 +1,7 @@
 //! Packages and their versions.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use wardian_interface::guard::Breach;
 use wardian_package::api::{ListedVersion, Release, Topic};
@@ -8,6 +10,7 @@ use wardian_package::{
 };
 
 use super::query::On;
+use super::tables::dynamic;
 use super::{
     Database, Details, Event, Reservation, Transaction, Verdict, keys, lifecycle, namespaces, now,
     sql,
@@ -26,6 +29,9 @@ pub struct NewRelease {
 
 /// A version, with what it takes to serve it.
 pub struct StoredVersion {
+    pub id: i64,
+    /// Those that have been saved.
+    pub downloads: i64,
     pub listed: ListedVersion,
     pub archive: Digest,
     pub native: Option<Box<NativeRelease>>,
@@ -54,37 +60,27 @@ pub enum Admission {
 impl Database {
     /// Lowest first. Empty for a package that does not exist.
     pub async fn versions(&self, package: &PackageName) -> Result<Vec<StoredVersion>> {
-        let rows = sql("SELECT v.version, v.published_at, v.archive, n.manifest,
-                               v.lifecycle, v.needs_countersigning, d.source_url
-                        FROM packages p JOIN versions v ON v.package_id = p.id
-                        LEFT JOIN native_releases n ON n.version_id = v.id
-                        LEFT JOIN release_details d ON d.version_id = v.id
-                        WHERE p.name = $1");
-        let rows = rows.bind(package.to_string()).all(self).await?;
-        let stored = |row: (String, i64, String, Option<String>, Option<String>, i64, _)| {
-            let (version, published_at, archive, native, marks, unvouched, source) = row;
-            let listed = ListedVersion {
-                version: version.parse()?,
-                published_at,
-                lifecycle: lifecycle::parse(marks)?,
-                needs_countersigning: unvouched == 1,
-            };
-            let native =
-                native.map(|json| NativeRelease::from_json(json.as_bytes())).transpose()?;
-            Ok(StoredVersion {
-                listed,
-                archive: archive.parse()?,
-                native: native.map(Box::new),
-                source,
-            })
-        };
-        let mut versions = rows.into_iter().map(stored).collect::<Result<Vec<_>>>()?;
-        versions.sort_by(|a, b| a.listed.version.cmp(&b.listed.version));
-        Ok(versions)
+        versions(self, package).await
     }
 
     pub async fn release(&self, name: &PackageName, version: &Version) -> Result<Option<Release>> {
         Ok(find(self, name, version).await?.map(|(_, release)| release))
+    }
+
+    /// The envelope and the source commit of some of a package's versions, by id.
+    pub async fn provenance(
+        &self,
+        ids: &[i64],
+    ) -> Result<HashMap<i64, (Envelope, Option<String>)>> {
+        let ids = Vec::from_iter(ids.iter().map(i64::to_string)).join(", ");
+        let rows = dynamic(format!(
+            "SELECT v.id, v.envelope, d.source_commit FROM versions v
+             LEFT JOIN release_details d ON d.version_id = v.id WHERE v.id IN ({ids})"
+        ));
+        let read = |(id, envelope, commit): (i64, String, _)| {
+            Ok((id, (Envelope::from_json(envelope.as_bytes())?, commit)))
+        };
+        rows.all(self).await?.into_iter().map(read).collect()
     }
 
     /// What [`add_release`](Self::add_release) would decide now.
@@ -111,10 +107,47 @@ impl Database {
             }
             insert(&mut tx, new).await?;
             tx.insert_details(new).await?;
+            tx.choose_current(&new.statement.package).await?;
         }
         tx.commit().await?;
         Ok(admission)
     }
+}
+
+pub(super) async fn versions(
+    on: impl Into<On<'_>>,
+    package: &PackageName,
+) -> Result<Vec<StoredVersion>> {
+    let rows = sql("SELECT v.version, v.published_at, v.archive, n.manifest,
+                           v.lifecycle, v.needs_countersigning, d.source_url,
+                           v.id, coalesce(c.total, 0)
+                    FROM packages p JOIN versions v ON v.package_id = p.id
+                    LEFT JOIN native_releases n ON n.version_id = v.id
+                    LEFT JOIN release_details d ON d.version_id = v.id
+                    LEFT JOIN downloads c ON c.version_id = v.id
+                    WHERE p.name = $1");
+    let rows = rows.bind(package.to_string()).all(on).await?;
+    let stored = |row: (String, i64, String, Option<String>, Option<String>, i64, _, _, _)| {
+        let (version, published_at, archive, native, marks, unvouched, source, id, downloads) = row;
+        let listed = ListedVersion {
+            version: version.parse()?,
+            published_at,
+            lifecycle: lifecycle::parse(marks)?,
+            needs_countersigning: unvouched == 1,
+        };
+        let native = native.map(|json| NativeRelease::from_json(json.as_bytes())).transpose()?;
+        Ok(StoredVersion {
+            listed,
+            archive: archive.parse()?,
+            native: native.map(Box::new),
+            source,
+            id,
+            downloads,
+        })
+    };
+    let mut versions = rows.into_iter().map(stored).collect::<Result<Vec<_>>>()?;
+    versions.sort_by(|a, b| a.listed.version.cmp(&b.listed.version));
+    Ok(versions)
 }
 
 async fn admission(tx: &mut Transaction, new: &NewRelease) -> Result<Admission> {

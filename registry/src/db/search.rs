@@ -1,35 +1,43 @@
-//! Finding packages by name.
+//! The version that stands for each package, which is what a search finds.
 
 use anyhow::Result;
-use wardian_package::api::FoundPackage;
+use wardian_package::PackageName;
+use wardian_package::api::{self, FoundPackage};
 
-use super::{Database, sql};
-use crate::caller::Caller;
+use super::{Database, Transaction, releases, sql};
 
 impl Database {
-    /// Leaves out what the caller may not read before it counts, so that not even the length of
-    /// a page tells of a private package.
-    pub async fn search(
-        &self,
-        caller: Option<&Caller>,
-        text: &str,
-        after: &str,
-        limit: i64,
-    ) -> Result<Vec<FoundPackage>> {
-        let reads_all = caller.is_some_and(|c| c.is_admin_account && c.token.namespaces.is_empty());
-        let readable = caller.iter().flat_map(|caller| {
-            let named = caller.memberships.keys().chain(&caller.token.namespaces);
-            named.filter(|name| caller.role_in(name).is_some())
-        });
-        let readable = readable.fold(String::from(" "), |list, name| list + name + " ");
-        // The two dialects share no function that finds text, but both can replace it.
+    /// The packages that have changed since a revision, each with its own.
+    pub async fn packages_after(&self, revision: i64) -> Result<Vec<(i64, FoundPackage)>> {
         let rows = sql("
-            SELECT p.name, p.kind FROM packages p JOIN namespaces n ON n.id = p.namespace_id
-            WHERE p.name > $1 AND ($2 = '' OR replace(p.name, $2, '') <> p.name)
-              AND (n.is_public = 1 OR $3 = 1 OR replace($4, ' ' || n.name || ' ', '') <> $4)
-            ORDER BY p.name LIMIT $5");
-        let rows = rows.bind(after).bind(text).bind(reads_all).bind(readable).bind(limit);
-        let rows = rows.all(self).await?;
-        Ok(rows.into_iter().map(|(name, kind)| FoundPackage { name, kind }).collect())
+            SELECT p.revision, p.name, p.kind, v.version, p.status, v.published_at,
+                   coalesce(d.description, '')
+            FROM packages p
+            JOIN versions v ON v.package_id = p.id AND v.version = p.current_version
+            LEFT JOIN release_details d ON d.version_id = v.id
+            WHERE p.revision > $1");
+        let found = |(revision, name, kind, version, status, published_at, description)| {
+            (revision, FoundPackage { name, kind, version, status, published_at, description })
+        };
+        Ok(rows.bind(revision).all(self).await?.into_iter().map(found).collect())
+    }
+
+    pub async fn public_namespaces(&self) -> Result<Vec<String>> {
+        sql("SELECT name FROM namespaces WHERE is_public = 1").values(self).await
+    }
+}
+
+impl Transaction {
+    /// Follows every change to a package's versions or to their status.
+    pub(super) async fn choose_current(&mut self, package: &PackageName) -> Result<()> {
+        let versions = releases::versions(&mut *self, package).await?;
+        let Some(current) = api::current(versions.iter().map(|it| &it.listed)) else {
+            return Ok(());
+        };
+        let update = sql("UPDATE packages SET current_version = $2, status = $3,
+                              revision = (SELECT max(revision) + 1 FROM packages)
+                          WHERE name = $1");
+        let update = update.bind(package.to_string()).bind(current.version.to_string());
+        update.bind(current.status()).run(self).await.map(drop)
     }
 }

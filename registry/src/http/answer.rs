@@ -66,6 +66,20 @@ impl Document {
 }
 
 impl Registry {
+    /// Sends the file that stands for a version, and counts that as a download.
+    pub(super) async fn send_release(
+        &self,
+        (version, blob): (i64, Digest),
+        media_type: &'static str,
+        held: &Held,
+    ) -> Result<Response> {
+        let response = self.send_blob(blob, media_type, held).await?;
+        if response.status() == StatusCode::OK {
+            self.downloads.count(version);
+        }
+        Ok(response)
+    }
+
     pub(super) async fn send_blob(
         &self,
         blob: Digest,

@@ -25,6 +25,7 @@ pub(super) struct Listing {
 }
 
 pub(super) struct Entry {
+    pub(super) id: i64,
     pub(super) version: Version,
     pub(super) archive: Digest,
     pub(super) native: Option<Box<NativeRelease>>,
@@ -35,9 +36,9 @@ pub(super) struct Entry {
 impl Listing {
     fn new(package: &PackageName, stored: Vec<StoredVersion>) -> anyhow::Result<Self> {
         let source = stored.iter().rev().find_map(|version| version.source.clone());
-        let entry = |StoredVersion { listed, archive, native, .. }| {
+        let entry = |StoredVersion { id, listed, archive, native, .. }| {
             let version = Version::clone(&listed.version);
-            (Entry { version, archive, native, is_withdrawn: listed.is_withdrawn() }, listed)
+            (Entry { id, version, archive, native, is_withdrawn: listed.is_withdrawn() }, listed)
         };
         let (entries, versions): (Vec<_>, _) = stored.into_iter().map(entry).unzip();
         Ok(Self {

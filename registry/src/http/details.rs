@@ -12,15 +12,19 @@ use axum::http::StatusCode;
 use wardian_interface::{Files, STACK_BYTES};
 use wardian_package::api::GuardOverride;
 use wardian_package::limits::MIB;
-use wardian_package::{Kind, ReleaseNotes, read_archive};
+use wardian_package::{Entry, Kind, Manifest, ReleaseNotes, read_archive};
 use wardian_syntax::{Diagnostic, Sources};
 
 use super::{Need, PackagePath, ReleasePath, Route, Shared};
 use crate::db::Details;
 use crate::error::{Error, Result};
+use crate::markdown;
 
 /// A longer README or changelog is recorded up to here. The archive has all of it.
 const DOCUMENT_BYTES: u64 = MIB;
+/// The room for the other files that pages show. Each also costs a fixed part, to bound their number.
+const ALL_DOCUMENTS_BYTES: u64 = 4 * MIB;
+const DOCUMENT_COST: u64 = 4096;
 const LISTED_ERRORS: usize = 10;
 
 pub(super) fn routes() -> Vec<Route> {
@@ -57,17 +61,22 @@ async fn overrides(
 /// Blocks while it parses a checked archive, which it leaves rewound. Nothing in it is run.
 pub(super) fn read(archive: &mut File, kind: Kind, notes: ReleaseNotes) -> Result<Details> {
     let (mut files, mut details) = (Files::new(kind), Details { notes, ..Details::default() });
-    let read = read_archive(&mut *archive, |entry| {
+    let mut room = ALL_DOCUMENTS_BYTES;
+    let read = read_archive(&mut *archive, |mut entry| {
         let document = match entry.path.as_str().to_lowercase().as_str() {
             "readme.md" | "readme" => &mut details.readme,
             "changelog.md" | "changelog" => &mut details.changelog,
+            path if is_shown(path, kind) && entry.size + DOCUMENT_COST <= room => {
+                room -= entry.size + DOCUMENT_COST;
+                let bytes = entry.read_all()?;
+                details.documents.insert(entry.path.as_str().to_owned(), text(&bytes));
+                return files.keep(Entry { content: &mut bytes.as_slice(), ..entry });
+            }
             _ => return files.keep(entry),
         };
         let mut bytes = Vec::new();
         entry.content.take(DOCUMENT_BYTES).read_to_end(&mut bytes)?;
-        // PostgreSQL's text cannot hold a zero byte.
-        let text = String::from_utf8_lossy(&bytes);
-        *document = Some(text.trim_start_matches('\u{feff}').replace('\0', "\u{fffd}"));
+        *document = Some(text(&bytes));
         Ok(())
     });
     read.map_err(|error| Error::invalid(format_args!("bad archive: {error}")))?;
@@ -81,7 +90,28 @@ pub(super) fn read(archive: &mut File, kind: Kind, notes: ReleaseNotes) -> Resul
         })
     })?;
     let interface = parsing.join().map_err(|_| anyhow!("reading an interface panicked"))??;
-    Ok(Details { interface: interface.map(Into::into), ..details })
+    let description = details.readme.as_deref().map(markdown::summary).unwrap_or_default();
+    Ok(Details { interface: interface.map(Into::into), description, ..details })
+}
+
+/// Whether a page shows the file that has this path, in lower case.
+fn is_shown(path: &str, kind: Kind) -> bool {
+    match kind {
+        Kind::Provider => path == Manifest::FILE,
+        Kind::Module => {
+            let is_code = path.ends_with(".tf") || path.ends_with(".tofu");
+            path.ends_with("/readme.md") || path.ends_with(".rego") || (is_example(path) && is_code)
+        }
+    }
+}
+
+pub fn is_example(path: &str) -> bool {
+    matches!(path.split('/').next(), Some("example" | "examples"))
+}
+
+/// PostgreSQL's text cannot hold a zero byte.
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace('\0', "\u{fffd}")
 }
 
 fn located(error: &Diagnostic, sources: &Sources) -> String {

@@ -46,6 +46,6 @@ async fn archive(
     ReleasePath(package, version): ReleasePath,
     held: Held,
 ) -> Result<Response> {
-    let archive = registry.find(&package, &version).await?.archive;
-    registry.send_blob(archive, "application/gzip", &held).await
+    let found = registry.find(&package, &version).await?;
+    registry.send_release((found.id, found.archive), "application/gzip", &held).await
 }

@@ -169,22 +169,23 @@ async fn file(
     registry.links.check((&package, &version), &permit, now())?;
     let found = registry.find_offered(&package, &version).await?;
     if package.kind() == Kind::Module && file == MODULE_FILE {
-        return registry.send_blob(found.archive, "application/gzip", &held).await;
+        return registry.send_release((found.id, found.archive), "application/gzip", &held).await;
     }
     let missing = || Error::not_found(format_args!("such file in {package} {version}"));
     let native = found.native.as_ref().ok_or_else(missing)?;
     let checksums = || native.checksums(&package, &version);
-    let (media_type, bytes) =
-        match file.strip_prefix(&NativeRelease::file_prefix(&package, &version)) {
-            Some(CHECKSUMS) => ("text/plain", checksums().into_bytes()),
-            Some(SIGNATURE) => {
-                ("application/pgp-signature", native.openpgp.detached(checksums().as_bytes()))
-            }
-            _ => {
-                let zip = native.zips.iter().find(|zip| zip.file_name(&package, &version) == file);
-                let zip = zip.ok_or_else(missing)?;
-                return registry.send_blob(zip.digest, "application/zip", &held).await;
-            }
-        };
+    let (media_type, bytes) = match file
+        .strip_prefix(&NativeRelease::file_prefix(&package, &version))
+    {
+        Some(CHECKSUMS) => ("text/plain", checksums().into_bytes()),
+        Some(SIGNATURE) => {
+            ("application/pgp-signature", native.openpgp.detached(checksums().as_bytes()))
+        }
+        _ => {
+            let zip = native.zips.iter().find(|zip| zip.file_name(&package, &version) == file);
+            let zip = zip.ok_or_else(missing)?;
+            return registry.send_release((found.id, zip.digest), "application/zip", &held).await;
+        }
+    };
     Ok(([(CONTENT_TYPE, media_type), (CACHE_CONTROL, "no-store")], bytes).into_response())
 }

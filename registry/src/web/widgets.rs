@@ -76,3 +76,41 @@ pub fn with_query(path: &str, parameters: &[(&str, &str)]) -> String {
     let query = Serializer::new(String::new()).extend_pairs(given).finish();
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }
+
+/// Such as `1 package` or `12,000 packages`.
+pub fn count(number: i64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn grouped(number: i64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// Pages are numbered from 1, and 0 stands for 1.
+pub fn pager(page: u16, pages: usize, link: impl Fn(&str) -> String) -> Markup {
+    let page = usize::from(page.max(1));
+    html! {
+        @if pages > 1 {
+            nav.pager aria-label="Pages" {
+                @if page > 1 { a.button href=(link(&(page - 1).to_string())) { "Previous" } }
+                span.muted { "Page " (page) " of " (pages) }
+                @if page < pages { a.button href=(link(&(page + 1).to_string())) { "Next" } }
+            }
+        }
+    }
+}
+
+/// A publisher's description. It stays text, but for `code` between backticks.
+pub fn prose(text: &str) -> Markup {
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    html! {
+        span.prose {
+            @for (position, part) in text.trim().split(|c| c == '`' && is_paired).enumerate() {
+                @if position % 2 == 1 { code { (part) } } @else { (part) }
+            }
+        }
+    }
+}

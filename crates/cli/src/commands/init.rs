@@ -1,6 +1,7 @@
 //! `wardian init`
 
 mod backend;
+mod usage;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -28,6 +29,9 @@ pub struct Args {
     /// With false, the same as --offline
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
     get: bool,
+    /// Do not report the lock, whatever [usage] in wardian.toml says
+    #[arg(long)]
+    no_report: bool,
     #[command(flatten)]
     backend: BackendOptions,
 }
@@ -35,6 +39,8 @@ pub struct Args {
 pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     args.installing.offline |= !args.get;
     let project = packages::open(ui)?;
+    let reporter = usage::Reporter::new(project.lock(), ui)?;
+    let reporter = reporter.filter(|_| !args.no_report && !args.installing.offline);
     let consent = |provider: &ProviderAddr, version: &Version, missing: &Capabilities| {
         let answer = ask_to_grant(provider, version, missing, ui);
         answer.inspect_err(|failure| ui.report(&failure.0)).unwrap_or(false)
@@ -54,6 +60,9 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         }
     }
     packages::summarize(&resolution, ui);
+    if let Some(reporter) = reporter {
+        reporter.report(ui);
+    }
     ui.say("\nWardian has been successfully initialized!");
     Ok(ExitCode::SUCCESS)
 }

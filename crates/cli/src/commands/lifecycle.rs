@@ -70,5 +70,8 @@ fn change(args: Args, mark: Mark, details: Notice, ui: &Ui) -> Result<ExitCode, 
         true => format!("{address} {version} is not {mark} now."),
         false => format!("{address} {version} is {mark}: {effect}. --undo takes that back."),
     });
+    if !args.undo {
+        super::access::info::say_who_is_left(&address, &version, ui);
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -196,8 +196,8 @@ fn compare_sources(old: &Block, new: Option<&Block>, it: &mut super::About<'_>) 
         (_, None) => it.changes("is now inside another package, which was not checked"),
         (old, Some(new)) if old == new => {}
         (
-            Some(External { source, version: Some(old) }),
-            Some(Some(External { source: same, version: Some(new) })),
+            Some(External { source, version: Some(old), .. }),
+            Some(Some(External { source: same, version: Some(new), .. })),
         ) if source == same => it.changes(format_args!("asks for version {new:?}, not {old:?}")),
         _ => it.changes("has another source or version"),
     }

@@ -196,21 +196,6 @@ pub struct Membership {
     pub role: Role,
 }
 
-/// Packages in the order of their names.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct PackagePage {
-    pub packages: Vec<FoundPackage>,
-    /// The `after` of the next page, if there is one.
-    pub next: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FoundPackage {
-    pub name: String,
-    /// `module` or `provider`.
-    pub kind: String,
-}
-
 /// Events, oldest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AuditPage {

@@ -3,6 +3,7 @@
 pub mod account;
 pub mod audit;
 pub mod identity;
+pub mod info;
 pub mod namespace;
 pub mod search;
 pub mod token;

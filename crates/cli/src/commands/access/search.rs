@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use wardian_package::Host;
+use wardian_package::api::FoundPackage;
 
 use super::{connect, say_row};
 use crate::failure::Failure;
@@ -13,17 +14,28 @@ use crate::ui::Ui;
 pub struct Args {
     /// The registry
     host: Host,
-    /// Text that a package's name must contain
-    text: Option<String>,
+    /// Words that a package's name or description must contain
+    words: Vec<String>,
+    /// Print a JSON object for each package, one on a line
+    #[arg(long)]
+    json: bool,
 }
 
-pub fn run(Args { host, text }: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    let (registry, text) = (connect(&host, ui)?, text.unwrap_or_default());
+pub fn run(Args { host, words, json }: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    let (registry, text) = (connect(&host, ui)?, words.join(" "));
     let mut after = String::new();
     loop {
         let page = registry.search(&text, &after)?;
         for package in &page.packages {
-            say_row(ui, &[&format!("{host}/{}", package.name), &package.kind]);
+            let FoundPackage { name, kind, version, status, description, .. } = package;
+            let address = format!("{host}/{name}");
+            if json {
+                let mut object = serde_json::json!(package);
+                object["address"] = address.into();
+                ui.say(object);
+            } else {
+                say_row(ui, &[&address, kind, version, status, description]);
+            }
         }
         match page.next {
             Some(next) if next > after => after = next,

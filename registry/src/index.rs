@@ -1,0 +1,147 @@
+//! Finds packages by their names and descriptions.
+//!
+//! A package takes a few hundred bytes here, and a pass over them all is quicker than either
+//! database's own text search. Each search first asks the database for what has changed, so no
+//! replica answers from an old list.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use memchr::memmem::Finder;
+use tokio::sync::{RwLock, RwLockReadGuard};
+use wardian_package::api::FoundPackage;
+
+use crate::caller::Caller;
+use crate::db::Database;
+
+const MOST_WORDS: usize = 8;
+
+/// Which namespaces somebody may read.
+pub struct Sight {
+    pub caller: Option<Caller>,
+    pub public: Arc<HashSet<String>>,
+}
+
+impl Sight {
+    pub fn reads(&self, namespace: &str) -> bool {
+        self.public.contains(namespace)
+            || self.caller.as_ref().is_some_and(|caller| caller.role_in(namespace).is_some())
+    }
+}
+
+#[derive(Default)]
+pub struct Index(RwLock<Packages>);
+
+#[derive(Default)]
+pub struct Packages {
+    /// The highest that has been read.
+    revision: Option<i64>,
+    namespaces: BTreeMap<String, Shelf>,
+}
+
+/// The packages of one namespace, in the order of their names.
+#[derive(Default)]
+struct Shelf {
+    packages: Vec<FoundPackage>,
+    /// A line for each package: its name and its description, in lower case.
+    text: String,
+    /// Where each line ends.
+    ends: Vec<usize>,
+}
+
+/// How well a package matches, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// A word is the package's own name, as `vpc` is of `acme/vpc/aws`.
+    Exact,
+    InName,
+    InDescription,
+}
+
+impl Index {
+    pub async fn current(&self, database: &Database) -> Result<RwLockReadGuard<'_, Packages>> {
+        let known = self.0.read().await.revision;
+        let changed = database.packages_after(known.unwrap_or(-1)).await?;
+        if !changed.is_empty() {
+            self.0.write().await.update(changed);
+        }
+        Ok(self.0.read().await)
+    }
+}
+
+impl Packages {
+    fn update(&mut self, changed: Vec<(i64, FoundPackage)>) {
+        // Another search may have brought newer news in the meantime.
+        let known = self.revision;
+        let mut by_namespace = BTreeMap::<String, Vec<_>>::new();
+        for (revision, package) in changed.into_iter().filter(|it| Some(it.0) > known) {
+            self.revision = self.revision.max(Some(revision));
+            let namespace = package.name.split('/').next().unwrap_or_default();
+            by_namespace.entry(namespace.to_owned()).or_default().push(package);
+        }
+        for (namespace, mut packages) in by_namespace {
+            let shelf = self.namespaces.entry(namespace).or_default();
+            packages.append(&mut shelf.packages);
+            packages.sort_by(|a, b| a.name.cmp(&b.name));
+            packages.dedup_by(|older, newer| older.name == newer.name);
+            *shelf = Shelf::of(packages);
+        }
+    }
+
+    pub fn in_namespace(&self, namespace: &str) -> &[FoundPackage] {
+        self.namespaces.get(namespace).map_or(&[], |shelf| &shelf.packages)
+    }
+
+    /// The readable packages that have every word of the query, namespace by namespace.
+    pub fn search(&self, query: &str, sight: &Sight) -> Vec<(Fit, &FoundPackage)> {
+        let query = query.to_lowercase();
+        let mut words = Vec::from_iter(query.split_whitespace().take(MOST_WORDS).map(Finder::new));
+        // The longest is likely the rarest, and it leads.
+        words.sort_by_key(|word| std::cmp::Reverse(word.needle().len()));
+        let mut found = Vec::new();
+        for (_, shelf) in self.namespaces.iter().filter(|(name, _)| sight.reads(name)) {
+            shelf.search(&words, &mut found);
+        }
+        found
+    }
+}
+
+impl Shelf {
+    fn of(packages: Vec<FoundPackage>) -> Self {
+        let (mut text, mut ends) = (String::new(), Vec::new());
+        for FoundPackage { name, description, .. } in &packages {
+            text += &format!("{name} {}\n", description.to_lowercase());
+            ends.push(text.len());
+        }
+        Self { packages, text, ends }
+    }
+
+    fn search<'a>(&'a self, words: &[Finder<'_>], found: &mut Vec<(Fit, &'a FoundPackage)>) {
+        let Some(first) = words.first() else {
+            return found.extend(self.packages.iter().map(|package| (Fit::InName, package)));
+        };
+        let (text, mut from, mut line) = (self.text.as_bytes(), 0, 0);
+        while let Some(offset) = first.find(&text[from..]) {
+            while self.ends[line] <= from + offset {
+                line += 1;
+            }
+            let start = line.checked_sub(1).map_or(0, |before| self.ends[before]);
+            let package = &self.packages[line];
+            from = self.ends[line];
+            found
+                .extend(fit(&text[start..from], package.name.len(), words).map(|it| (it, package)));
+        }
+    }
+}
+
+fn fit(line: &[u8], name_bytes: usize, words: &[Finder<'_>]) -> Option<Fit> {
+    let own_name = line[..name_bytes].split(|byte| *byte == b'/').nth(1);
+    let mut fit = Fit::InName;
+    for word in words {
+        if word.find(line)? >= name_bytes {
+            fit = Fit::InDescription;
+        }
+    }
+    Some(if words.iter().any(|word| Some(word.needle()) == own_name) { Fit::Exact } else { fit })
+}
