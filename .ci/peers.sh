@@ -39,6 +39,14 @@ pip_tools() {
   export PATH="$PATH:$prefix/bin"
 }
 
+# apt_tool NAME: installs the Debian package, unless a program of that name is on PATH.
+apt_tool() {
+  command -v "$1" >/dev/null && return
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes)
+  [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
+  "${apt[@]}" update >&2 && "${apt[@]}" install --no-install-recommends "$1" >&2
+}
+
 conda_tools peers opentofu=1.11.5 terraform=1.15.5 \
   terraform-provider-random=3.9.0 terraform-provider-null=3.3.0 terraform-provider-local=2.9.0 \
   terraform-provider-time=0.14.0 terraform-provider-tls=4.3.0 terraform-provider-http=3.6.0 || return

@@ -7,6 +7,7 @@ mod guard;
 mod jobs;
 mod lifecycle;
 mod openapi;
+mod pages;
 mod roles;
 pub mod sessions;
 mod stock;

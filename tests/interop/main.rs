@@ -9,6 +9,7 @@ mod authoring;
 mod aws;
 mod backends;
 mod backup;
+mod browser;
 mod certificates;
 mod changes;
 mod checkpoints;

@@ -14,6 +14,7 @@
 mod aws;
 mod azurite;
 mod binaries;
+mod browser;
 mod daemon;
 pub mod encryption;
 pub mod forge;
@@ -41,6 +42,7 @@ mod visitor;
 pub use aws::AwsProject;
 pub use azurite::Azurite;
 pub use binaries::{binary, kept, repository, use_binaries_in};
+pub use browser::Browser;
 pub use gitea::Gitea;
 pub use kubernetes::Cluster;
 pub use login::Login;

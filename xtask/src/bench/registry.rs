@@ -1,5 +1,6 @@
 //! Loads the registry and nginx in turn with `wrk`, on loopback, with the same bytes to serve.
 
+mod pages;
 mod seed;
 mod servers;
 
@@ -35,6 +36,10 @@ pub fn run(scores: &mut Scores) -> Result<()> {
     let token = seed::reader(&Server::registry(&program, dir)?, dir)?;
     let releases = seed::releases(&tools, dir)?;
     let (registry, nginx) = (Server::registry(&program, dir)?, Server::nginx(&tools, dir)?);
+
+    // First, while no version list is cached.
+    let packages = Vec::from_iter(releases[..PACKAGES].iter().map(|release| release.0.as_str()));
+    pages::run(scores, &registry, &token, &packages)?;
 
     let (mut lists, mut stock_lists, mut links) = (Vec::new(), Vec::new(), Vec::new());
     fs::create_dir(dir.join("data/lists"))?;

@@ -37,13 +37,22 @@ pub(super) fn releases(tools: &Tools, dir: &Path) -> Result<Vec<(String, Version
     let main: String = (0..40).map(variable).collect();
     let Packed { tree, mut archive } = Packer::pack_files(&[("main.tf", main.as_bytes())])?;
     let digest = tree.digest();
-    // No request here reads an envelope, so one of the right size stands for them all.
+    // No request here verifies an envelope, so one of the right size stands for them all.
     let (package, version) = ("team0/module0/aws".parse()?, Version::new(1, 0, 0));
     let statement = ReleaseStatement { package, version, digest };
     let envelope = Envelope::sign(&statement, &SigningKey::generate()?).to_json();
     for shard in 0..=u8::MAX {
         fs::create_dir_all(dir.join(format!("data/archives/{shard:02x}")))?;
     }
+
+    let input = json!({"type": "string", "default": "null", "nullable": true, "validations": 0,
+                       "description": "What this input sets, in a sentence of the usual length."});
+    let inputs = Value::from_iter((0..40).map(|index| (format!("v{index}"), input.clone())));
+    let modules = json!({"": {"public": true, "variables": inputs}});
+    let interface = json!({"format": 1, "interface": {"modules": modules}});
+    let row = |n| format!("| <a name=\"v{n}\"></a> [v{n}](#v{n}) | What it sets. | `string` |\n");
+    let rows: String = (0..40).map(row).collect();
+    let readme = format!("# Module\n\nA network.\n\n| Name | About | Type |\n|-|-|-|\n{rows}");
 
     let mut sql = String::from("BEGIN; CREATE TEMP TABLE seeds (package, version, archive);\n");
     let mut releases = Vec::new();
@@ -54,8 +63,10 @@ pub(super) fn releases(tools: &Tools, dir: &Path) -> Result<Vec<(String, Version
         if index < PACKAGES {
             writeln!(
                 sql,
-                "INSERT INTO packages (id, namespace_id, kind, name)
-                 SELECT {id}, id, 'module', '{package}' FROM namespaces WHERE name = '{namespace}';"
+                "INSERT INTO packages (id, namespace_id, kind, name, current_version)
+                 SELECT {id}, id, 'module', '{package}', '1.{}.0'
+                 FROM namespaces WHERE name = '{namespace}';",
+                VERSIONS - 1
             )?;
         }
         // The time in the gzip header makes each archive a different file.
@@ -71,7 +82,12 @@ pub(super) fn releases(tools: &Tools, dir: &Path) -> Result<Vec<(String, Version
         "INSERT INTO versions
          (package_id, version, digest, envelope, archive, published_by, published_at)
          SELECT package, version, '{digest}', '{envelope}', archive, 1, unixepoch() FROM seeds;
-         COMMIT;"
+         INSERT INTO release_details (version_id, interface, readme, description)
+         SELECT id, '{interface}', '{readme}',
+                'A network with public and private subnets in every zone, for service ' || package_id
+         FROM versions WHERE version = '1.{}.0';
+         COMMIT;",
+        VERSIONS - 1
     )?;
     fs::write(dir.join("seed.sql"), sql)?;
     let mut sqlite = tools.command("sqlite3");
