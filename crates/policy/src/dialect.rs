@@ -4,8 +4,10 @@ use std::iter;
 use std::num::NonZeroU32;
 
 use anyhow::Result;
-use regorus::unstable::{Lexer, Token, TokenKind};
+use regorus::unstable::{Lexer, Parser, Token, TokenKind};
 use regorus::{Engine, PolicyLengthConfig, Source};
+
+use crate::heads;
 
 /// Tests often hold a whole plan on one line.
 const MAX_COLUMNS: NonZeroU32 = NonZeroU32::new(1 << 20).expect("it is not zero");
@@ -14,13 +16,8 @@ const MAX_COLUMNS: NonZeroU32 = NonZeroU32::new(1 << 20).expect("it is not zero"
 type Insertion = (u32, &'static str);
 
 pub(crate) fn add_policy(engine: &mut Engine, path: &str, text: &str) -> Result<()> {
-    let source = Source::from_contents(path.into(), text.into())?;
-    let mut lexer = Lexer::new(&source);
-    lexer.set_max_col(MAX_COLUMNS);
-    // What is wrong with the rest is for the parser to say.
-    let tokens = iter::from_fn(|| lexer.next_token().ok());
-    let tokens: Vec<_> = tokens.take_while(|token| token.0 != TokenKind::Eof).collect();
-
+    let source = |text: &str| Source::from_contents(path.into(), text.into());
+    let tokens = tokenize(&source(text)?);
     let mut insertions = [facts(&tokens), walks(&tokens)].concat();
     insertions.sort_unstable();
     let mut text = text.to_owned();
@@ -29,14 +26,31 @@ pub(crate) fn add_policy(engine: &mut Engine, path: &str, text: &str) -> Result<
         max_col: MAX_COLUMNS,
         ..Default::default()
     });
-    let mut add = |is_old| {
+    let mended = source(&text)?;
+    let mut add = |is_old: bool| {
+        let mut parser = Parser::new(&mended)?;
+        parser.set_max_col(MAX_COLUMNS);
+        if !is_old {
+            parser.enable_rego_v1()?;
+        }
+        let module = parser.parse()?;
+        let needs_if = !is_old || module.rego_v1;
+        let text = heads::lowered(&text, &tokenize(&mended), &module, needs_if);
         engine.set_rego_v0(is_old);
-        engine.add_policy(path.into(), text.clone()).map(drop)
+        engine.add_policy(path.into(), text).map(drop)
     };
     match add(false) {
         Err(error) if may_be_old(&tokens) => add(true).map_err(|_| error),
         outcome => outcome,
     }
+}
+
+fn tokenize(source: &Source) -> Vec<Token> {
+    let mut lexer = Lexer::new(source);
+    lexer.set_max_col(MAX_COLUMNS);
+    // What is wrong with the rest is for the parser to say.
+    let tokens = iter::from_fn(|| lexer.next_token().ok());
+    tokens.take_while(|token| token.0 != TokenKind::Eof).collect()
 }
 
 /// The old syntax would read a mistyped new file too, with `if` as the name of a rule, and its

@@ -7,6 +7,7 @@ mod builtins;
 mod declared;
 mod dialect;
 mod exception;
+mod heads;
 mod program;
 mod sarif;
 mod set;

@@ -96,6 +96,34 @@ deny contains "pattern" if regex.match(`^${\Q+\E`, "") == false"#;
     );
 }
 
+/// Only the first change has a `size`, and only the last a `note`.
+#[test]
+fn a_head_that_is_undefined_for_one_solution_keeps_the_others() {
+    let new = r#"package main
+changes := input.resource_changes
+sizes contains changes[_].change.after.size
+notes[it.change.after.note] := "" == "" if some it in changes
+size := (it.change.after.size + 1) * 2 if {
+    some it in changes # each
+    it.address != "" }
+deny contains sprintf("%v", [
+    it.change.after.size, # first
+]) if some it in changes
+deny contains {"msg": it.change.after.note} if { it := changes[_]; `` != "é" }
+deny contains sprintf("%v %v %v", [sizes, notes, size]) if "a" != """#;
+    let old = r#"package old
+deny[sprintf("old %v", [it.change.after.size])] { it := input.resource_changes[_] }"#;
+    assert_eq!(
+        messages(&[("a.rego", new), ("b.rego", old)]),
+        [
+            "mandatory main.deny 3",
+            r#"mandatory main.deny {3} {"like a.b[0]": true} 8"#,
+            "mandatory main.deny like a.b[0]",
+            "mandatory old.deny old 3",
+        ]
+    );
+}
+
 #[test]
 fn a_policy_that_cannot_answer_is_an_error() {
     for (text, reason) in [
