@@ -54,7 +54,9 @@ fn a_plan_leaves_no_file_and_an_apply_only_a_private_state() {
     let first = project.read("terraform.tfstate");
     project.ok(APPLY).says("No changes");
     assert_eq!(project.read("terraform.tfstate"), first);
-    assert_eq!(names().len(), 2);
+    let (records, others): (Vec<_>, Vec<_>) =
+        names().into_iter().partition(|name| name.starts_with("terraform.tfstate.records"));
+    assert_eq!((records.len(), others.len()), (2, 2));
     let mode = project.path("terraform.tfstate").metadata().unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);
 

@@ -129,12 +129,13 @@ impl Project {
         self.run(args).exits(1)
     }
 
-    /// Fails, and changes no file of the project outside `.terraform`: no state, lock or setting.
+    /// Fails, and changes no state, lock or setting: no file but in `.terraform` and the records.
     #[track_caller]
     pub fn refuses(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Run {
         let snapshot = || {
             let mut files = files_under(&self.dir());
-            files.retain(|path, _| !path.starts_with(".terraform"));
+            let passed_over = [".terraform", "terraform.tfstate.records"];
+            files.retain(|path, _| !passed_over.iter().any(|dir| path.starts_with(dir)));
             files
         };
         let before = snapshot();

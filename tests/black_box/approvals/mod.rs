@@ -21,7 +21,7 @@ resource "terraform_data" "db" {
 "#;
 const SECRET: &str = "correct horse";
 const DENYING: &str = r#"package main
-deny contains sprintf("%s has %v", [it.address, it.change.after]) if some it in input.resource_changes"#;
+deny contains sprintf("%s has %v", [it.address, it.change.after.input]) if some it in input.resource_changes"#;
 const POLICIES: &str = "[[policies]]\nsource = \"./policy\"\n";
 const PLAN: [&str; 2] = ["plan", "-out=saved"];
 const APPLY: [&str; 2] = ["apply", "saved"];

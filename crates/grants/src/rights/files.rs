@@ -125,7 +125,12 @@ impl Rights {
         }
         let protected = self.protected.read();
         let mut protected = protected.iter().flat_map(|path| paths::resolve(&self.root, path));
-        if protected.any(|path| real.starts_with(&path) || is_companion(real, &path)) {
+        let is_kept = |dir: &&Path| {
+            dir.extension().is_some_and(|it| KEPT_BESIDE.iter().any(|kind| it == *kind))
+        };
+        let entries = [real].into_iter().chain(real.parent().filter(is_kept));
+        let is_beside = |path: &Path| entries.clone().any(|entry| is_companion(entry, path));
+        if protected.any(|path| real.starts_with(&path) || is_beside(&path)) {
             return Some(
                 "no grant covers state, plans, the data directory, WARDIAN_HOME, bound \
                          secrets, the ceiling or the audit file",
@@ -162,6 +167,9 @@ fn needed(access: Access, path: &Path) -> Capabilities {
         Access::Write | Access::Remove => Capabilities { write: paths, ..Default::default() },
     }
 }
+
+/// The extensions of the directories that Wardian keeps beside a state or a plan.
+const KEPT_BESIDE: [&str; 3] = ["history", "records", "approvals"];
 
 /// Whether `path` is a `NAME.*` or `.NAME.*` beside `of`.
 fn is_companion(path: &Path, of: &Path) -> bool {
