@@ -62,3 +62,10 @@ CREATE TABLE mirror_pins (
 );
 
 CREATE INDEX mirror_pins_archive ON mirror_pins (archive);
+
+-- Which replica is fetching something, so that the others wait for it.
+CREATE TABLE mirror_leases (
+    name   TEXT PRIMARY KEY,
+    holder BIGINT NOT NULL,
+    until  BIGINT NOT NULL
+);

@@ -102,7 +102,11 @@ impl Mirrored {
         let (release, platforms) = ((&self.package, version), self.platforms(version).await?);
         let survey = || {
             let work = self.clone().survey(version.clone(), platforms);
-            mirror.flights.share(format!("{} {version}", self.package), work)
+            mirror.flights.share_with_replicas(
+                database,
+                format!("{} {version}", self.package),
+                work,
+            )
         };
         let Some(pins) = database.pins(release).await? else {
             survey().await?;
@@ -169,7 +173,8 @@ impl Mirrored {
         if pin.archive.is_none() {
             let key = format!("{} {version} {platform}", self.package);
             let work = self.clone().fetch_zip(version.clone(), pin.clone());
-            self.registry.mirror.flights.share(key, work).await?;
+            let Registry { database, mirror, .. } = &*self.registry;
+            mirror.flights.share_with_replicas(database, key, work).await?;
         }
         Ok(pin.archive.unwrap_or(pin.digest))
     }

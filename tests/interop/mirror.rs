@@ -1,13 +1,15 @@
-//! Clients install through a mirror whose upstream, another registry, has stopped.
+//! The mirror with stock clients, with several replicas, and with a real forge.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use rustix::process::Signal;
-use serde_json::json;
-use wardian_tests::modules::saying;
-use wardian_tests::{Backend, Project, Registry, Replica, Run};
+use serde_json::{Value, json};
+use wardian_tests::http_server::Reply;
+use wardian_tests::modules::{Site, calling, saying, tarball};
+use wardian_tests::{Backend, Gitea, Project, Registry, Replica, Run};
 
-use crate::api::support::member;
+use crate::api::support::{as_admin, eventually, member};
 use crate::stock_clients::stock_provider;
 
 /// Stock clients cannot put a host with a port in a mirror's path, so both registries have names.
@@ -89,4 +91,46 @@ fn clients_install_through_the_mirror_with_the_upstream_stopped() {
     for client in ["tofu", "terraform", "wardian"] {
         install(client, &replicas[1]);
     }
+}
+
+#[test]
+fn replicas_that_are_asked_together_fetch_once() {
+    let upstream = Site::start();
+    let url = upstream.page("/m.tgz", || {
+        thread::sleep(Duration::from_secs(1));
+        Reply::new(200).body(tarball("main.tf", ""))
+    });
+    let (host, module) = (upstream.host(), upstream.list("acme/app/any", &[("1.0.0", &url)]));
+    let mirror =
+        crate::deployment_with(&[&format!("--mirror={host}"), &format!("--allow-outbound={host}")]);
+    let line = format!("GET /v1/mirror/modules/{module}/1.0.0/download");
+    thread::scope(|scope| {
+        for index in 0..6 {
+            let (replica, token, line) = (mirror.replica(index), &mirror.token, &line);
+            scope.spawn(move || assert_eq!(replica.call(token, line, Value::Null).0, 204));
+        }
+    });
+    assert_eq!(upstream.logins_at("/m.tgz").len(), 1);
+}
+
+#[test]
+fn a_forges_archive_has_the_digest_that_git_gives() {
+    let (gitea, repository) = (Gitea::start(), Project::tagged(&["v1.0.0"]));
+    assert_eq!(gitea.ask("POST /user/repos", r#"{"name": "app"}"#).0, 201);
+    let url = format!("{}/admin/app.git", gitea.url());
+    let with_token = url.replace("://", &format!("://admin:{}@", gitea.token()));
+    repository.git(["push", "--tags", &with_token, "main"]);
+    let (upstream, source) = (Site::start(), format!("git::{url}?ref=v1.0.0"));
+    let (host, module) = (upstream.host(), upstream.list("acme/app/any", &[("1.0.0", &source)]));
+    let allow = format!("--allow-outbound={host},{}", gitea.url());
+    let mirror = Registry::start_with(&[&format!("--mirror={module}"), &allow]);
+    // The forge takes a moment to notice a push.
+    let line = format!("GET /v1/mirror/modules/{module}/1.0.0/download");
+    eventually(|| mirror.replica(0).call(&mirror.token, &line, Value::Null).0 == 204);
+
+    let audit = as_admin(&mirror, "GET /api/v1/audit", Value::Null).to_string();
+    let pinned = &audit[audit.find("sha256:").unwrap()..][..71];
+    let project = Project::with_main(calling("a", &source, ""));
+    project.ok(["init"]);
+    assert!(project.read("wardian.lock").contains(pinned));
 }

@@ -65,6 +65,29 @@ impl Database {
         tx.commit().await
     }
 
+    /// Takes or renews a lease, unless another holder's is still running.
+    pub async fn lease_fetch(&self, name: &str, holder: i64, seconds: i64) -> Result<bool> {
+        let taken =
+            sql("SELECT 1 FROM mirror_leases WHERE name = $1 AND holder <> $2 AND until >= $3");
+        if taken.bind(name).bind(holder).bind(now()).exists(self).await? {
+            return Ok(false);
+        }
+        let mut tx = self.write().await?;
+        let take = sql("INSERT INTO mirror_leases (name, holder, until) VALUES ($1, $2, $3)
+                        ON CONFLICT (name) DO UPDATE SET holder = $2, until = $3
+                        WHERE mirror_leases.holder = $2 OR mirror_leases.until < $4");
+        let take = take.bind(name).bind(holder).bind(now() + seconds).bind(now());
+        let is_held = take.run(&mut tx).await? > 0;
+        tx.commit().await.map(|()| is_held)
+    }
+
+    pub async fn release_fetch(&self, name: &str, holder: i64) -> Result<()> {
+        let mut tx = self.write().await?;
+        let release = sql("DELETE FROM mirror_leases WHERE name = $1 AND holder = $2");
+        release.bind(name).bind(holder).run(&mut tx).await?;
+        tx.commit().await
+    }
+
     /// Pins the parts that are new, and notes the archives that have been `stored` for them. If
     /// any part differs from its pin, this audits that, takes nothing, and returns false.
     pub async fn pin(

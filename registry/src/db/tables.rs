@@ -10,7 +10,7 @@ use super::{Database, Transaction, sql};
 
 /// Not worth keeping, or not safe to: a restored registry makes its own.
 const LEFT_OUT: &[&str] =
-    &["_sqlx_migrations", "login_codes", "reservations", "secrets", "sessions"];
+    &["_sqlx_migrations", "login_codes", "mirror_leases", "reservations", "secrets", "sessions"];
 
 /// The columns that name blobs, as `(table, column)`. `gc` deletes any blob that none names.
 pub(super) const BLOB_COLUMNS: &[(&str, &str)] =

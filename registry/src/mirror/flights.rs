@@ -2,17 +2,25 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::anyhow;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
+use crate::db::Database;
 use crate::error::{Error, Result};
 
 /// Bounds the connections to upstreams, and the disk that their downloads take.
 const MOST_AT_ONCE: usize = 32;
+/// A replica that has not renewed its lease for this long is taken for dead.
+const LEASE_SECONDS: i64 = 15;
+const RENEWAL: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(200);
 
 type Flight = Shared<BoxFuture<'static, std::result::Result<(), Arc<Error>>>>;
 
@@ -51,5 +59,33 @@ impl Flights {
             Error::Internal(cause) => anyhow!("{cause:#}").into(),
         };
         flight.map(move |outcome| outcome.map_err(copy)).boxed()
+    }
+
+    /// The same, and replicas take turns at it. `work` must first look whether it is still needed.
+    pub(super) fn share_with_replicas<W>(
+        &self,
+        database: &Database,
+        key: String,
+        work: W,
+    ) -> BoxFuture<'static, Result<()>>
+    where
+        W: Future<Output = Result<()>> + Send + 'static,
+    {
+        let database = database.clone();
+        self.share(key.clone(), async move {
+            let (holder, done) = (fastrand::i64(..), CancellationToken::new());
+            while !database.lease_fetch(&key, holder, LEASE_SECONDS).await? {
+                sleep(POLL).await;
+            }
+            let renew = async {
+                while done.run_until_cancelled(sleep(RENEWAL)).await.is_some() {
+                    // Losing the lease costs only a second fetch: pinning is safe without it.
+                    drop(database.lease_fetch(&key, holder, LEASE_SECONDS).await);
+                }
+            };
+            let (outcome, ()) = tokio::join!(work.inspect(|_| done.cancel()), renew);
+            database.release_fetch(&key, holder).await?;
+            outcome
+        })
     }
 }

@@ -98,7 +98,10 @@ fn forge_archive(mut url: Url) -> Result<Url> {
     let repository = url.path().trim_end_matches('/').trim_end_matches(".git");
     let path = match url.host_str().unwrap_or_default() {
         "bitbucket.org" => format!("{repository}/get/{name}.tar.gz"),
-        host if host.contains("gitlab") => format!("{repository}/-/archive/{name}/archive.tar.gz"),
+        host if host.contains("gitlab") => {
+            let project = repository.rsplit('/').next().unwrap_or_default();
+            format!("{repository}/-/archive/{name}/{project}-{}.tar.gz", name.replace('/', "-"))
+        }
         // GitHub, its Enterprise Server, Gitea and Forgejo.
         _ => format!("{repository}/archive/{name}.tar.gz"),
     };
@@ -125,7 +128,7 @@ mod tests {
             ("git::https://b.test/o/r.git//m/n?ref=v1", "https://b.test/o/r/archive/v1.tar.gz m/n"),
             ("github.com/o/r?depth=1&ref=a/v1", "https://github.com/o/r/archive/a/v1.tar.gz"),
             ("bitbucket.org/o/r?ref=v1", "https://bitbucket.org/o/r/get/v1.tar.gz"),
-            ("gitlab.com/o/p/r?ref=v1", "https://gitlab.com/o/p/r/-/archive/v1/archive.tar.gz"),
+            ("gitlab.com/o/p/r?ref=v1", "https://gitlab.com/o/p/r/-/archive/v1/r-v1.tar.gz"),
         ] {
             assert_eq!(fetched(text).as_deref(), Some(expected));
         }
