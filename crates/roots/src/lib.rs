@@ -4,8 +4,10 @@
 //! directory calls it. Hidden directories and what git ignores are not searched, but a call is
 //! followed wherever it leads.
 
+pub mod git;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::WalkBuilder;
@@ -35,6 +37,19 @@ pub struct LocalModule {
 /// The top of the git repository around `dir`, which must be absolute.
 pub fn repository_of(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|dir| dir.join(".git").exists())
+}
+
+/// An absolute path without links or `..`, whether or not all of it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        path.components().fold(PathBuf::new(), |mut real, part| {
+            match part {
+                Component::ParentDir => drop(real.pop()),
+                part => real.push(part),
+            }
+            real.canonicalize().unwrap_or(real)
+        })
+    })
 }
 
 impl Survey {
@@ -74,6 +89,20 @@ impl Survey {
     /// In order of their paths.
     pub fn roots(&self) -> impl Iterator<Item = &LocalModule> {
         self.roots.iter().map(|dir| &self.modules[dir])
+    }
+
+    /// The roots to plan and apply. What is in a `modules` directory needs a lock, a backend or a
+    /// state to count, since it may just be a library that nothing calls at present.
+    pub fn deployed(&self) -> impl Iterator<Item = &LocalModule> {
+        self.roots().filter(|root| {
+            let has_state = || self.top.join(root.dir()).join("terraform.tfstate").exists();
+            let is_library = root.dir().iter().any(|part| part == "modules");
+            !is_library || root.has_lock || root.has_backend || has_state()
+        })
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = &LocalModule> {
+        self.modules.values()
     }
 
     /// `root`, and every local module that it leads to, each once.

@@ -4,9 +4,8 @@
 //! in a directory of our own, so its working tree, index and local branches stay as they are.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
 
 use base64::Engine;
@@ -14,8 +13,7 @@ use base64::engine::general_purpose::STANDARD;
 use tempfile::TempDir;
 use wardian_forge::{TOKEN_VARIABLES, Token};
 use wardian_package::Digest;
-use wardian_resolve::printable;
-use wardian_syntax::Diagnostic;
+use wardian_roots::git::{command_in, failed, output};
 
 use crate::Result;
 
@@ -117,7 +115,7 @@ impl Remote {
     }
 
     fn run(&self, args: &[&str]) -> Result<String> {
-        let mut git = git_in(&self.repository);
+        let mut git = command_in(&self.repository);
         let Some((origin, token)) = &self.login else { return output(git.args(args)) };
         // In the environment, since any user can read a command line. The empty value drops the
         // header that a CI checkout may have stored.
@@ -162,7 +160,7 @@ impl Checkout {
     }
 
     fn git(&self) -> Command {
-        let mut git = git_in(&self.dir());
+        let mut git = command_in(&self.dir());
         git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", self.dir());
         git.env("GIT_INDEX_FILE", self.scratch.path().join("index"));
         for feature in ["sparseCheckout", "splitIndex", "fsmonitor"] {
@@ -182,25 +180,4 @@ pub(crate) fn short_digest(text: impl AsRef<[u8]>) -> String {
 
 fn seal(parent: &str, tree: &str) -> String {
     short_digest([parent, tree].concat())
-}
-
-fn git_in(dir: &Path) -> Command {
-    let mut git = Command::new("git");
-    git.current_dir(dir).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
-    git
-}
-
-fn output(git: &mut Command) -> Result<String> {
-    let output = git.output().map_err(|error| failed(format!("Cannot start git: {error}.")))?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
-    }
-    let is_verb = |word: &&OsStr| word.to_str().is_some_and(|it| it != "-c" && !it.contains('='));
-    let verb = git.get_args().find(is_verb).unwrap_or_default().display();
-    let said: Vec<_> = String::from_utf8_lossy(&output.stderr).lines().map(printable).collect();
-    Err(failed(format!("`git {verb}` said:\n  {}", said.join("\n  "))))
-}
-
-fn failed(detail: String) -> Diagnostic {
-    Diagnostic::error("Git failed", detail)
 }
