@@ -1,0 +1,169 @@
+//! `wardian step`: what a command for many roots asks of each. The answer is JSON, for this build only.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::env;
+
+use serde::Serialize;
+use wardian_engine::PlanOptions;
+use wardian_fleet::drift::Report;
+use wardian_fleet::references::{self, Read};
+use wardian_fleet::{Links, Place};
+use wardian_grants::FILE_NAME;
+use wardian_lang::{Config, LoadOptions, LocalModules, Module, VarFlag};
+use wardian_policy::{Declared, Source};
+use wardian_report::{Style, text};
+use wardian_roots::real_path;
+use wardian_state::Workspace;
+use wardian_syntax::{Diagnostic, Diagnostics};
+
+use crate::args::Cli;
+use crate::encryption::Values;
+use crate::failure::{Failure, OrFail};
+use crate::options::Variables;
+use crate::project::{self, Project, Unobserved};
+use crate::storage::{self, Record, Setup, Target};
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wardian step links plan")]
+pub struct Args {
+    #[command(subcommand)]
+    step: Step,
+}
+
+#[derive(clap::Subcommand)]
+enum Step {
+    /// Say which state this root keeps, and which states and files it reads
+    Links {
+        verb: String,
+        #[command(flatten)]
+        variables: Variables,
+    },
+    /// Say what has drifted
+    Drift {
+        #[command(flatten)]
+        variables: Variables,
+    },
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+    match args.step {
+        Step::Links { verb, variables } => answer(&links(&as_for(&verb, variables)?, ui)?, ui),
+        Step::Drift { variables } => answer(&drift(&as_for("plan", variables)?, ui)?, ui),
+    }
+}
+
+fn answer(answer: &impl Serialize, ui: &Ui) -> Result<ExitCode, Failure> {
+    serde_json::to_writer(ui.out(), answer).or_fail("Cannot produce the output")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// With the variables that `TF_CLI_ARGS_<verb>` would give that command.
+fn as_for(verb: &str, given: Variables) -> Result<Variables, Failure> {
+    if env::var_os(format!("TF_CLI_ARGS_{verb}")).is_none() {
+        return Ok(given);
+    }
+    let implied = Cli::read(vec![verb.into()]).or_fail("Invalid TF_CLI_ARGS")?.variables;
+    Ok(Variables([implied, given.0].concat()))
+}
+
+/// Opens no session, so it takes no lock and writes nothing.
+fn drift(variables: &Variables, ui: &Ui) -> Result<Report, Failure> {
+    let project = Project::load_to_plan(ui, variables)?;
+    let storage = project.storage()?;
+    storage.protect(project.rights());
+    let (state, inputs) = (storage.peek()?.unwrap_or_default(), project.inputs()?);
+    let context = project.context(&storage.workspace, &Unobserved);
+    let plan = |skip_refresh| {
+        let options = PlanOptions { variables: inputs.clone(), skip_refresh, ..PlanOptions::default() };
+        let (plan, diagnostics) = wardian_engine::plan(&context, state.clone(), options);
+        ui.check(diagnostics).map(|()| plan)
+    };
+    // If the stored state alone cannot be planned, every change counts as not yet applied.
+    let refreshed = plan(false)?;
+    Report::of(&refreshed, || plan(true).or_else(|_| Ok(refreshed.clone())))
+}
+
+/// Says as much as it can of a root that has errors, or whose modules are not installed yet.
+fn links(variables: &Variables, ui: &Ui) -> Result<Links, Failure> {
+    let given = |root: &Module| project::collect(ui, root, &variables.0);
+    let (config, mut errors) = match Project::read(ui, variables) {
+        Ok((project, diagnostics)) => (project.config, diagnostics),
+        Err(Failure(errors)) => {
+            let options = LoadOptions { inputs: Some(&|root| given(root).0), ..LoadOptions::default() };
+            let root = Arc::new(storage::root_files()?);
+            (Config::load_with(ui.sources(), root, &mut LocalModules, options).0, errors)
+        }
+    };
+    let (values, diagnostics) = given(&config.module);
+    errors.extend(diagnostics);
+    let inputs = || Ok(values.clone());
+    let mut links = Links::default();
+    let home = || {
+        let mut setup = Setup::declared(ui, (&config.module, &config.files), &inputs)?;
+        Record::load()?.iter().try_for_each(|record| record.complete(ui, &mut setup))?;
+        Ok(place(&setup.target()?, &storage::current_workspace()?))
+    };
+    if !(errors.has_errors() && storage::may_hide_backend(&config.module, &config.files)) {
+        links.home = home().map_err(|Failure(more)| errors.extend(more)).ok();
+    }
+    let values = Values { ui, inputs: &inputs, purpose: "The order of the roots" };
+    let (reads, unknown) = references::reads(&config, ui.sources(), &values);
+    errors.extend(unknown);
+    let places = reads.iter().map(|read| {
+        let unusable = |detail| Diagnostic::error("Invalid remote state", detail).at(read.span);
+        place_of(read).map_err(|detail| errors.push(unusable(detail)))
+    });
+    links.reads = places.flatten().collect();
+
+    let here = env::current_dir().or_fail("Cannot find the working directory")?;
+    let settings = project::settings(ui).ok();
+    // One that is nearer than today's may have been deleted.
+    let farthest = settings.as_ref().map(|it| it.path()).filter(|it| it.exists()).and_then(Path::parent);
+    let searched = here.ancestors().filter(|dir| farthest.is_none_or(|it| dir.starts_with(it)));
+    links.inputs.extend(searched.map(|dir| dir.join(FILE_NAME)));
+    let declared = settings.iter().filter_map(|settings| Declared::read(settings).ok());
+    let policies = declared.flat_map(|it| it.sets).filter_map(|set| match set.source {
+        Source::Directory(dir) => Some(dir),
+        _ => None,
+    });
+    let files = variables.0.iter().filter_map(|flag| match flag {
+        VarFlag::File(path) => Some(path.clone()),
+        VarFlag::Var(_) => None,
+    });
+    let computed = config.walk().flat_map(|caller| {
+        let calls = caller.module.calls.values().filter(|call| call.computed.is_some());
+        calls.filter_map(|call| caller.children.get(&call.name)).flat_map(Config::walk)
+    });
+    let inputs = policies.chain(files).chain(computed.map(|it| it.files.dir.clone()));
+    links.inputs.extend(inputs.map(|path| here.join(path)));
+
+    let errors = Diagnostics::from_iter(errors.into_iter().filter(Diagnostic::is_error));
+    let mut shown = Vec::new();
+    text::diagnostics(&mut shown, &errors, ui.sources(), Style::default())?;
+    links.errors = errors.has_errors().then(|| String::from_utf8_lossy(&shown).into_owned());
+    Ok(links)
+}
+
+fn place_of(Read { backend, config, workspace, .. }: &Read) -> Result<Place, String> {
+    let workspace = workspace.as_deref().map_or(Ok(Workspace::default()), str::parse);
+    let workspace = workspace.map_err(|error| error.to_string())?;
+    // No root can keep its state there, and the plan says why.
+    if !storage::is_supported(backend) {
+        return Ok(Place { location: format!("a {backend} backend"), site: String::new() });
+    }
+    Ok(place(&storage::remote_target(backend, config)?, &workspace))
+}
+
+fn place(target: &Target, workspace: &Workspace) -> Place {
+    let location = target.location(workspace);
+    match target {
+        Target::Remote(_) => Place { location, site: target.identity() },
+        Target::Local(_) => {
+            let path = real_path(&std::path::absolute(location).unwrap_or_default());
+            Place { location: path.display().to_string(), site: String::new() }
+        }
+    }
+}
