@@ -1,5 +1,6 @@
 //! The commands and the options that they all share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -11,7 +12,7 @@ use wardian_plan::PlanMode;
 use crate::failure::Failure;
 use crate::options::Variables;
 use crate::ui::{self, Ui};
-use crate::{commands, flags};
+use crate::{commands, flags, fleet};
 
 const EXAMPLES: &str = "\
 Options take one dash or two.
@@ -40,8 +41,12 @@ pub struct Cli {
 impl Cli {
     /// Reads the process's arguments, and those in `TF_CLI_ARGS` and `TF_CLI_ARGS_<command>`.
     pub fn from_environment() -> Result<Self, clap::Error> {
+        Self::read(std::env::args_os().skip(1).collect())
+    }
+
+    /// Like [`from_environment`](Self::from_environment), with these as the process's arguments.
+    pub fn read(given: Vec<OsString>) -> Result<Self, clap::Error> {
         let mut definition = Self::command();
-        let given = std::env::args_os().skip(1).collect();
         let words = flags::translate(&mut definition, given, |name| std::env::var(name).ok())?;
         let mut matches = definition.no_binary_name(true).try_get_matches_from(words)?;
         let variables = Variables::of_innermost(&matches)?.0;
@@ -90,6 +95,15 @@ pub enum Command {
     Approve(commands::approve::Args),
     /// Show who applied what, and with which approvals
     History(commands::history::Args),
+    /// Run init, plan, apply or destroy in many roots, in the order of their dependencies
+    Run(commands::run::Args),
+    /// Show what changed outside and what is not yet applied, without writing anything
+    Drift(commands::drift::Args),
+    /// Print the state's hosts as a dynamic inventory for Ansible
+    Inventory(commands::inventory::Args),
+    /// Answer for one root, as run, drift and reconcile ask
+    #[command(hide = true)]
+    Step(fleet::step::Args),
     /// Show the state or a saved plan
     Show(commands::show::Args),
     /// Print the root module's outputs
@@ -188,6 +202,10 @@ impl Command {
             Self::Policy(args) => commands::policy::run(args, ui),
             Self::Approve(args) => commands::approve::run(args, ui),
             Self::History(args) => commands::history::run(args, ui),
+            Self::Run(args) => commands::run::run(args, ui),
+            Self::Drift(args) => commands::drift::run(args, ui),
+            Self::Inventory(args) => commands::inventory::run(args, ui),
+            Self::Step(args) => fleet::step::run(args, ui),
             Self::Show(args) => commands::show::run(args, ui),
             Self::Output(args) => commands::output::run(args, ui),
             Self::Console(args) => commands::console::run(args, ui),

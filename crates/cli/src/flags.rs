@@ -11,6 +11,8 @@ use clap::error::ErrorKind;
 use clap::{Arg, Command, Error};
 
 /// Rewrites `words`, and puts the arguments from the environment just after the command's name.
+///
+/// A command that passes options on to another gets those that it does not know after a `--`.
 pub fn translate(
     root: &mut Command,
     words: Vec<OsString>,
@@ -19,13 +21,12 @@ pub fn translate(
     let shared: Vec<Arg> =
         root.get_arguments().filter(|arg| arg.is_global_set()).cloned().collect();
     let mut pending = VecDeque::from(words);
-    let mut done = Vec::new();
+    let (mut done, mut passed) = (Vec::new(), Vec::new());
     let mut command = root.clone();
     let mut variable = String::from(ARGUMENTS_VARIABLE);
     while let Some(mut word) = pending.pop_front() {
         if word == "--" {
-            done.push(word);
-            done.extend(pending);
+            passed.extend(pending);
             break;
         }
         if variable == ARGUMENTS_VARIABLE
@@ -47,11 +48,18 @@ pub fn translate(
         } else if let Some(flag) = Flag::parse(&word) {
             let mut known = command.get_arguments().chain(&shared);
             let arg = known.find(|arg| arg.get_long() == Some(&flag.name));
-            flag.rewrite(arg, &mut pending, &mut done);
-        } else {
+            let passes_on = command.get_arguments().any(Arg::is_last_set);
+            match arg {
+                None if passes_on => passed.push(word),
+                _ => flag.rewrite(arg, &mut pending, &mut done),
+            }
+        } else if passed.is_empty() {
             done.push(word);
+        } else {
+            passed.push(word);
         }
     }
+    done.extend((!passed.is_empty()).then(|| "--".into()).into_iter().chain(passed));
     Ok(done)
 }
 

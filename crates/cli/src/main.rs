@@ -5,6 +5,7 @@ mod commands;
 mod encryption;
 mod failure;
 mod flags;
+mod fleet;
 mod gates;
 mod logging;
 mod operation;

@@ -23,7 +23,7 @@ use wardian_value::{Str, Value};
 pub use self::planned::{WITHHELD, describe, redact};
 pub use self::record::Record;
 pub use self::setup::Setup;
-pub use self::target::Target;
+pub use self::target::{Target, is_supported};
 use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::operation::session;
@@ -102,13 +102,7 @@ impl Storage {
     pub fn find(ui: &Ui) -> Result<Self, Failure> {
         let files = root_files()?;
         let (root, diagnostics) = Module::parse(ui.sources(), &files);
-        let mentions_backend = |(_, text): &(String, Vec<u8>)| {
-            ["backend", "cloud"].iter().any(|word| String::from_utf8_lossy(text).contains(word))
-        };
-        if diagnostics.has_errors()
-            && root.backend.is_none()
-            && files.files.iter().any(mentions_backend)
-        {
+        if diagnostics.has_errors() && may_hide_backend(&root, &files) {
             return Err(diagnostics.into());
         }
         let storage = Self::of(ui, (&root, &files), &|| ui.inputs(&root), encryption::here(ui)?)?;
@@ -234,6 +228,14 @@ impl Storage {
     }
 }
 
+/// Whether an error in these files could be why no `backend` block was found.
+pub fn may_hide_backend(root: &Module, files: &ModuleFiles) -> bool {
+    let mentions_backend = |(_, text): &(String, Vec<u8>)| {
+        ["backend", "cloud"].iter().any(|word| String::from_utf8_lossy(text).contains(word))
+    };
+    root.backend.is_none() && files.files.iter().any(mentions_backend)
+}
+
 /// One indented line for each item.
 pub fn bullets(items: impl IntoIterator<Item: ToString>) -> String {
     items.into_iter().map(|item| format!("  {}", item.to_string())).collect::<Vec<_>>().join("\n")
@@ -263,6 +265,13 @@ fn forgotten_local_state() -> Result<Option<String>, Failure> {
     Ok(found.map(|path| path.display().to_string()))
 }
 
+/// The backend that a `terraform_remote_state` names.
+pub fn remote_target(kind: &str, settings: &Value) -> Result<Target, String> {
+    let settings = setup::to_json(settings)?.as_object().cloned().unwrap_or_default();
+    // Nothing keeps a journal there, so only what the backend holds is seen.
+    Target::new(kind, &settings, &data_dir().join("remote")).map_err(|it| it.detail)
+}
+
 /// The outputs of another state, for `terraform_remote_state`.
 pub fn remote_outputs(
     kind: &str,
@@ -270,10 +279,7 @@ pub fn remote_outputs(
     workspace: &str,
     cipher: Option<Arc<dyn Cipher>>,
 ) -> Result<BTreeMap<Str, Value>, String> {
-    let settings = setup::to_json(settings)?.as_object().cloned().unwrap_or_default();
-    // Nothing keeps a journal there, so only what the backend holds is seen.
-    let target =
-        Target::new(kind, &settings, &data_dir().join("remote")).map_err(|it| it.detail)?;
+    let target = remote_target(kind, settings)?;
     let workspace: Workspace = workspace.parse().map_err(|error| format!("{error}"))?;
     let state = target.store(&workspace).and_then(|store| Session::peek(store, cipher));
     match state.map_err(|error| error.to_string())? {

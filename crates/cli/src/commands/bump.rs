@@ -8,7 +8,6 @@ use std::process::ExitCode;
 use wardian_bump::pr::{self, Event, Outcome, Rehearsal};
 use wardian_bump::{Bump, Inventory, Packages, Proposal, Request};
 use wardian_forge::{Kind, Overrides, Text};
-use wardian_grants::CEILING_VARIABLE;
 use wardian_package::Version;
 use wardian_resolve::printable;
 use wardian_syntax::Diagnostics;
@@ -17,10 +16,6 @@ use crate::failure::{Failure, OrFail};
 use crate::packages::Inspector;
 use crate::storage;
 use crate::ui::Ui;
-
-/// These may hold paths that are relative to where the user is, which a checkout is not.
-const PATH_VARIABLES: [&str; 4] =
-    [CEILING_VARIABLE, "WARDIAN_HOME", "WARDIAN_COMPILE_CACHE", "TF_CLI_CONFIG_FILE"];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -140,13 +135,9 @@ fn propose(
     (packages, dir): (&Packages, &Path),
     ui: &Ui,
 ) -> Result<ExitCode, Failure> {
-    let absolute = |name| {
-        let path = env::var_os(name).filter(|path| !path.is_empty())?;
-        Some((name, ui.launch_dir().join(path).into_os_string()))
-    };
     let rehearsal = Rehearsal {
         program: env::current_exe().or_fail("Cannot find this program")?,
-        variables: PATH_VARIABLES.into_iter().filter_map(absolute).collect(),
+        variables: crate::fleet::absolute_variables(ui),
     };
     let options = pr::Options {
         remote: args.remote,

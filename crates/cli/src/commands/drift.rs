@@ -15,11 +15,13 @@ use crate::ui::Ui;
 const FORMAT: u32 = 1;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 if all is as configured, 2 if not, and 1 if a root cannot be checked.
+#[command(
+    after_help = "Exits with 0 if all is as configured, 2 if not, and 1 if a root cannot be checked.
 
 Examples:
   wardian drift
-  wardian drift --all --json --webhook-env SLACK_WEBHOOK")]
+  wardian drift --all --json --webhook-env SLACK_WEBHOOK"
+)]
 pub struct Args {
     /// A root, or a directory that has roots below it
     #[arg(default_value = ".")]
@@ -61,7 +63,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         count(|report| !report.changed_outside.is_empty()),
         count(|report| !report.not_applied.is_empty()),
     );
-    let lines = Vec::from_iter(named().flat_map(|(name, report)| lines(name, report.as_ref().ok())));
+    let lines =
+        Vec::from_iter(named().flat_map(|(name, report)| lines(name, report.as_ref().ok())));
     if args.json {
         let roots = named().map(|(name, report)| {
             let mut entry = json!(report.as_ref().unwrap_or(&Report::default()));

@@ -30,7 +30,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    let inventory = Inventory::of(&Storage::find(ui)?.reading(&args.file).require()?, args.private)?;
+    let inventory =
+        Inventory::of(&Storage::find(ui)?.reading(&args.file).require()?, args.private)?;
     ui.report(&inventory.warnings);
     let answer = args.host.map_or_else(|| inventory.list(), |name| inventory.host(&name));
     ui.say(format_args!("{answer:#}"));

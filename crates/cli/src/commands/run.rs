@@ -61,7 +61,9 @@ impl Args {
         }];
         words.extend(self.auto_approve.then_some("--auto-approve"));
         words.extend(self.destroy.then_some("--destroy"));
-        words.extend((self.detailed_exitcode || self.verb == Verb::Plan).then_some("--detailed-exitcode"));
+        words.extend(
+            (self.detailed_exitcode || self.verb == Verb::Plan).then_some("--detailed-exitcode"),
+        );
         let line = words.iter().map(OsString::from).chain(self.passed.iter().cloned()).collect();
         Cli::read(line).map_err(|usage| {
             let said = usage.to_string();
@@ -97,7 +99,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     }
     // Until `init` has run, a root's modules and backend may well be unknown.
     let is_ordered = args.verb != Verb::Init;
-    for (root, location) in order.outside.iter().filter(|(root, _)| is_ordered && is_picked(*root)) {
+    for (root, location) in order.outside.iter().filter(|(root, _)| is_ordered && is_picked(*root))
+    {
         fleet.say(*root, &format!("Reads {location}, which none of these roots keeps."));
     }
     let fault = |root: usize| {
@@ -108,7 +111,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         let detail = "The roots above might read any other's state, so nothing was destroyed.";
         return Err(Failure::new("Cannot order the roots", detail));
     }
-    let asks = matches!(args.verb, Verb::Apply | Verb::Destroy) && !args.auto_approve && ui.may_ask();
+    let asks =
+        matches!(args.verb, Verb::Apply | Verb::Destroy) && !args.auto_approve && ui.may_ask();
     if asks {
         fleet.jobs = 1;
     }

@@ -92,7 +92,9 @@ impl<'a> Fleet<'a> {
             let detail = format!("There are no .tf files to run in {} or below it.", top.display());
             return Err(Failure::new("No root modules", detail));
         }
-        if roots.len() > 1 && (storage::data_dir().is_absolute() || storage::data_dir().starts_with("..")) {
+        if roots.len() > 1
+            && (storage::data_dir().is_absolute() || storage::data_dir().starts_with(".."))
+        {
             let detail = "Each root needs its own. Unset it, or make it a path inside a root.";
             return Err(Failure::new("TF_DATA_DIR would be shared", detail));
         }
@@ -172,7 +174,10 @@ impl<'a> Fleet<'a> {
     }
 
     /// Work on every root, in no order.
-    pub fn each<T: Send + Sync>(&self, work: &(dyn Fn(usize) -> T + Sync)) -> Result<Vec<T>, Failure> {
+    pub fn each<T: Send + Sync>(
+        &self,
+        work: &(dyn Fn(usize) -> T + Sync),
+    ) -> Result<Vec<T>, Failure> {
         let results = in_parallel(self.roots.len(), self.jobs, self.ui.interrupt_flag(), work);
         self.ui.check_interrupt().map(|()| results.unwrap_or_default())
     }

@@ -1,9 +1,9 @@
 //! `wardian step`: what a command for many roots asks of each. The answer is JSON, for this build only.
 
+use std::env;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::env;
 
 use serde::Serialize;
 use wardian_engine::PlanOptions;
@@ -77,7 +77,8 @@ fn drift(variables: &Variables, ui: &Ui) -> Result<Report, Failure> {
     let (state, inputs) = (storage.peek()?.unwrap_or_default(), project.inputs()?);
     let context = project.context(&storage.workspace, &Unobserved);
     let plan = |skip_refresh| {
-        let options = PlanOptions { variables: inputs.clone(), skip_refresh, ..PlanOptions::default() };
+        let options =
+            PlanOptions { variables: inputs.clone(), skip_refresh, ..PlanOptions::default() };
         let (plan, diagnostics) = wardian_engine::plan(&context, state.clone(), options);
         ui.check(diagnostics).map(|()| plan)
     };
@@ -92,7 +93,8 @@ fn links(variables: &Variables, ui: &Ui) -> Result<Links, Failure> {
     let (config, mut errors) = match Project::read(ui, variables) {
         Ok((project, diagnostics)) => (project.config, diagnostics),
         Err(Failure(errors)) => {
-            let options = LoadOptions { inputs: Some(&|root| given(root).0), ..LoadOptions::default() };
+            let options =
+                LoadOptions { inputs: Some(&|root| given(root).0), ..LoadOptions::default() };
             let root = Arc::new(storage::root_files()?);
             (Config::load_with(ui.sources(), root, &mut LocalModules, options).0, errors)
         }
@@ -106,7 +108,10 @@ fn links(variables: &Variables, ui: &Ui) -> Result<Links, Failure> {
         Record::load()?.iter().try_for_each(|record| record.complete(ui, &mut setup))?;
         Ok(place(&setup.target()?, &storage::current_workspace()?))
     };
-    if !(errors.has_errors() && storage::may_hide_backend(&config.module, &config.files)) {
+    let is_unparsed = || Module::parse(ui.sources(), &config.files).1.has_errors();
+    let may_be_hidden =
+        errors.has_errors() && storage::may_hide_backend(&config.module, &config.files);
+    if !(may_be_hidden && is_unparsed()) {
         links.home = home().map_err(|Failure(more)| errors.extend(more)).ok();
     }
     let values = Values { ui, inputs: &inputs, purpose: "The order of the roots" };
@@ -121,7 +126,8 @@ fn links(variables: &Variables, ui: &Ui) -> Result<Links, Failure> {
     let here = env::current_dir().or_fail("Cannot find the working directory")?;
     let settings = project::settings(ui).ok();
     // One that is nearer than today's may have been deleted.
-    let farthest = settings.as_ref().map(|it| it.path()).filter(|it| it.exists()).and_then(Path::parent);
+    let farthest =
+        settings.as_ref().map(|it| it.path()).filter(|it| it.exists()).and_then(Path::parent);
     let searched = here.ancestors().filter(|dir| farthest.is_none_or(|it| dir.starts_with(it)));
     links.inputs.extend(searched.map(|dir| dir.join(FILE_NAME)));
     let declared = settings.iter().filter_map(|settings| Declared::read(settings).ok());
