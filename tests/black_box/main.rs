@@ -16,6 +16,7 @@ mod configuration;
 mod confinement;
 mod copying;
 mod crashes;
+mod fleet;
 mod fmt;
 mod history;
 mod http_provider;

@@ -3,6 +3,7 @@
 // Clippy excuses only the #[test] functions themselves, not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod ansible;
 #[path = "../api/mod.rs"]
 mod api;
 mod authoring;

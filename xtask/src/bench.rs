@@ -2,6 +2,7 @@
 
 mod backend;
 mod commands;
+mod drift;
 mod engine;
 mod growth;
 mod init;
@@ -54,6 +55,8 @@ enum Suite {
     Stock,
     /// The starter policies on 1,000 resources, beside opa
     Policy,
+    /// `drift` over 100 small roots, beside a loop of `tofu plan`
+    Drift,
     /// The registry beside nginx, at 100,000 versions
     Registry,
 }
@@ -73,6 +76,7 @@ pub fn run(Args { suites, bin_dir, chart }: Args) -> Result<ExitCode> {
             Suite::Backend => backend::run(&mut scores),
             Suite::Stock => stock::run(&mut scores),
             Suite::Policy => policy::run(&mut scores),
+            Suite::Drift => drift::run(&mut scores),
             Suite::Registry => registry::run(&mut scores),
         }?;
     }

@@ -129,7 +129,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         command.args(&args.passed);
         match fleet.relay(root, command, asks) {
             Some(0) => Outcome::Done,
-            Some(code) if code == CHANGES_PRESENT.into() => Outcome::Changed,
+            Some(code) if code == i32::from(CHANGES_PRESENT) => Outcome::Changed,
             _ => Outcome::Failed,
         }
     });
