@@ -8,7 +8,7 @@ const MAIN: &str = r#"resource "terraform_data" "laundered" {
 output "ansible_inventory" {
   value = {
     hosts = {
-      router = { variables = { port = 22, motd = "{{ 6 * 7 }}", key = terraform_data.laundered.output } }
+      router = { variables = { mtu = 1500, motd = "{{ 6 * 7 }}", key = terraform_data.laundered.output } }
     }
     groups = { site = { children = ["web"] } }
   }

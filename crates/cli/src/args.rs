@@ -99,6 +99,8 @@ pub enum Command {
     Run(commands::run::Args),
     /// Show what changed outside and what is not yet applied, without writing anything
     Drift(commands::drift::Args),
+    /// Follow a git branch: plan it, hold it to its gates and apply it, again and again
+    Reconcile(commands::reconcile::Args),
     /// Print the state's hosts as a dynamic inventory for Ansible
     Inventory(commands::inventory::Args),
     /// Answer for one root, as run, drift and reconcile ask
@@ -204,6 +206,7 @@ impl Command {
             Self::History(args) => commands::history::run(args, ui),
             Self::Run(args) => commands::run::run(args, ui),
             Self::Drift(args) => commands::drift::run(args, ui),
+            Self::Reconcile(args) => commands::reconcile::run(args, ui),
             Self::Inventory(args) => commands::inventory::run(args, ui),
             Self::Step(args) => fleet::step::run(args, ui),
             Self::Show(args) => commands::show::run(args, ui),

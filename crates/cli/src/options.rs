@@ -28,7 +28,7 @@ impl LockOptions {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let signed = if text == "0" { Ok(Default::default()) } else { text.parse() };
     let positive = signed.ok().and_then(|signed: jiff::SignedDuration| signed.try_into().ok());
     positive.ok_or("write a number and a unit, such as 30s, 5m or 1h30m")

@@ -28,13 +28,13 @@ const APPLY: [&str; 2] = ["apply", "saved"];
 const APPLY_NOW: [&str; 2] = ["apply", "-auto-approve"];
 
 /// Someone with a key, in a home of their own.
-struct Approver {
-    user: Project,
+pub struct Approver {
+    pub user: Project,
     key: String,
 }
 
 impl Approver {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let user = Project::new();
         user.ok(["key", "generate"]);
         let shown = user.ok(["key", "show"]).stdout;
@@ -42,7 +42,7 @@ impl Approver {
         Self { key: key.unwrap().into(), user }
     }
 
-    fn entry(&self, name: &str, group: &str) -> String {
+    pub fn entry(&self, name: &str, group: &str) -> String {
         format!("approvers.{name} = {{ keys = [{:?}], groups = [{group:?}] }}\n", self.key)
     }
 

@@ -13,7 +13,7 @@ fn hosts_come_from_resources_and_an_output_without_secrets() {
     assert_eq!(addresses, ["192.0.2.1", "10.2.0.1", "10.0.0.2", "10.1.0.1"]);
     assert_eq!(
         hosts["router"],
-        json!({ "port": 22, "motd": { "__ansible_unsafe": "{{ 6 * 7 }}" } })
+        json!({ "mtu": 1500, "motd": { "__ansible_unsafe": "{{ 6 * 7 }}" } })
     );
     assert_eq!(list["tag_Role_front_end"]["hosts"], json!([names[0], names[1], "bastion"]));
     assert_eq!(list["site"]["children"], json!(["web"]));

@@ -2,7 +2,9 @@
 
 mod drift;
 mod inventory;
+mod reconcile;
 mod run;
+mod whole_way;
 
 use wardian_tests::Project;
 

@@ -30,6 +30,7 @@ pub mod policy;
 pub mod provider;
 pub mod providers;
 pub mod publish;
+pub mod reconcile;
 pub mod run;
 pub mod sbom;
 pub mod show;

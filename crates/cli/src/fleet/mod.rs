@@ -1,5 +1,6 @@
 //! The roots under a directory, and a `wardian` process for each.
 
+pub mod hold;
 pub mod step;
 
 use std::collections::BTreeSet;

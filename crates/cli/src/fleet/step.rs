@@ -1,7 +1,7 @@
 //! `wardian step`: what a command for many roots asks of each. The answer is JSON, for this build only.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use wardian_syntax::{Diagnostic, Diagnostics};
 use crate::args::Cli;
 use crate::encryption::Values;
 use crate::failure::{Failure, OrFail};
-use crate::options::Variables;
+use crate::options::{UnusedVariables, Variables};
 use crate::project::{self, Project, Unobserved};
 use crate::storage::{self, Record, Setup, Target};
 use crate::ui::Ui;
@@ -41,6 +41,14 @@ enum Step {
         #[command(flatten)]
         variables: Variables,
     },
+    /// Keep the fresh plan in this directory, and say what it lacks
+    Hold {
+        dir: PathBuf,
+        #[arg(long)]
+        allow_deletions: bool,
+        #[command(flatten)]
+        _variables: UnusedVariables,
+    },
     /// Say what has drifted
     Drift {
         #[command(flatten)]
@@ -51,6 +59,9 @@ enum Step {
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     match args.step {
         Step::Links { verb, variables } => answer(&links(&as_for(&verb, variables)?, ui)?, ui),
+        Step::Hold { dir, allow_deletions, .. } => {
+            answer(&super::hold::weigh(&dir, allow_deletions, ui)?, ui)
+        }
         Step::Drift { variables } => answer(&drift(&as_for("plan", variables)?, ui)?, ui),
     }
 }

@@ -13,7 +13,7 @@ use crate::project;
 use crate::storage::bullets;
 use crate::ui::Ui;
 
-pub(super) const UNUSABLE: &str = "Cannot check the approvals";
+pub const UNUSABLE: &str = "Cannot check the approvals";
 pub const ASK_THE_OPERATOR: &str = "The ceiling's operator can run it without that ceiling.";
 
 /// Where a saved plan was read from, and the digest of the bytes that were read.

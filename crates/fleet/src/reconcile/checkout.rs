@@ -57,6 +57,11 @@ impl Checkout {
         self.dir.join("work/tree")
     }
 
+    /// Whether a real path is among the files that a commit can replace.
+    pub fn holds(&self, path: &Path) -> bool {
+        path.starts_with(self.dir.join("work"))
+    }
+
     /// Where the plans of a root are kept, which is named from the top of the tree.
     pub fn plans_of(&self, root: &Path) -> PathBuf {
         self.dir.join("plans").join(root).components().collect()

@@ -16,8 +16,8 @@ pub fn pause(interval: Duration, failures: u32) -> Duration {
     interval.saturating_mul(2u32.saturating_pow(failures)).min(LONGEST_PAUSE.max(interval))
 }
 
-/// Whether two plans would do the same, on the same terms. Their times do not count, nor what a
-/// refresh found that leads to no change, so that a busy system does not void approvals.
+/// Whether two plans would do the same, on the same terms. Their times and commits do not count,
+/// nor what a refresh found that leads to no change, so that a busy system does not void approvals.
 pub fn is_same_plan(held: &SavedPlan, fresh: &SavedPlan) -> bool {
     fn terms(saved: &SavedPlan) -> impl PartialEq {
         let SavedPlan { plan, configuration, workspace, backend, policies, .. } = saved;
@@ -27,6 +27,8 @@ pub fn is_same_plan(held: &SavedPlan, fresh: &SavedPlan) -> bool {
         });
         let outputs = plan.outputs.iter().map(|(name, output)| (name, &output.after));
         let state = (&plan.prior_state.lineage, plan.prior_state.serial);
+        let mut policies: serde_json::Value = serde_json::from_str(policies).unwrap_or_default();
+        policies.as_object_mut().and_then(|members| members.remove("checkout"));
         let gates = (&saved.lock_digest, &saved.grants_digest, policies);
         let source = (configuration, &plan.variables, workspace, backend);
         (Vec::from_iter(acts), Vec::from_iter(outputs), state, gates, source)
