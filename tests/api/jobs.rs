@@ -136,6 +136,12 @@ fn forged_stale_and_misdirected_identity_tokens_are_refused() {
     assert_eq!(statuses, [201, 401, 401, 401]);
     site.refuses(&good, 401, "used already");
 
+    // Each is how some issuer writes its tokens.
+    let audiences = json!({ "aud": [Visitor::SITE, "project"], "azp": Visitor::SITE });
+    site.admits(&site.github, audiences);
+    site.admits(&site.github, json!({ "updated_at": "2027-01-04T09:30:12Z" }));
+    site.admits(&site.github, json!({ "email_verified": "true" }));
+
     let by_old_key = token(json!({}));
     site.github.replace_key();
     site.admits(&site.github, json!({}));

@@ -121,3 +121,28 @@ fn a_gitlab_job_runs_many_commands_on_its_one_identity_token() {
         assert!(request.method == "GET" && request.header("authorization").is_none());
     }
 }
+
+#[test]
+fn a_job_shows_its_identity_to_a_mirror_only_if_that_is_a_wardian_registry() {
+    let github = Platform::start();
+    let registry = trusting("github", &github);
+    let stock = HttpServer::start(|request| match request.target.as_str() {
+        "/.well-known/terraform.json" => Reply::new(200).body("{}"),
+        _ => Reply::new(401),
+    });
+    let source = format!("{}/acme/dns", stock.address());
+    let job = Project::with_main(format!(
+        "terraform {{\n required_providers {{\n dns = {{ source = {source:?} }}\n }}\n}}"
+    ));
+    let init_through = |mirror: &str| {
+        let mirror = format!("network_mirror {{ url = \"http://{mirror}/v1/mirror/providers/\" }}");
+        job.write("cli.tfrc", format!("provider_installation {{ {mirror} }}"));
+        let mut init = job.command(["init"]);
+        Run::of(init.env("TF_CLI_CONFIG_FILE", "cli.tfrc").envs(github.github_variables()))
+    };
+    init_through(&stock.address().to_string()).exits(1).says("Not logged in");
+    assert_eq!(github.server.connections(), 0);
+    // The mirror lets the job in, and has no such provider.
+    init_through(&registry.host).exits(1).never_says("Not logged in");
+    registry.publisher.ok(["audit", &registry.host]).says("identity.use");
+}

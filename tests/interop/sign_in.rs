@@ -68,6 +68,12 @@ fn people_get_their_own_accounts_and_the_roles_of_their_groups() {
     first.cookies = kept;
     first.open(&callback).shows(502, "cannot use");
 
+    let mut third = Visitor::balanced(&replicas);
+    let asked =
+        third.send("/signin/start", &[], None).header("location").replace("nonce=", "nonce=0");
+    let back = oidc.authenticate_at(&mut third, &asked, "2");
+    third.follow(back).shows(401, "another sign-in");
+
     as_admin(&registry, "PATCH /api/v1/accounts/ada", json!({ "disabled": true }));
     ada.open("/manage/tokens").shows(401, "Sign in");
     sign_in("1", "ada", &["ops"]).1.shows(403, "disabled");

@@ -47,7 +47,11 @@ impl Oidc {
     /// From the registry's sign-in page through the provider's, up to the redirect back.
     pub fn authenticate(&self, visitor: &mut Visitor, page: &Seen, subject: &str) -> Seen {
         let start = page.url.join(&page.find(r#"href="(/signin/start[^"]*)""#)).unwrap();
-        let login = visitor.open(start.as_str());
+        self.authenticate_at(visitor, start.as_str(), subject)
+    }
+
+    pub fn authenticate_at(&self, visitor: &mut Visitor, url: &str, subject: &str) -> Seen {
+        let login = visitor.open(url);
         let consent = visitor.submit(&login, "login", &[("login", subject), ("password", "any")]);
         let resume = visitor.post(&consent, "consent", &[]).location().unwrap();
         visitor.send(resume.as_str(), &[], None)

@@ -15,6 +15,7 @@ use crate::{Home, Result};
 const FORMAT: u64 = 1;
 
 /// A token together with the one host that it may be sent to. It has no `Debug`, by design.
+#[derive(Clone)]
 pub(crate) struct Credential {
     host: Host,
     /// Public namespaces can be read without one.

@@ -8,7 +8,7 @@ use wardian_net::{Error, Http, Method, Repeat, Response, StatusCode, Url};
 use wardian_package::{Host, limits};
 use wardian_syntax::Diagnostic;
 
-use crate::client::printable;
+use crate::client::{job, printable};
 use crate::credentials::Credential;
 use crate::{Home, Result};
 
@@ -123,11 +123,22 @@ impl Services {
         let own = document_url("https", self.host())?;
         let is_own =
             |to: &Url| self.urls.values().chain([&own]).any(|url| url.origin() == to.origin());
-        let response = Http::shared().follow(url, |to, request| match self.credential.token() {
-            Some(token) if is_own(to) => request.bearer_auth(token),
-            _ => request,
-        });
-        self.checked(response.map_err(|error| no_answer(&error))?)
+        let get = |token: Option<&str>| {
+            let response = Http::shared().follow(url, |to, request| match token {
+                Some(token) if is_own(to) => request.bearer_auth(token),
+                _ => request,
+            });
+            response.map_err(|error| no_answer(&error))
+        };
+        let mut response = get(self.credential.token())?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && !url.path().ends_with(DOCUMENT)
+            && job::could_trade(&self.credential)
+            && self.document().is_ok_and(|(_, listed)| listed.contains_key(WARDIAN))
+        {
+            response = get(Some(&job::trade_for(&self.credential)?))?;
+        }
+        self.checked(response)
     }
 
     /// The document at `url`, with the address that its own links are relative to.

@@ -45,9 +45,9 @@ const ALGORITHMS: [Algorithm; 7] = [
 
 pub(super) struct Issuer {
     pub url: IssuerUrl,
-    known: parking_lot::Mutex<Option<Arc<Published>>>,
+    known: Arc<parking_lot::Mutex<Option<Arc<Published>>>>,
     /// When the last fetch began, whether or not it succeeded.
-    fetching: tokio::sync::Mutex<Option<Instant>>,
+    fetching: Arc<tokio::sync::Mutex<Option<Instant>>>,
 }
 
 pub(super) struct Published {
@@ -95,7 +95,7 @@ impl Claims {
 
 impl Issuer {
     pub fn new(url: IssuerUrl) -> Self {
-        Self { url, known: None.into(), fetching: None.into() }
+        Self { url, known: Arc::default(), fetching: Arc::default() }
     }
 
     pub async fn published(&self) -> Result<Arc<Published>> {
@@ -110,9 +110,13 @@ impl Issuer {
     pub async fn verify(&self, token: &str, audience: &str) -> Result<Claims> {
         let parsed: CoreIdToken =
             token.parse().map_err(|error| refusal(format_args!("is malformed: {error}")))?;
+        let claims = Claims::unverified(token)?;
+        // A token may have other audiences only if it was issued to this one.
+        let is_party = claims.text("azp") == Some(audience);
         let check = |published: Arc<Published>| {
             let (audience, keys) = (ClientId::new(audience.into()), published.keys.clone());
             let verifier = CoreIdTokenVerifier::new_public_client(audience, self.url.clone(), keys);
+            let verifier = verifier.set_other_audience_verifier_fn(move |_| is_party);
             let any_nonce = |_: Option<&Nonce>| Ok(());
             parsed.claims(&verifier.set_allowed_algs(ALGORITHMS), any_nonce).map(drop)
         };
@@ -129,7 +133,6 @@ impl Issuer {
             Flaw::InvalidAudience(_) => refusal(format_args!("is not for the audience {audience}")),
             _ => refusal(format_args!("is not signed by {}", self.url.as_str())),
         })?;
-        let claims = Claims::unverified(token)?;
         if claims.time("nbf").is_some_and(|start| start > now() + SKEW) {
             return Err(refusal("is not valid yet"));
         }
@@ -139,15 +142,28 @@ impl Issuer {
     /// Callers that queue together share one fetch, and its failure.
     async fn fetch(&self) -> Result<Arc<Published>> {
         let called = Instant::now();
-        let mut began = self.fetching.lock().await;
+        let mut began = self.fetching.clone().lock_owned().await;
         if began.is_none_or(|began| began < called) {
             sleep_until(began.map_or(called, |began| began + BETWEEN_FETCHES)).await;
-            let (url, at) = (self.url.clone(), *began.insert(Instant::now()));
-            let fetched = tokio::task::spawn_blocking(move || Published::by(&url, at)).await?;
-            *self.known.lock() = Some(Arc::new(fetched.map_err(|error| self.failed(error))?));
+            let (url, known) = (self.url.clone(), self.known.clone());
+            // It holds the turn itself, so that a caller who hangs up fails nobody else.
+            let fetch = move || {
+                let fetched = Published::by(&url, *began.insert(Instant::now()))?;
+                *known.lock() = Some(Arc::new(fetched));
+                anyhow::Ok(())
+            };
+            self.ask(fetch).await?;
         }
         let known = self.known.lock().clone().filter(|known| known.at >= called);
         known.ok_or_else(|| self.failed(anyhow::anyhow!("its keys could not be fetched")))
+    }
+
+    /// Runs requests to the issuer, which block.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        question: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        tokio::task::spawn_blocking(question).await?.map_err(|error| self.failed(error))
     }
 
     pub fn failed(&self, error: anyhow::Error) -> Error {

@@ -160,14 +160,14 @@ impl IdentityProvider {
             let identity = tokens.id_token().context("it gave no identity token")?.to_string();
             Ok((identity, tokens.access_token().secret().clone()))
         };
-        let (identity, access) = self.ask(redeem).await?;
+        let (identity, access) = self.issuer.ask(redeem).await?;
         let mut claims = self.issuer.verify(&identity, &self.id).await?;
         if claims.text("nonce") != Some(&attempt.nonce()) {
             return Err(refusal("is from another sign-in"));
         }
         let lacks_groups = !self.gifts.is_empty() && !claims.0.contains_key(&self.groups_claim);
         if lacks_groups || suggested_name(&claims).is_none() {
-            claims = self.ask(move || with_profile(claims, published, &access)).await?;
+            claims = self.issuer.ask(move || with_profile(claims, published, &access)).await?;
         }
         self.person(&claims)
     }
@@ -209,13 +209,6 @@ impl IdentityProvider {
             .set_redirect_uri(self.callback.clone())
             .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody });
         Ok(self.secret.clone().into_iter().fold(client, Client::set_client_secret))
-    }
-
-    async fn ask<T: Send + 'static>(
-        &self,
-        question: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        tokio::task::spawn_blocking(question).await?.map_err(|error| self.issuer.failed(error))
     }
 }
 

@@ -21,7 +21,7 @@ use wardian_syntax::Diagnostic;
 
 use super::{DOCUMENT_BYTES, Registry, printable};
 use crate::Result;
-use crate::credentials::not_logged_in;
+use crate::credentials::{Credential, not_logged_in};
 use crate::files::{self, Readers, cannot};
 
 /// GitLab's `id_tokens` fills these. A job that uses several registries adds a suffix for each.
@@ -73,10 +73,19 @@ pub(crate) fn advice(host: &Host) -> String {
     }
 }
 
+pub(crate) fn could_trade(credential: &Credential) -> bool {
+    credential.token().is_none() && Source::of(credential.host()).is_some()
+}
+
+/// For requests in the stock protocols, such as to a Wardian registry's network mirror.
+pub(crate) fn trade_for(credential: &Credential) -> Result<String> {
+    Registry::new(credential.clone())?.job_token()
+}
+
 impl Registry {
     /// Reads as nobody until that is refused, so a public registry learns nothing of the job.
     pub(super) fn exchange_without_token(&self, request: RequestBuilder) -> Result<Response> {
-        if Source::of(self.host()).is_none() {
+        if !could_trade(&self.credential) {
             return self.transmit(request);
         }
         let is_read = |it: RequestBuilder| it.build().is_ok_and(|it| it.method() == Method::GET);

@@ -47,7 +47,7 @@ async fn events(registry: &Registry, namespace: Option<&str>, from: Position) ->
                 td { time datetime=(at) { (at.strftime("%Y-%m-%d %H:%M:%S")) } }
                 td { (event.actor) }
                 td { code { (event.action) } }
-                td {
+                td.long {
                     (event.subject)
                     @if let (None, Some(name)) = (namespace, &event.namespace) {
                         span.muted { " in " (name) }
