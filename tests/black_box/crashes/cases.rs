@@ -104,7 +104,7 @@ fn remote_nothing_is_applied_unless_the_intended_operations_are_stored() {
     let site = Site::new(Backend::S3);
     site.servers.world().struck = Some(Fault::RefuseWrites);
     site.run(APPLY).exits(1).says("Nothing was applied");
-    assert!(site.things().is_empty() && site.servers.world().files.is_empty());
+    assert!(site.things().is_empty() && site.files_but_records().is_empty());
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn remote_state_that_is_refused_or_damaged_is_never_taken_for_none() {
             site.run(["state", "push", "pushed.json"]).exits(1).says(cause);
         }
         assert_eq!((site.stored().unwrap(), site.things()), (good.into(), things));
-        assert_eq!(Vec::from_iter(site.servers.world().files.keys()), [STATE]);
+        assert_eq!(site.files_but_records(), [STATE]);
     }
 }
 

@@ -156,6 +156,12 @@ impl Site {
         self.run(["init"]).exits(0);
     }
 
+    /// What the backend holds, apart from the record of each apply.
+    pub fn files_but_records(&self) -> Vec<String> {
+        let world = self.servers.world();
+        world.files.keys().filter(|path| !path.contains(".wardian/apply-")).cloned().collect()
+    }
+
     pub fn stored(&self) -> Option<Vec<u8>> {
         match self.backend {
             Backend::Local => fs::read(self.project.path("../terraform.tfstate")).ok(),
