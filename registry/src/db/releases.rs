@@ -10,7 +10,7 @@ use wardian_package::{
 };
 
 use super::query::On;
-use super::tables::dynamic;
+use super::tables::{dynamic, placeholders};
 use super::{
     Database, Details, Event, Reservation, Transaction, Verdict, keys, lifecycle, namespaces, now,
     sql,
@@ -72,14 +72,15 @@ impl Database {
         &self,
         ids: &[i64],
     ) -> Result<HashMap<i64, (Envelope, Option<String>)>> {
-        let ids = Vec::from_iter(ids.iter().map(i64::to_string)).join(", ");
+        let places = placeholders(0, ids.len());
         let rows = dynamic(format!(
             "SELECT v.id, v.envelope, d.source_commit FROM versions v
-             LEFT JOIN release_details d ON d.version_id = v.id WHERE v.id IN ({ids})"
+             LEFT JOIN release_details d ON d.version_id = v.id WHERE v.id IN {places}"
         ));
         let read = |(id, envelope, commit): (i64, String, _)| {
             Ok((id, (Envelope::from_json(envelope.as_bytes())?, commit)))
         };
+        let rows = ids.iter().fold(rows, |rows, id| rows.bind(*id));
         rows.all(self).await?.into_iter().map(read).collect()
     }
 

@@ -186,7 +186,7 @@ pub(super) fn dynamic(text: String) -> Statement {
 }
 
 /// `($3, $4)`, after two others.
-fn placeholders(before: usize, count: usize) -> String {
+pub(super) fn placeholders(before: usize, count: usize) -> String {
     let numbers = Vec::from_iter((1..=count).map(|number| format!("${}", before + number)));
     format!("({})", numbers.join(", "))
 }

@@ -329,13 +329,14 @@ impl View {
         });
         let (readmes, code): (Vec<_>, Vec<_>) =
             files.partition(|(path, _)| path.to_lowercase().ends_with("/readme.md"));
+        let is_provider = self.address.kind() == Kind::Provider;
         let readme = match dir.is_empty() {
             true => self.details.readme.as_ref(),
             false => readmes.first().map(|(_, text)| *text),
         };
         html! {
-            @if self.address.kind() == Kind::Provider { (provider::access(self)) }
-            @if readme.is_some() || code.is_empty() {
+            @if is_provider { (provider::access(self)) (provider::contents(self)) }
+            @if readme.is_some() || code.is_empty() && !is_provider {
                 (self.document(readme.map(String::as_str), "README"))
             }
             @for (path, text) in code.iter().filter(|_| is_example(dir) || self.is_policy_set()) {

@@ -8,6 +8,9 @@ use wardian_package::PackageAddr;
 use super::{View, graph};
 use crate::web::widgets::{Tone, badge, prose, table};
 
+/// Configurations leave these out of an address.
+const PUBLIC_HOSTS: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
+
 pub(super) fn inputs(module: &Module) -> Markup {
     let (required, optional): (Vec<_>, Vec<_>) =
         module.variables.iter().partition(|(_, variable)| variable.default.is_none());
@@ -96,7 +99,8 @@ pub(super) struct Need<'a> {
 pub(super) fn needs<'a>(view: &View, module: &'a Module) -> Vec<Need<'a>> {
     let named = |address: &PackageAddr| match address.host == view.address.host {
         true => (address.name.to_string(), Some(super::path(&address.name))),
-        false => (address.to_string().replacen("registry.opentofu.org/", "", 1), None),
+        false if PUBLIC_HOSTS.contains(&address.host.name()) => (address.name.to_string(), None),
+        false => (address.to_string(), None),
     };
     let calls = module.blocks.iter().filter_map(|(used_as, block)| {
         let ((name, link), requirement) = match block.calls.as_ref()? {

@@ -41,7 +41,33 @@ pub(super) fn access(view: &View) -> Markup {
             } @else {
                 p { "It runs in a WebAssembly sandbox, and asks for your grant to:" }
                 ul { @for words in wanted.in_words() { li { (words) } } }
-                p.muted { "It can reach nothing else. " code { "wardian init" } " asks you first." }
+                p.muted { "It gets only what " code { "wardian.toml" } " grants it." }
+            }
+        }
+    }
+}
+
+/// A link to each page of the documentation.
+pub(super) fn contents(view: &View) -> Markup {
+    let Some(Interface::Provider(provider)) = view.details.interface.as_deref() else {
+        return html! {};
+    };
+    let schema = &provider.schema;
+    let names = [
+        Vec::from_iter(schema.resource_schemas.keys()),
+        Vec::from_iter(schema.data_source_schemas.keys()),
+        Vec::from_iter(schema.ephemeral_resource_schemas.keys()),
+        Vec::from_iter(schema.functions.keys()),
+    ];
+    html! {
+        @for ((_, title, prefix), names) in PARTS.iter().zip(names).filter(|it| !it.1.is_empty()) {
+            h2 { (title) }
+            nav.list aria-label=(title) {
+                @for name in names {
+                    a href=(view.link(&[("tab", "docs"), ("doc", &format!("{prefix}{name}"))])) {
+                        (name)
+                    }
+                }
             }
         }
     }

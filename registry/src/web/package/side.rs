@@ -24,7 +24,7 @@ pub(super) fn column(view: &View) -> Markup {
         dl {
             dt { "Published" } dd { (date(shown.listed.published_at)) }
             dt { "Downloads" }
-            dd { (grouped(shown.downloads)) span.muted { " of " (grouped(total)) " in all" } }
+            dd { (grouped(shown.downloads)) span.muted { " (" (grouped(total)) " of all versions)" } }
             dt { "Signed by" } dd { (history::signers(view, shown)) }
             @if let Some(source) = &notes.source {
                 dt { "Source" }
