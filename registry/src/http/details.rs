@@ -22,7 +22,7 @@ use crate::markdown;
 
 /// A longer README or changelog is recorded up to here. The archive has all of it.
 const DOCUMENT_BYTES: u64 = MIB;
-/// The room for the other files that pages show. Each also costs a fixed part, to bound their number.
+/// The room for the other files that pages show. A fixed cost for each bounds their number.
 const ALL_DOCUMENTS_BYTES: u64 = 4 * MIB;
 const DOCUMENT_COST: u64 = 4096;
 const LISTED_ERRORS: usize = 10;

@@ -143,7 +143,9 @@ async fn namespaces(State(registry): Shared, viewer: Viewer) -> Result<Page> {
                 th scope="row" { a href={ "/namespaces/" (name) } { (name) } }
                 td { (visibility(*is_public)) }
                 td { (index.in_namespace(name).len()) }
-                td { @if let Some(role) = viewer.caller().and_then(|it| it.role_in(name)) { (role) } }
+                td {
+                    @if let Some(role) = viewer.caller().and_then(|it| it.role_in(name)) { (role) }
+                }
             }
         }
     };
@@ -175,7 +177,9 @@ async fn namespace(
     let content = html! {
         div.heading {
             h1 { (name) " " (visibility(sight.public.contains(&name))) }
-            @if role >= Some(Role::Owner) { a.button href={ "/manage" (path) "/members" } { "Manage" } }
+            @if role >= Some(Role::Owner) {
+                a.button href={ "/manage" (path) "/members" } { "Manage" }
+            }
         }
         p.muted { (widgets::count(packages.len() as i64, "package")) }
         @if packages.is_empty() {

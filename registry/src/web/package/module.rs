@@ -124,7 +124,11 @@ pub(super) fn needs<'a>(view: &View, module: &'a Module) -> Vec<Need<'a>> {
 
 fn listing(headings: &[&str], rows: Markup, nothing: &str) -> Markup {
     html! {
-        @if rows.0.is_empty() { p.empty { (nothing) } } @else { div.stacking { (table(headings, rows)) } }
+        @if rows.0.is_empty() {
+            p.empty { (nothing) }
+        } @else {
+            div.stacking { (table(headings, rows)) }
+        }
     }
 }
 

@@ -95,13 +95,18 @@ pub(super) fn docs(view: &View) -> Result<Markup> {
             let entry = schema[key].get(name).ok_or_else(missing)?;
             html! {
                 h2 { (name) }
-                @if key == "functions" { (function(name, entry)) } @else { (block(&entry["block"], "")) }
+                @if key == "functions" {
+                    (function(name, entry))
+                } @else {
+                    (block(&entry["block"], ""))
+                }
             }
         }
     };
     let link = |target: &str, label: &str| {
         let current = (target == doc).then_some("page");
-        html! { a href=(view.link(&[("tab", "docs"), ("doc", target)])) aria-current=[current] { (label) } }
+        let target = view.link(&[("tab", "docs"), ("doc", target)]);
+        html! { a href=(target) aria-current=[current] { (label) } }
     };
     Ok(html! {
         div.manual {
@@ -109,7 +114,9 @@ pub(super) fn docs(view: &View) -> Result<Markup> {
                 (link("", "Provider configuration"))
                 @for (key, title, prefix) in PARTS {
                     @if entries(&schema[key]).next().is_some() { h3 { (title) } }
-                    @for (name, _) in entries(&schema[key]) { (link(&format!("{prefix}{name}"), name)) }
+                    @for (name, _) in entries(&schema[key]) {
+                        (link(&format!("{prefix}{name}"), name))
+                    }
                 }
             }
             div.stacking { (content) }
@@ -155,7 +162,7 @@ fn block(schema: &Value, path: &str) -> Markup {
         } @else if entries(&schema["block_types"]).next().is_none() {
             p.empty { "It has no attributes." }
         }
-        @for (name, attribute) in attributes.iter().filter(|(_, it)| it["nested_type"].is_object()) {
+        @for (name, attribute) in attributes.iter().filter(|it| it.1["nested_type"].is_object()) {
             h3 { "In " code { (path) (name) } }
             (block(&attribute["nested_type"], &format!("{}.", within(path, name))))
         }
@@ -175,8 +182,10 @@ fn flags(attribute: &Value) -> Markup {
     html! {
         @if attribute["required"] == true {
             (badge(Tone::Good, "required"))
+        } @else if attribute["optional"] == true {
+            (badge(Tone::Plain, "optional"))
         } @else {
-            (badge(Tone::Plain, if attribute["optional"] == true { "optional" } else { "read-only" }))
+            (badge(Tone::Plain, "read-only"))
         }
         @for flag in ["sensitive", "write_only", "deprecated"] {
             @if attribute[flag] == true { " " (badge(Tone::Warning, flag.replace('_', "-"))) }

@@ -24,7 +24,10 @@ pub(super) fn column(view: &View) -> Markup {
         dl {
             dt { "Published" } dd { (date(shown.listed.published_at)) }
             dt { "Downloads" }
-            dd { (grouped(shown.downloads)) span.muted { " (" (grouped(total)) " of all versions)" } }
+            dd {
+                (grouped(shown.downloads))
+                span.muted { " (" (grouped(total)) " of all versions)" }
+            }
             dt { "Signed by" } dd { (history::signers(view, shown)) }
             @if let Some(source) = &notes.source {
                 dt { "Source" }
@@ -35,7 +38,9 @@ pub(super) fn column(view: &View) -> Markup {
                     }
                 }
             }
-            @if let Some(commit) = &notes.commit { dt { "Commit" } dd { (history::commit(commit)) } }
+            @if let Some(commit) = &notes.commit {
+                dt { "Commit" } dd { (history::commit(commit)) }
+            }
         }
     }
 }
@@ -59,7 +64,7 @@ fn directories(view: &View, title: &str, paths: Vec<&String>) -> Markup {
 /// Where to paste, and what.
 fn usage(view: &View) -> Option<(&'static str, String)> {
     let (address, dir, version) = (&view.address, &view.query.dir, &view.listed().version);
-    // Before 1.0 a minor version may break callers, and only an exact constraint takes a pre-release.
+    // Before 1.0 a minor version may break callers. Only an exact constraint takes a pre-release.
     let version = match (version.major, version.pre.is_empty()) {
         (_, false) => version.to_string(),
         (0, true) => format!("~> {version}"),
@@ -73,8 +78,8 @@ fn usage(view: &View) -> Option<(&'static str, String)> {
     }
     let text = match address.kind() {
         Kind::Provider => format!(
-            "terraform {{\n  required_providers {{\n    {} = {{\n      source  = \"{address}\"\n      \
-             version = \"{version}\"\n    }}\n  }}\n}}",
+            "terraform {{\n  required_providers {{\n    {} = {{\n      \
+             source  = \"{address}\"\n      version = \"{version}\"\n    }}\n  }}\n}}",
             address.name.name()
         ),
         Kind::Module => {

@@ -26,13 +26,14 @@ pub(super) fn all(view: &View) -> Markup {
         div.card.note {
             h2 { "Who is listed" }
             p {
-                "A package is listed under the highest version that its own current version accepts. "
-                "A root module is listed for " (REPORT_DAYS) " days after " code { "wardian init" }
-                " reports its lock, which this in " code { "wardian.toml" } " turns on:"
+                "A package is listed under the highest version that its own current version "
+                "accepts. A root module is listed for " (REPORT_DAYS) " days after "
+                code { "wardian init" } " reports its lock. To turn that on, add this to "
+                code { "wardian.toml" } ":"
             }
             (snippet("[usage]\nreport_as = \"TEAM/REPOSITORY\""))
             @if !view.sees_roots {
-                p.muted { "Only members of " (view.address.name.namespace()) " see other people's roots." }
+                p.muted { "Only members of this namespace see other people's roots." }
             }
         }
     }
@@ -46,7 +47,10 @@ fn rows(usage: &VersionUsage) -> Markup {
                 td { (badge(Tone::Plain, "package")) }
                 td {
                     (it.version) " asks for "
-                    @if it.requirement.is_empty() { "any version" } @else { code { (it.requirement) } }
+                    @match it.requirement.as_str() {
+                        "" => "any version",
+                        requirement => code { (requirement) },
+                    }
                 }
             }
         }
