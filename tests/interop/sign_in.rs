@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 
 use serde_json::{Value, json};
-use wardian_tests::{Login, Oidc, Project, Registry, Replica, Run, Visitor, binary};
+use wardian_tests::{Browser, Login, Oidc, Project, Registry, Replica, Run, Visitor, binary};
 
 use crate::api::sessions::balanced;
 use crate::api::support::{as_admin, eventually, member, publish};
@@ -117,4 +117,15 @@ fn tofu_terraform_and_wardian_log_in_through_the_browser() {
         login.finish().exits(0);
         Run::of(&mut client(&["init"])).exits(0);
     }
+}
+
+/// Only a real browser holds the way back to the terminal to the page's security policy.
+#[test]
+fn chromium_carries_a_consent_back_to_the_terminal() {
+    let (registry, project, mut browser) = (Registry::start(), Project::new(), Browser::start());
+    let login = Login::start(project.command(["login", &registry.host]));
+    browser.open(login.page.as_str()).focus("[name=token]").keys(&registry.token).enter();
+    browser.shows("Log in from a terminal").focus("[name=role]").keys("pub");
+    browser.focus("[value=allow]").enter().shows("Close this tab");
+    login.finish().exits(0).says("as admin (role: publisher)");
 }
