@@ -24,7 +24,9 @@ pub fn translate(
     let (mut done, mut passed) = (Vec::new(), Vec::new());
     let mut command = root.clone();
     let mut variable = String::from(ARGUMENTS_VARIABLE);
+    let mut may_be_value = false;
     while let Some(mut word) = pending.pop_front() {
+        let follows_passed_option = std::mem::take(&mut may_be_value);
         if word == "--" {
             passed.extend(pending);
             break;
@@ -50,13 +52,16 @@ pub fn translate(
             let arg = known.find(|arg| arg.get_long() == Some(&flag.name));
             let passes_on = command.get_arguments().any(Arg::is_last_set);
             match arg {
-                None if passes_on => passed.push(word),
+                None if passes_on => {
+                    may_be_value = flag.value.is_none();
+                    passed.push(word);
+                }
                 _ => flag.rewrite(arg, &mut pending, &mut done),
             }
-        } else if passed.is_empty() {
-            done.push(word);
-        } else {
+        } else if follows_passed_option {
             passed.push(word);
+        } else {
+            done.push(word);
         }
     }
     done.extend((!passed.is_empty()).then(|| "--".into()).into_iter().chain(passed));

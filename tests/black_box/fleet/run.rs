@@ -36,6 +36,8 @@ fn roots_are_applied_in_order_and_destroyed_in_reverse() {
     project.ok(["run", "--all", "init"]).says("app: done db: done net: done other: done");
     project.ok(APPLY_ALL).says("[app] name = \"lan\"");
     project.ok(["run", "--all", "plan", "-lock-timeout", "1s", "-detailed-exitcode"]);
+    let mut implied = project.command(["run", "--all", "plan"]);
+    Run::of(implied.env("TF_CLI_ARGS", "-lock-timeout=1s")).exits(0);
     project.write("other/main.tf", root("2"));
     project.ok(["run", "--all", "plan"]).says("net: no changes other: changes");
     project.run(["run", "plan", "-detailed-exitcode", "--all"]).exits(2);
@@ -128,6 +130,37 @@ fn references_are_followed_through_modules_keys_workspaces_and_remote_backends()
     let project = repository(&[("app", &by_workspace), ("net", &root("7"))]);
     let mut command = project.command([&APPLY_ALL[..], &["--jobs=1"]].concat());
     Run::of(command.env("TF_WORKSPACE", "blue")).exits(0).says("[app] name = 7");
+}
+
+/// A cycle shows that both references were matched, and is found before any request.
+#[test]
+fn references_are_matched_for_every_backend() {
+    let server = HttpServer::start(|_| Reply::new(403));
+    let (url, address) = (server.url(), server.address());
+    let s3 = format!(
+        "bucket = \"b\"\nkey = \"NAME\"\nregion = \"us-east-1\"\naccess_key = \"a\"\n\
+         secret_key = \"s\"\nendpoints = {{ s3 = {url:?}, sts = {url:?} }}"
+    );
+    let gcs = format!(
+        "bucket = \"b\"\nprefix = \"NAME\"\naccess_token = \"t\"\nstorage_custom_endpoint = {url:?}"
+    );
+    let azure = "storage_account_name = \"acct\"\ncontainer_name = \"box\"\nkey = \"NAME\"\naccess_key = \"a2V5\"";
+    let pg = format!("conn_str = \"postgres://u@{address}/db\"\nschema_name = \"NAME\"");
+    for (kind, settings) in [("s3", &*s3), ("gcs", &gcs), ("azurerm", azure), ("pg", &pg)] {
+        let text = |own, other| {
+            let (own, other) = (settings.replace("NAME", own), settings.replace("NAME", other));
+            format!(
+                "terraform {{\nbackend {kind:?} {{\n{own}\n}}\n}}\n\
+                 data \"terraform_remote_state\" \"it\" {{\nbackend = {kind:?}\nconfig = {{\n{other}\n}}\n}}\n"
+            )
+        };
+        let project =
+            repository(&[("a", &text("x", "y")), ("b", &text("y", "x")), ("c", &text("z", "y"))]);
+        let mut command = project.command(["run", "--all", "plan"]);
+        command.env("WARDIAN_AZURE_BLOB_ENDPOINT", &url).env("AWS_EC2_METADATA_DISABLED", "true");
+        Run::of(&mut command).exits(1).says("cycle: a -> b -> a").says("c: held back by b");
+    }
+    assert_eq!(server.connections(), 0);
 }
 
 #[test]

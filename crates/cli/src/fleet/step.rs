@@ -40,6 +40,8 @@ enum Step {
         verb: String,
         #[command(flatten)]
         variables: Variables,
+        #[command(flatten)]
+        _others: Others,
     },
     /// Keep the fresh plan in this directory, and say what it lacks
     Hold {
@@ -48,21 +50,32 @@ enum Step {
         allow_deletions: bool,
         #[command(flatten)]
         _variables: UnusedVariables,
+        #[command(flatten)]
+        _others: Others,
     },
     /// Say what has drifted
     Drift {
         #[command(flatten)]
         variables: Variables,
+        #[command(flatten)]
+        _others: Others,
     },
+}
+
+// What `TF_CLI_ARGS` holds for the commands that follow.
+#[derive(clap::Args)]
+struct Others {
+    #[arg(last = true, hide = true)]
+    _options: Vec<String>,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     match args.step {
-        Step::Links { verb, variables } => answer(&links(&as_for(&verb, variables)?, ui)?, ui),
+        Step::Links { verb, variables, .. } => answer(&links(&as_for(&verb, variables)?, ui)?, ui),
         Step::Hold { dir, allow_deletions, .. } => {
             answer(&super::hold::weigh(&dir, allow_deletions, ui)?, ui)
         }
-        Step::Drift { variables } => answer(&drift(&as_for("plan", variables)?, ui)?, ui),
+        Step::Drift { variables, .. } => answer(&drift(&as_for("plan", variables)?, ui)?, ui),
     }
 }
 
