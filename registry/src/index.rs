@@ -51,7 +51,7 @@ struct Shelf {
 }
 
 /// How well a package matches, best first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
     /// A word is the package's own name, as `vpc` is of `acme/vpc/aws`.
     Exact,
@@ -128,20 +128,50 @@ impl Shelf {
             }
             let start = line.checked_sub(1).map_or(0, |before| self.ends[before]);
             let package = &self.packages[line];
-            from = self.ends[line];
-            found
-                .extend(fit(&text[start..from], package.name.len(), words).map(|it| (it, package)));
+            let (first_at, end) = (from + offset - start, self.ends[line]);
+            let mut others = words[1..].iter().map(|word| word.find(&text[start..end]));
+            if let Some(last) = others.try_fold(first_at, |last, at| Some(last.max(at?))) {
+                found.push((fit(&package.name, words, last), package));
+            }
+            from = end;
         }
     }
 }
 
-fn fit(line: &[u8], name_bytes: usize, words: &[Finder<'_>]) -> Option<Fit> {
-    let own_name = line[..name_bytes].split(|byte| *byte == b'/').nth(1);
-    let mut fit = Fit::InName;
-    for word in words {
-        if word.find(line)? >= name_bytes {
-            fit = Fit::InDescription;
-        }
+/// `last` is where in the package's line the last of the words first appears.
+fn fit(name: &str, words: &[Finder<'_>], last: usize) -> Fit {
+    if last >= name.len() {
+        return Fit::InDescription;
     }
-    Some(if words.iter().any(|word| Some(word.needle()) == own_name) { Fit::Exact } else { fit })
+    let own_name = name.split('/').nth(1).map(str::as_bytes);
+    if words.iter().any(|word| Some(word.needle()) == own_name) { Fit::Exact } else { Fit::InName }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn package(revision: i64, name: &str, description: &str) -> (i64, FoundPackage) {
+        let [name, description, kind, version, status] =
+            [name, description, "module", "1.0.0", "active"].map(str::to_owned);
+        (revision, FoundPackage { name, kind, version, status, published_at: 0, description })
+    }
+
+    #[test]
+    fn every_word_must_match_and_a_late_update_changes_nothing() {
+        let mut packages = Packages::default();
+        packages.update(vec![
+            package(2, "acme/app/aws", "Runs in a VPC"),
+            package(3, "acme/vpc/aws", ""),
+            package(4, "acme/vpc-peering/aws", ""),
+            package(5, "secret/vpc/aws", ""),
+        ]);
+        packages.update(vec![package(1, "acme/app/aws", "Outdated")]);
+        let sight = Sight { caller: None, public: Arc::new(["acme".to_owned()].into()) };
+        let fits = |query| Vec::from_iter(packages.search(query, &sight).iter().map(|it| it.0));
+        assert_eq!(fits("Vpc"), [Fit::InDescription, Fit::InName, Fit::Exact]);
+        assert_eq!(fits("vpc runs"), [Fit::InDescription]);
+        assert_eq!(fits("outdated"), []);
+        assert_eq!(fits("").len(), 3);
+    }
 }

@@ -26,7 +26,7 @@ pub(super) fn column(view: &View) -> Markup {
             dt { "Downloads" }
             dd {
                 (grouped(shown.downloads))
-                span.muted { " (" (grouped(total)) " of all versions)" }
+                span.muted { " (all versions: " (grouped(total)) ")" }
             }
             dt { "Signed by" } dd { (history::signers(view, shown)) }
             @if let Some(source) = &notes.source {
