@@ -63,8 +63,8 @@ pub use project::Project;
 pub use providers::{Components, require_grant};
 pub use prune::{Pruned, prune};
 pub use publish::{
-    Checkout, Copied, Copier, Draft, Makeup, Member, Provenance, Publisher, Repository, Review, Suggestion, Tag,
-    in_dependency_order, packages_in,
+    Checkout, Copied, Copier, Draft, Makeup, Member, Provenance, Publisher, Repository, Review,
+    Suggestion, Tag, in_dependency_order, packages_in,
 };
 pub use resolver::{
     Move, NativeSelection, Options, Progress, Resolver, StockChanges, load_root, relock,

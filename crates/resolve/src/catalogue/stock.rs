@@ -36,7 +36,8 @@ impl StockRegistry {
 
     pub(super) fn versions(&self, package: &PackageAddr) -> Result<Versions> {
         let url = self.0.url(SERVICE, &format!("{}/versions", package.name))?;
-        let (list, _): (ModuleVersions, _) = self.0.get_json(&url)?.ok_or_else(|| absent(package))?;
+        let (list, _): (ModuleVersions, _) =
+            self.0.get_json(&url)?.ok_or_else(|| absent(package))?;
         let versions = list.into_versions().filter_map(|ModuleVersion { version, deprecation }| {
             let version = version.strip_prefix('v').unwrap_or(&version).parse().ok()?;
             let deprecated = deprecation.map(|Deprecation { reason }| {

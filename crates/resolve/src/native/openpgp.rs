@@ -68,7 +68,10 @@ pub fn trust_openpgp(project: &mut Project, within: &str, key: Fingerprint) -> R
     });
     let is_new = project.settings.signers(&within).is_none();
     for key in pinned.filter(|_| is_new).chain([key]).collect::<Vec<_>>() {
-        project.settings.trust(&within, &key.to_string()).map_err(|error| cannot(error.to_string()))?;
+        project
+            .settings
+            .trust(&within, &key.to_string())
+            .map_err(|error| cannot(error.to_string()))?;
     }
     Ok(project.settings.signers(&within).unwrap_or_default().to_vec())
 }
