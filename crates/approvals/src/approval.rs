@@ -93,7 +93,7 @@ fn read(path: &Path) -> Result<Verified<Approval>, Error> {
     read.map_err(unreadable(path))?;
     Envelope::from_json(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text))
         .and_then(|envelope| envelope.verify())
-        .map_err(|error| Error::Invalid { path: path.into(), error })
+        .map_err(|error| Error::Invalid { path: path.into(), error: Box::new(error) })
 }
 
 fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> Error {

@@ -32,7 +32,7 @@ pub enum Error {
     #[error("{} has more than the limit of {} approvals.", .0.display(), approval::MAX_FILES)]
     TooMany(PathBuf),
     #[error("{} is not a valid approval: {error}. Remove it, or approve again.", path.display())]
-    Invalid { path: PathBuf, error: SignatureError },
+    Invalid { path: PathBuf, error: Box<SignatureError> },
     #[error(
         "{} is signed by {key}, which is no approver's key. Remove it, or list the key under \
          [approvers].", path.display()

@@ -252,7 +252,7 @@ impl Slot for State {
                     Some((holder, generation)) if holder.id == info.id => generation,
                     other => {
                         return Err(Trouble::Locked(
-                            other.map(|(holder, id)| LockInfo { id, ..holder }),
+                            other.map(|(holder, id)| Box::new(LockInfo { id, ..holder })),
                         ));
                     }
                 },

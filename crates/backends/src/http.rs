@@ -210,7 +210,7 @@ impl Slot for Http {
         if is_held(&answer) {
             let holder = locks::decode(&answer.body);
             if holder.id != info.id {
-                return Err(Trouble::Locked(Some(holder)));
+                return Err(Trouble::Locked(Some(Box::new(holder))));
             }
         } else if answer.status != 200 {
             return Err(answer.refusal().into());

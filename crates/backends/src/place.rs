@@ -9,9 +9,9 @@ pub enum Trouble {
     Cloud(wardian_cloud::Error),
     /// Whole sentences.
     Other(String),
-    Locked(Option<LockInfo>),
+    Locked(Option<Box<LockInfo>>),
     /// A lock that ends with its holder's connection.
-    Busy(Option<LockInfo>),
+    Busy(Option<Box<LockInfo>>),
     LockLost,
     NoSuchLock(String),
     Conflict,
@@ -33,9 +33,9 @@ pub struct Place {
 impl Place {
     pub fn error(&self, action: &'static str, trouble: Trouble) -> Error {
         let place = self.location.clone();
-        let locked = |holder: Option<LockInfo>, ends_with_process| Error::Locked {
+        let locked = |holder, ends_with_process| Error::Locked {
             place: self.location.clone(),
-            holder: holder.map(Box::new),
+            holder,
             ends_with_process,
         };
         match trouble {

@@ -9,10 +9,11 @@ use wardian_value::Str;
 use crate::ResourceSchema;
 
 type Decode = Box<dyn FnOnce() -> Option<Arc<ResourceSchema>> + Send>;
+type LazySchema = LazyLock<Option<Arc<ResourceSchema>>, Decode>;
 
 /// Schemas by type name. Each may be decoded only when it is first asked for.
 #[derive(Clone, Default)]
-pub struct Types(BTreeMap<Str, Arc<LazyLock<Option<Arc<ResourceSchema>>, Decode>>>);
+pub struct Types(BTreeMap<Str, Arc<LazySchema>>);
 
 impl Types {
     /// Returns whether the name is new.

@@ -5,7 +5,7 @@ use wardian_lang::Config;
 use wardian_package::Digest;
 use wardian_syntax::Span;
 
-use crate::{Lock, LockedProvider, NativeSigner, Pinned, Revision, Source};
+use crate::{Lock, LockedProvider, NativeSigner, Pin, Pinned, Revision, Source};
 
 /// A module call, or a module's need for a provider. Nothing in it is secret.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +81,7 @@ impl Dependency {
                 Self::pinned(&Pinned::Signed((**pin).clone()))
             }
             Some(LockedProvider::Native { pin, .. }) => match &pin.signer {
-                NativeSigner::Release(pin) => Self::pinned(&Pinned::Signed(pin.clone())),
+                NativeSigner::Release(pin) => Self::pinned(&Pinned::Signed(Pin::clone(pin))),
                 signer => Self {
                     release: Some(pin.version.to_string()),
                     signer: pin.openpgp().map(|key| key.to_string()),

@@ -75,10 +75,7 @@ pub(crate) fn describe_lock(project: &Project, with_marks: bool) -> Result<Value
         facts[table][name] = describe(Dependency::pinned(pinned), pinned.signed())?;
     }
     for (provider, locked) in &lock.providers {
-        let release = locked.native().and_then(|native| match &native.signer {
-            crate::NativeSigner::Release(pin) => Some(pin),
-            _ => None,
-        });
+        let release = locked.native().and_then(crate::NativePin::release);
         facts["providers"][provider.to_string()] =
             describe(Dependency::provider(provider, lock), locked.pin().or(release))?;
     }

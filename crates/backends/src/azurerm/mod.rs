@@ -165,7 +165,7 @@ impl Slot for State {
         }
         match outcome {
             Err(error) if error.has_code("LeaseAlreadyPresent") => {
-                return Err(Trouble::Locked(self.holder()?));
+                return Err(Trouble::Locked(self.holder()?.map(Box::new)));
             }
             outcome => outcome?,
         };

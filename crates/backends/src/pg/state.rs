@@ -194,7 +194,11 @@ impl Slot for State {
         let is_taken = self.ask(keys.iter().fold(attempt, |query, key| query.bind(*key)))?;
         if !is_taken || self.row_id()? != id {
             self.release_all()?;
-            return if is_taken { self.lock(info) } else { Err(Trouble::Busy(self.holder(&keys))) };
+            return if is_taken {
+                self.lock(info)
+            } else {
+                Err(Trouble::Busy(self.holder(&keys).map(Box::new)))
+            };
         }
         self.held = if id.is_some() { Held::Row } else { Held::Creation };
         let label = format!("wardian, {}", info.who);

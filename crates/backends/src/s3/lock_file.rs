@@ -66,7 +66,7 @@ impl Lock for LockFile {
         }
         match holder {
             Some((holder, _)) if holder.id == info.id => Ok(()),
-            other => Err(Trouble::Locked(other.map(|(holder, _)| holder))),
+            other => Err(Trouble::Locked(other.map(|(holder, _)| Box::new(holder)))),
         }
     }
 

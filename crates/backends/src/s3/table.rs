@@ -95,7 +95,9 @@ impl Table {
 impl Lock for Table {
     fn take(&mut self, info: &LockInfo) -> Result<(), Trouble> {
         match self.put_lock(info, "attribute_not_exists(LockID) OR Info = :info") {
-            Err(Trouble::Conflict) => Err(Trouble::Locked(holder(&self.get(&self.lock_id)?))),
+            Err(Trouble::Conflict) => {
+                Err(Trouble::Locked(holder(&self.get(&self.lock_id)?).map(Box::new)))
+            }
             outcome => outcome,
         }
     }

@@ -111,8 +111,8 @@ impl Listener {
     }
 
     fn control<T>(&self, request: libc::Ioctl, argument: &mut T) -> Result<i32, Errno> {
-        // SAFETY: each caller passes the structure that its request is defined with.
         retry_on_intr(|| {
+            // SAFETY: each caller passes the structure that its request is defined with.
             match unsafe { libc::ioctl(self.0.as_raw_fd(), request, &raw mut *argument) } {
                 ..0 => Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO)),
                 result => Ok(result),

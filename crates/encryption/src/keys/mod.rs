@@ -29,13 +29,15 @@ pub(crate) enum Source {
     Given(Key, Key),
 }
 
+/// The metadata entries of a provider and of those that it is chained to.
+type Entries = Vec<Vec<u8>>;
+
 pub(crate) struct KeyProvider {
     /// Its entry in a file's metadata.
     pub alias: String,
     source: Source,
     fresh: OnceLock<Result<(Key, Metadata), String>>,
-    /// By the entries of this provider and of those that it is chained to.
-    recovered: Mutex<HashMap<Vec<Vec<u8>>, Result<Key, String>>>,
+    recovered: Mutex<HashMap<Entries, Result<Key, String>>>,
 }
 
 impl KeyProvider {

@@ -41,7 +41,7 @@ pub enum NativeSigner {
     Nobody,
     OpenPgp(Fingerprint),
     /// A Wardian registry's release, which lists the zips.
-    Release(Pin),
+    Release(Box<Pin>),
 }
 
 impl NativePin {
@@ -159,7 +159,13 @@ impl ProviderTable {
             (Some(digest), Some(signer), None) => {
                 let (source, signer) = (address.try_into().ok()?, signer.parse().ok()?);
                 let version = version.clone();
-                NativeSigner::Release(Pin { source, version, digest, signer, endorsed_by })
+                NativeSigner::Release(Box::new(Pin {
+                    source,
+                    version,
+                    digest,
+                    signer,
+                    endorsed_by,
+                }))
             }
             (None, Some(signer), None) => NativeSigner::OpenPgp(signer.parse().ok()?),
             (None, None, Some(true)) => NativeSigner::Nobody,
@@ -170,9 +176,7 @@ impl ProviderTable {
             None => !address.is_public(),
         };
         match (hashes, signer) {
-            (None, NativeSigner::Release(pin)) => {
-                Some(LockedProvider::Component { pin: pin.into(), requests })
-            }
+            (None, NativeSigner::Release(pin)) => Some(LockedProvider::Component { pin, requests }),
             (Some(hashes), signer) if is_placed && !hashes.is_empty() => {
                 let pin = NativePin { version, registry, hashes, signer };
                 Some(LockedProvider::Native { pin: pin.into(), requests })

@@ -198,7 +198,7 @@ impl Chooser<'_> {
         })?;
         hashes.extend(release.zips.iter().map(|zip| Hash::of_zip(zip.digest)));
         let version = version.clone();
-        Ok(NativePin { version, registry: None, hashes, signer: NativeSigner::Release(pin) })
+        Ok(NativePin { version, registry: None, hashes, signer: NativeSigner::Release(pin.into()) })
     }
 }
 

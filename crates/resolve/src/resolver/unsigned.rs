@@ -95,7 +95,7 @@ impl Picker<'_> {
         let name = format!("{} {}", pin.source, pinned.label());
         if let Some(contents) = self.fetcher.read_stored(&name, Kind::Module, expected)? {
             wanted.source.git().map_or(Ok(()), |git| self.check_tag(wanted, git, pin))?;
-            return Ok(Obtained { pinned, expected, contents: contents });
+            return Ok(Obtained { pinned, expected, contents });
         } else if self.options.offline {
             return Err(not_stored(name));
         }
