@@ -3,7 +3,7 @@
 mod backend;
 mod commands;
 mod drift;
-mod engine;
+pub mod engine;
 mod growth;
 mod init;
 mod measure;

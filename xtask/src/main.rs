@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod hot_functions;
 mod plugins;
 mod toolchain;
 
@@ -16,6 +17,8 @@ enum Task {
     Bench(bench::Args),
     /// Builds and packs a release archive for this platform
     Dist(dist::Args),
+    /// Lists the functions that a release build links side by side; needs valgrind and nm
+    HotFunctions(hot_functions::Args),
     /// Builds the committed components from their source
     Plugins {
         /// Only this one, such as `random`
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<ExitCode> {
     match Task::parse() {
         Task::Bench(args) => return bench::run(args),
         Task::Dist(args) => dist::run(args)?,
+        Task::HotFunctions(args) => hot_functions::run(args)?,
         Task::Plugins { name, check } => plugins::build(name.as_deref(), check)?,
         Task::Guest { arguments } => toolchain::run(toolchain::cargo()?.args(arguments))?,
     }

@@ -180,9 +180,11 @@ fn wait_for_turn(project: &Project) -> Result<File> {
 
 /// The old directory leaves in one step too, so that none is ever half there.
 fn put_in_place(staged: &Path, dir: &Path) -> Result<()> {
-    let moved = fs::create_dir_all(dir.parent().unwrap_or(dir))
-        .and_then(|()| files::if_present(fs::rename(dir, staged.with_extension("old"))))
-        .and_then(|_| fs::rename(staged, dir));
+    let moved = fs::rename(staged, dir).or_else(|_| {
+        fs::create_dir_all(dir.parent().unwrap_or(dir))?;
+        files::if_present(fs::rename(dir, staged.with_extension("old")))?;
+        fs::rename(staged, dir)
+    });
     moved.map_err(cannot("create", dir))
 }
 
@@ -194,10 +196,13 @@ pub(crate) fn unpack_into(dir: &Path, store: &Store, placement: &Placement) -> R
 }
 
 fn unpack(dir: &Path, entry: Entry<'_>) -> io::Result<()> {
-    fs::create_dir_all(dir.join(entry.path.split().0))?;
     let mode = if entry.executable { 0o755 } else { 0o644 };
     let path = dir.join(entry.path.as_str());
-    let mut file = File::options().write(true).create_new(true).mode(mode).open(path)?;
+    let create = || File::options().write(true).create_new(true).mode(mode).open(&path);
+    let mut file = match files::if_present(create())? {
+        Some(file) => file,
+        None => fs::create_dir_all(path.parent().unwrap_or(dir)).and_then(|()| create())?,
+    };
     io::copy(entry.content, &mut file).map(drop)
 }
 

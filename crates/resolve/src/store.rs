@@ -8,7 +8,7 @@ use std::fs::{self, DirBuilder, File, FileTimes};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use tempfile::TempDir;
@@ -20,6 +20,9 @@ use crate::{Home, Pinned, Project, RefName, Result, vendor};
 
 /// Where work in progress goes.
 pub(crate) const SCRATCH_DIR: &str = "scratch";
+
+/// Noting each use of an archive would be a write for each read.
+const USE_PRECISION: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Store {
     dir: PathBuf,
@@ -128,7 +131,10 @@ impl Store {
     ) -> Result<Tree, String> {
         let file = File::open(self.find(expected)).map_err(|error| error.to_string())?;
         // Pruning goes by this. A store that cannot be written to is never pruned.
-        let _ = file.set_times(FileTimes::new().set_accessed(SystemTime::now()));
+        let used = file.metadata().and_then(|metadata| metadata.accessed()).ok();
+        if used.and_then(|time| time.elapsed().ok()).is_none_or(|age| age > USE_PRECISION) {
+            let _ = file.set_times(FileTimes::new().set_accessed(SystemTime::now()));
+        }
         expected.read(file, visit)
     }
 

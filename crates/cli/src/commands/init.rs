@@ -64,6 +64,8 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         reporter.report(ui);
     }
     ui.say("\nWardian has been successfully initialized!");
+    // The process is about to end, and freeing every module would be a tenth of a warm run.
+    std::mem::forget(config);
     Ok(ExitCode::SUCCESS)
 }
 
