@@ -235,7 +235,7 @@ impl<'a, Start: Fn(NodeId) -> Option<Batch<'a>> + Sync> Run<'a, '_, Start> {
             let more = wanted.min(limit).saturating_sub(workers);
             queue.workers += more;
             queue.is_supervisor_resting = !is_behind;
-            let is_growing = is_behind && is_slow && queue.workers < limit;
+            let is_growing = more > 0 && queue.workers < limit;
             let failed = MutexGuard::unlocked(&mut queue, || {
                 let worker = || thread::Builder::new().stack_size(STACK_BYTES);
                 let spawned = (0..more).map(|_| worker().spawn_scoped(scope, || self.work()));
