@@ -8,7 +8,10 @@ remaining := [resource |
 	resource.change.after != null
 ]
 
-of_type(types) := [resource | some resource in remaining; resource.type in types]
+# Grouped once, so that a rule looks only at its own types.
+by_type[resource.type] contains at if some at, resource in remaining
+
+of_type(types) := [remaining[at] | some type in types; some at in by_type[type]]
 
 finding(resource, complaint) := {
 	"address": resource.address,
