@@ -13,6 +13,7 @@ use crate::{dist, toolchain};
 
 /// What Linux maps around each fault.
 const WINDOW_BYTES: u64 = 64 << 10;
+const WARM_UPS: usize = 4;
 const STEPS: [&[&str]; 5] = [
     &["plan"],
     &["apply", "-auto-approve"],
@@ -59,13 +60,14 @@ fn called() -> Result<HashSet<String>> {
             let mut valgrind = project.program("valgrind");
             valgrind.args(["--tool=callgrind", "--demangle=no", "--compress-strings=no"]);
             valgrind.arg("--callgrind-out-file=../trace").arg(binary("wardian")).args(args);
-            Run::of(&mut valgrind).exits(0);
-            project.read("../trace")
+            Run::of(&mut valgrind)
         };
-        // Compiles the components, which a later run does not.
-        trace(&["validate"]);
+        // Compiles the components for valgrind's processor, which a later run need not. Valgrind
+        // itself may crash once that is done, and then for each further component.
+        (0..WARM_UPS).find(|_| trace(&["validate"]).code == Some(0));
         for args in STEPS {
-            let functions = trace(args);
+            trace(args).exits(0);
+            let functions = project.read("../trace");
             let functions = functions.lines().filter_map(|line| line.strip_prefix("fn="));
             called.extend(functions.filter_map(|name| name.split('\'').next()).map(String::from));
         }
