@@ -6,18 +6,16 @@ use std::{env, fs};
 
 use walkdir::WalkDir;
 
-const PARTS: [&str; 5] =
-    ["crates/sdk", "crates/sdk-derive", "wit", "LICENSE-APACHE", "LICENSE-MIT"];
-
 fn main() -> Result<(), Box<dyn Error>> {
-    let repository = Path::new("../..");
+    let crates = Path::new("..");
     let mut table = String::from("&[\n");
-    for part in PARTS.map(|part| repository.join(part)) {
-        println!("cargo::rerun-if-changed={}", part.display());
-        for entry in WalkDir::new(part).sort_by_file_name() {
+    for package in ["sdk", "sdk-derive"].map(|name| crates.join(name)) {
+        println!("cargo::rerun-if-changed={}", package.display());
+        // The interface and the licences are links, which `cargo package` follows too.
+        for entry in WalkDir::new(package).follow_links(true).sort_by_file_name() {
             let path = entry?.into_path();
             if path.is_file() {
-                let (name, text) = (path.strip_prefix(repository)?, fs::read_to_string(&path)?);
+                let (name, text) = (path.strip_prefix(crates)?, fs::read_to_string(&path)?);
                 table += &format!("({name:?}, {text:?}),\n");
             }
         }

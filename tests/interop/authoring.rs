@@ -66,6 +66,38 @@ fn the_guide_leads_from_nothing_to_an_applied_provider() {
 }
 
 #[test]
+fn the_packaged_sdk_builds_a_provider_outside_the_workspace() {
+    let author = Project::new();
+    let script = r#"
+        cargo package --manifest-path "$CHECKOUT/Cargo.toml" --target-dir . --locked --no-verify \
+          --allow-dirty -p wardian-sdk -p wardian-sdk-derive
+        for archive in package/*.crate; do tar -xf "$archive"; done
+        wardian provider new ledger
+        rm -r provider-ledger/wardian-sdk"#;
+    Run::of(shell(&author, script).env("CHECKOUT", repository())).exits(0);
+
+    let version = env!("CARGO_PKG_VERSION");
+    for file in ["wit/provider.wit", "LICENSE-MIT", "LICENSE-APACHE", "README.md"] {
+        assert!(
+            author
+                .path(format!("wardian-sdk-{version}/{file}"))
+                .symlink_metadata()
+                .unwrap()
+                .is_file()
+        );
+    }
+    let from_packages = format!(
+        r#""{version}"
+        [patch.crates-io]
+        wardian-sdk.path = "../wardian-sdk-{version}"
+        wardian-sdk-derive.path = "../wardian-sdk-derive-{version}""#
+    );
+    author.edit("provider-ledger/Cargo.toml", r#"{ path = "wardian-sdk/sdk" }"#, &from_packages);
+    Run::of(&mut shell(&author, "wardian -chdir=provider-ledger provider build")).exits(0);
+    Registry::start().publish(&author.path("provider-ledger/ledger.wasm"), "acme/ledger", "1.0.0");
+}
+
+#[test]
 fn a_toolchain_without_the_target_is_named_as_the_cause() {
     let author = Project::new();
     author.ok(["provider", "new", "diary"]);

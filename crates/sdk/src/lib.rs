@@ -88,7 +88,7 @@ pub mod derive {
 #[allow(unsafe_code, clippy::undocumented_unsafe_blocks, clippy::too_many_arguments)]
 pub mod bindings {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         pub_export_macro: true,
         export_macro_name: "export_component",
         default_bindings_module: "wardian_sdk::bindings",
