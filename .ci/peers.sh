@@ -39,12 +39,12 @@ pip_tools() {
   export PATH="$PATH:$prefix/bin"
 }
 
-# apt_tool NAME: installs the Debian package, unless a program of that name is on PATH.
+# apt_tool PROGRAM [PACKAGE]: installs the Debian package, unless the program is on PATH.
 apt_tool() {
   command -v "$1" >/dev/null && return
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes)
   [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
-  "${apt[@]}" update >&2 && "${apt[@]}" install --no-install-recommends "$1" >&2
+  "${apt[@]}" update >&2 && "${apt[@]}" install --no-install-recommends "${2:-$1}" >&2
 }
 
 conda_tools peers opentofu=1.11.5 terraform=1.15.5 \
