@@ -28,6 +28,12 @@ pub fn open(ui: &Ui) -> Result<Project, Failure> {
     Ok(Project::open(Path::new("."), &storage::data_dir(), ui.home()?, &project::settings(ui)?)?)
 }
 
+/// For the commands that resolve a conflicted lock, and those that they may ask for first.
+pub fn open_merging(ui: &Ui) -> Result<Project, Failure> {
+    let (data_dir, settings) = (storage::data_dir(), project::settings(ui)?);
+    Ok(Project::open_merging(Path::new("."), &data_dir, ui.home()?, &settings)?)
+}
+
 /// Loads the configuration and the modules of its tests, fetching them into the store on the way.
 pub fn load(
     ui: &Ui,

@@ -15,7 +15,7 @@ use crate::fetch::Fetched;
 use crate::listing::{Listed, ModuleList};
 use crate::source::{self, Location, Source};
 use crate::store::Expected;
-use crate::{Pinned, Project, Result, trust};
+use crate::{Lock, Pinned, Project, Result, trust};
 
 /// A call to a package.
 pub(crate) struct Wanted {
@@ -186,8 +186,12 @@ impl Wanted {
 
     /// The lock's entry for this call, or why it has none that fits.
     pub(crate) fn locked<'l>(&self, project: &'l Project) -> Result<&'l Pinned, String> {
+        project.in_lock(|lock| self.locked_in(lock, project))
+    }
+
+    fn locked_in<'l>(&self, lock: &'l Lock, project: &Project) -> Result<&'l Pinned, String> {
         let Self { path, key, source, .. } = self;
-        let Some(pinned) = project.lock.modules.get(key) else {
+        let Some(pinned) = lock.modules.get(key) else {
             return Err(format!("{path} ({source}) is not locked"));
         };
         let must_be_signed = |package| trust::expects_signatures(project, package);

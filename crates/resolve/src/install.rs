@@ -90,15 +90,21 @@ impl Placement {
 
 impl Resolution<'_> {
     pub fn changes_lock(&self) -> bool {
-        self.lock != self.project.lock && self.project.checkouts.is_empty()
+        let Project { lock, merge, checkouts, .. } = self.project;
+        (self.lock != *lock || merge.is_some()) && checkouts.is_empty()
+    }
+
+    /// If the lock had conflict markers: what has become of each entry that the sides differed on.
+    pub fn merged(&self) -> Option<Vec<String>> {
+        Some(self.project.merge.as_ref()?.choices(&self.lock))
     }
 
     pub fn write_lock(&self) -> Result<()> {
-        let Project { lock, lock_path, checkouts, .. } = self.project;
+        let Project { lock_path, checkouts, .. } = self.project;
         if checkouts.is_empty() {
             self.stock.write()?;
         }
-        if self.lock == *lock && checkouts.is_empty() {
+        if !self.changes_lock() && checkouts.is_empty() {
             return Ok(());
         }
         files::replace(lock_path, self.lock.render().as_bytes(), Readers::Anyone)

@@ -1,5 +1,6 @@
 //! `wardian.lock`: the exact packages that a root module runs with.
 
+mod merge;
 mod modules;
 mod providers;
 
@@ -12,6 +13,7 @@ use wardian_addr::ProviderAddr;
 use wardian_package::{Digest, Namespace, PackageAddr, PublicKey, Version};
 use wardian_syntax::Diagnostic;
 
+pub(crate) use self::merge::Merge;
 pub use self::modules::{Pinned, RefName, Revision, UnsignedPin};
 use self::providers::ProviderTable;
 pub use self::providers::{LockedProvider, NativePin, NativeSigner};
@@ -19,6 +21,7 @@ use crate::source::is_call_key;
 use crate::{Result, files};
 
 const FORMAT: i64 = 1;
+const CONFLICT: &str = "<<<<<<< ";
 const HEADER: &str = "# Written by `wardian init`. Commit this file, and review changes to it.\n";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,11 +58,17 @@ impl Lock {
     /// A missing file is an empty lock.
     pub fn read(path: &Path) -> Result<Self> {
         let Some(text) = files::read_text(path)? else { return Ok(Self::default()) };
-        Self::parse(&text).map_err(|Flaw { offset, message }| {
-            let newlines = |offset| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-            let line = offset.map(|at| format!(":{}", newlines(at) + 1)).unwrap_or_default();
-            Diagnostic::error("Invalid lock file", format!("{}{line}: {message}", path.display()))
-        })
+        Self::parse(&text).map_err(|flaw| flaw.within(path, &text))
+    }
+
+    /// Like [`read`](Self::read), but takes both sides of a file that has conflict markers.
+    pub(crate) fn read_merging(path: &Path) -> Result<(Self, Option<Merge>)> {
+        let Some(text) = files::read_text(path)? else { return Ok(Default::default()) };
+        let read = match text.contains(CONFLICT) {
+            true => Merge::of(&text).map(|(lock, merge)| (lock, Some(merge))),
+            false => Self::parse(&text).map(|lock| (lock, None)),
+        };
+        read.map_err(|flaw| flaw.within(path, &text))
     }
 
     fn parse(text: &str) -> Result<Self, Flaw> {
@@ -67,9 +76,9 @@ impl Lock {
         struct Versioned {
             version: i64,
         }
-        if let Some(offset) = text.find("<<<<<<< ") {
-            let message = "there are merge conflict markers. Keep one side, or both sides' whole \
-                           entries, and run `wardian init`.";
+        if let Some(offset) = text.find(CONFLICT) {
+            let message = "there are merge conflict markers. Run `wardian init` without --locked, \
+                           which merges both sides, and commit the result.";
             return Err(Flaw { offset: Some(offset), message: message.into() });
         }
         let Versioned { version } = toml::from_str(text)?;
@@ -166,6 +175,13 @@ struct Flaw {
 }
 
 impl Flaw {
+    fn within(self, path: &Path, text: &str) -> Diagnostic {
+        let Self { offset, message } = self;
+        let newlines = |offset| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let line = offset.map(|at| format!(":{}", newlines(at) + 1)).unwrap_or_default();
+        Diagnostic::error("Invalid lock file", format!("{}{line}: {message}", path.display()))
+    }
+
     fn damage(offset: Option<usize>, what: impl fmt::Display) -> Self {
         Self { offset, message: format!("{what}. Restore the file from version control.") }
     }

@@ -11,6 +11,7 @@ use wardian_package::{Digest, PackageAddr};
 use crate::checkouts::Checkouts;
 use crate::files::cannot;
 use crate::listing::ModuleList;
+use crate::lock::Merge;
 use crate::{Home, Lock, Result};
 
 /// A root module, with its settings, its lock and the places that its packages go.
@@ -23,6 +24,8 @@ pub struct Project {
     pub(crate) checkouts: Checkouts,
     pub(crate) lock: Lock,
     pub(crate) lock_path: PathBuf,
+    /// Present if the lock's file has conflict markers, and `lock` is made of both sides.
+    pub(crate) merge: Option<Merge>,
     /// Contents to read in place of those on the disk, by canonical path.
     edits: BTreeMap<PathBuf, Vec<u8>>,
 }
@@ -45,19 +48,40 @@ impl Project {
         Ok(project)
     }
 
-    /// The same, as everyone else sees it: without this person's overrides.
+    /// The same, and a lock with conflict markers is merged, for a resolution to write.
+    pub fn open_merging(
+        root: &Path,
+        data_dir: &Path,
+        home: &Home,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let project = Self::new(root, data_dir, home, settings);
+        // With overrides the committed lock is never written, so it would stay in conflict.
+        if !Checkouts::find(&project.root, settings)?.is_empty() {
+            return Self::open(root, data_dir, home, settings);
+        }
+        let (lock, merge) = Lock::read_merging(&project.lock_path)?;
+        Ok(Self { lock, merge, ..project })
+    }
+
+    /// As everyone else sees it: without this person's overrides.
     pub fn committed(
         root: &Path,
         data_dir: &Path,
         home: &Home,
         settings: &Settings,
     ) -> Result<Self> {
+        let project = Self::new(root, data_dir, home, settings);
+        Ok(Self { lock: Lock::read(&project.lock_path)?, ..project })
+    }
+
+    fn new(root: &Path, data_dir: &Path, home: &Home, settings: &Settings) -> Self {
         let root = if root == Path::new(".") { Path::new("") } else { root };
         let lock_path = root.join(Lock::FILE_NAME);
-        let (lock, (checkouts, edits)) = (Lock::read(&lock_path)?, Default::default());
+        let (lock, merge, checkouts, edits) = Default::default();
         let (root, data_dir) = (root.to_owned(), data_dir.to_owned());
         let (home, settings) = (home.clone(), settings.clone());
-        Ok(Self { root, data_dir, home, settings, checkouts, lock, lock_path, edits })
+        Self { root, data_dir, home, settings, checkouts, lock, lock_path, merge, edits }
     }
 
     /// The project as it would be with these configuration files, named by canonical paths.
@@ -69,8 +93,13 @@ impl Project {
         &self.lock
     }
 
-    pub fn has_lock_file(&self) -> bool {
-        self.path(Lock::FILE_NAME).exists()
+    /// What `find` finds in the lock, or else among the entries that a merge passed over.
+    pub(crate) fn in_lock<'l, T>(
+        &'l self,
+        find: impl Fn(&'l Lock) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let passed_over = || find(&self.merge.as_ref()?.passed_over).ok();
+        find(&self.lock).or_else(|reason| passed_over().ok_or(reason))
     }
 
     /// Where a path that is relative to the root module is on the disk.

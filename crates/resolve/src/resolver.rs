@@ -145,6 +145,7 @@ impl<'a> Resolver<'a> {
             placements.push(Placement::module(project, &wanted, &obtained));
             lock.modules.insert(wanted.key, obtained.pinned);
         }
+        project.merge.iter().try_for_each(|merge| merge.check(&lock))?;
         let Picker { options, fetcher, .. } = picker;
         if options.locked {
             project.checkouts.refuse("--locked")?;

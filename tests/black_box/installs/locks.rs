@@ -1,7 +1,7 @@
 use std::fs;
 
 use wardian_tests::modules::{calling, saying};
-use wardian_tests::{Project, Run};
+use wardian_tests::{Project, Registry, Run};
 
 use super::applied;
 
@@ -73,4 +73,77 @@ fn an_override_uses_a_checkout_and_leaves_the_lock_alone() {
     fs::remove_file(project.path("wardian.override.toml")).unwrap();
     project.ok(["init", "--locked"]);
     applied(&project).says("app = \"v1.0.0\"");
+}
+
+/// Commits `base`, then `ours` and `theirs` on a branch each, and merges those. The lock conflicts.
+fn conflict(project: &Project, style: &str, [base, ours, theirs]: [&dyn Fn(); 3]) {
+    let commit = |change: &dyn Fn()| {
+        change();
+        project.ok(["init"]);
+        project.commit(&[]);
+    };
+    project.write(".gitignore", ".terraform\n");
+    commit(base);
+    project.git(["branch", "other"]);
+    commit(theirs);
+    project.git(["checkout", "other"]);
+    commit(ours);
+    let mut git = project.program("git");
+    git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c"]);
+    git.arg(format!("merge.conflictStyle={style}")).args(["merge", "-"]);
+    Run::of(&mut git).exits(1).says("conflict in wardian.lock");
+}
+
+#[test]
+fn init_merges_entries_that_two_branches_added_at_one_place() {
+    let repository = Project::tagged(&["v1.0.0", "v1.1.0"]);
+    for style in ["merge", "diff3"] {
+        let project = Project::new();
+        let call = |name, reference| {
+            let source = repository.git_source(&format!("?ref={reference}"));
+            project.write(format!("{name}.tf"), calling(name, &source, ""));
+        };
+        repository.write("main.tf", saying("locked")).commit(&[]);
+        let sides: [&dyn Fn(); 3] =
+            [&|| call("a", "v1.0.0"), &|| call("b", "v1.1.0"), &|| call("c", "main")];
+        conflict(&project, style, sides);
+        repository.write("main.tf", saying("later")).commit(&[]);
+        project.write("wardian.lock", project.read("wardian.lock").replace('\n', "\r\n"));
+
+        project.refuses(["init", "--locked"]).says("merge conflict markers");
+        Run::of(project.command(["init"]).env("CI", "1")).exits(1).says("merge conflict markers");
+        project.refuses(["plan"]).says("merge conflict markers");
+        project.ok(["init"]).says("Merged both sides").says("Wrote wardian.lock");
+        project.ok(["init", "--locked"]);
+        applied(&project).says("b = \"v1.1.0\" c = \"locked\"");
+    }
+}
+
+#[test]
+fn the_configuration_decides_between_two_versions_and_both_stay_pinned() {
+    let registry = Registry::start();
+    for version in ["1.0.0", "1.1.0", "1.1.5", "1.2.0"] {
+        registry.publish_module("acme/app/any", version, &[("main.tf", &saying(version))]);
+    }
+    let (project, source) = (registry.project(""), registry.address("acme/app/any"));
+    let ask = |constraint: &str| {
+        project.write("main.tf", calling("app", &source, &format!("version = {constraint:?}")));
+    };
+    conflict(&project, "merge", [&|| ask("1.0.0"), &|| ask("1.1.0"), &|| ask("1.2.0")]);
+    let lock = project.read("wardian.lock");
+    for (constraint, kept) in [("~> 1.0", "1.2.0"), ("~> 1.1.0", "1.1.0")] {
+        ask(constraint);
+        project.write("wardian.lock", &lock).ok(["init"]).says(format!("app; {kept} is kept"));
+    }
+
+    let digest = &lock[lock.find("sha256:").unwrap()..][..71];
+    project.write("wardian.lock", lock.replace(digest, &format!("sha256:{}", "0".repeat(64))));
+    project.refuses(["init"]).says("Package does not match the lock");
+    project.write("wardian.lock", lock.replace("1.2.0", "1.1.0"));
+    project.refuses(["init"]).says("disagree about module app");
+    let signer = lock.lines().find(|line| line.starts_with("signer")).unwrap();
+    let other = format!("signer = \"ed25519:{}\"", "ab".repeat(32));
+    let keys = lock.replace(signer, "").replace("=======", &format!("{signer}\n=======\n"));
+    project.write("wardian.lock", keys.replace(">>>>>>>", &format!("{other}\n>>>>>>>")));
+    project.refuses(["init"]).says("disagree about the key of");
 }

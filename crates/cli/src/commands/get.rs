@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(Args { installing }: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    let project = packages::open(ui)?;
+    let project = installing.open(ui)?;
     let mut resolver = installing.resolver(&project)?;
     let config = installing.load(ui, &mut resolver, true)?;
     let resolution = resolver.finish_modules()?;

@@ -126,7 +126,7 @@ fn requests(
     variables: &Variables,
     ui: &Ui,
 ) -> Result<Capabilities, Failure> {
-    let project = packages::open(ui)?;
+    let project = packages::open_merging(ui)?;
     let mut resolver = Resolver::new(&project, Options::default());
     let tests = wardian_testing::DEFAULT_DIRECTORY.as_ref();
     let config = packages::load(ui, &mut resolver, variables, tests, false)?;

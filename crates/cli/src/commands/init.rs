@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     args.installing.offline |= !args.get;
-    let project = packages::open(ui)?;
+    let project = args.installing.open(ui)?;
     let reporter = usage::Reporter::new(project.lock(), ui)?;
     let reporter = reporter.filter(|_| !args.no_report && !args.installing.offline);
     let consent = |provider: &ProviderAddr, version: &Version, missing: &Capabilities| {
@@ -47,7 +47,7 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     };
     let mut resolver = args.installing.resolver(&project)?;
     let is_attended = ui.may_ask() && io::stdin().is_terminal() && io::stdout().is_terminal();
-    if is_attended && !args.installing.is_locked(&project) {
+    if is_attended && !args.installing.is_locked() {
         resolver.ask_with(&consent);
     }
     let config = args.installing.load(ui, &mut resolver, false)?;

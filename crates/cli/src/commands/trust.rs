@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let (namespace, mut project): (Namespace, _) =
-        (args.namespace.parse().or_fail("Invalid namespace")?, packages::open(ui)?);
+        (args.namespace.parse().or_fail("Invalid namespace")?, packages::open_merging(ui)?);
     let keys = if args.key.starts_with(Fingerprint::PREFIX) {
         let key = args.key.parse().or_fail("Invalid key")?;
         wardian_resolve::trust_openpgp(&mut project, &namespace.to_string(), key)?

@@ -32,7 +32,7 @@ pub fn run(
     Args { modules_only, platforms, installing }: Args,
     ui: &Ui,
 ) -> Result<ExitCode, Failure> {
-    let project = packages::open(ui)?;
+    let project = installing.open(ui)?;
     let mut resolver = installing.resolver(&project)?;
     let config = installing.load(ui, &mut resolver, true)?;
     let resolution = match modules_only {

@@ -1,6 +1,7 @@
 //! What `init`, `get` and `vendor` share: their options, and how they tell what they did.
 
 use std::env;
+use std::path::Path;
 
 use clap::ArgAction;
 use clap::builder::NonEmptyStringValueParser;
@@ -45,16 +46,20 @@ pub struct Installing {
 }
 
 impl Installing {
-    pub fn is_locked(&self, project: &Project) -> bool {
+    pub fn open(&self, ui: &Ui) -> Result<Project, Failure> {
+        if self.is_locked() { super::open(ui) } else { super::open_merging(ui) }
+    }
+
+    pub fn is_locked(&self) -> bool {
         let is_ci = env::var_os("CI")
             .is_some_and(|it| !it.is_empty() && flags::boolean(&it) != Some(false));
-        let by_default = || is_ci && !self.upgrade && project.has_lock_file();
+        let by_default = || is_ci && !self.upgrade && Path::new(Lock::FILE_NAME).exists();
         self.lockfile.is_some() || self.locked.unwrap_or_else(by_default)
     }
 
     pub fn resolver<'a>(&self, project: &'a Project) -> Result<Resolver<'a>, Failure> {
         let upgrade = self.upgrade && self.addresses.is_empty();
-        let options = Options { locked: self.is_locked(project), upgrade, offline: self.offline };
+        let options = Options { locked: self.is_locked(), upgrade, offline: self.offline };
         let moves = self.addresses.iter().map(|name| Move::upgrading(name, project.lock()));
         let allowed = AllowRevoked {
             packages: self.allow_revoked.iter().cloned().collect(),
@@ -88,6 +93,12 @@ pub fn summarize(resolution: &Resolution<'_>, ui: &Ui) {
         ui.say(format_args!("\nFirst use of {namespace}. Its key is now pinned:"));
         keys.iter().for_each(|key| ui.say(format_args!("  {key}")));
         ui.say("Compare that with what `wardian key show` prints for the namespace's owner.");
+    }
+    if let Some(choices) = resolution.merged() {
+        ui.say(format_args!("\nMerged both sides of the conflict in {}.", Lock::FILE_NAME));
+        for choice in choices {
+            ui.say(wardian_resolve::printable(&format!("  They differed on {choice} is kept.")));
+        }
     }
     if resolution.changes_lock() {
         ui.say(format_args!("\nWrote {}. Commit it.", Lock::FILE_NAME));

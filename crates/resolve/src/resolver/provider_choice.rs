@@ -156,7 +156,7 @@ impl Chooser<'_> {
         demands: &Demands,
         stock: &Stock,
     ) -> Result<Version> {
-        let locked = demands.locked(&self.project.lock);
+        let locked = self.project.in_lock(|lock| demands.locked(lock));
         let locked = locked.and_then(|it| it.pin().ok_or_else(|| format!("{package} is unsigned")));
         match stock.kept_version(demands)? {
             // Without the constraints that chose it, an upgrade could cross a major version.

@@ -135,7 +135,7 @@ impl<'a> Stock<'a> {
         if let Some(target) = target.filter(|version| demands.constraint.allows(version)) {
             return Ok(Some(target.clone()));
         }
-        let ours = demands.locked(&self.project.lock).map(LockedProvider::version);
+        let ours = self.project.in_lock(|lock| demands.locked(lock)).map(LockedProvider::version);
         let theirs = self.listing(provider).and_then(|listing| self.their_entry(&listing));
         let theirs = theirs.map(|entry| &entry.version).filter(|version| demands.allows(version));
         match (ours, theirs) {
