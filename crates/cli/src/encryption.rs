@@ -133,7 +133,7 @@ impl Values<'_> {
     }
 }
 
-fn first_error(failure: Failure) -> Diagnostic {
+pub fn first_error(failure: Failure) -> Diagnostic {
     let error = failure.0.into_iter().find(Diagnostic::is_error);
     error.unwrap_or_else(|| Diagnostic::error("Cannot evaluate the encryption block", ""))
 }

@@ -12,5 +12,5 @@ mod suite;
 
 pub use print::{Format, Printer, junit};
 pub use results::{FileResult, RunResult, Status, Summary};
-pub use run::run;
+pub use run::{Seal, run};
 pub use suite::{DEFAULT_DIRECTORY, Given, Selection, Suite};

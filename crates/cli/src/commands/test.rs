@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use wardian_encryption::Encryption;
-use wardian_state::Workspace;
+use wardian_state::{State, Workspace};
 use wardian_testing::{Format, Printer, Selection, Summary};
 
+use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::gates::approvals::{ASK_THE_OPERATOR, refuse_unplanned};
 use crate::options::{TestDirectory, Variables};
@@ -64,7 +65,11 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let format =
         if args.json { Format::Json } else { Format::Text { style: ui.style(), report: &report } };
     let mut printer = Printer { out: &mut ui.out(), format, sources, verbose: args.verbose };
-    let results = wardian_testing::run(&suite, &given, &context, &mut printer);
+    let seal = |state: &State| {
+        let encryption = encryption::here(ui).map_err(|it| encryption::first_error(it).detail)?;
+        state.seal(encryption.state().as_deref()).map_err(|error| error.to_string())
+    };
+    let results = wardian_testing::run(&suite, &given, &context, &seal, &mut printer);
 
     if let Some(path) = &args.junit_xml {
         let mut xml = Vec::new();

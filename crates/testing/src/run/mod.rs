@@ -13,6 +13,7 @@ use std::time::Instant;
 
 use wardian_engine::Context;
 use wardian_lang::{Config, Inputs};
+use wardian_state::State;
 use wardian_syntax::Diagnostics;
 use wardian_value::{Str, Value};
 
@@ -22,18 +23,22 @@ pub(crate) use self::step::Subject;
 use crate::file::{Run, TestFile};
 use crate::{FileResult, Given, Printer, RunResult, Status, Suite, Summary};
 
+/// Gives the bytes of a state's file, encrypted if the project's own state would be.
+pub type Seal<'a> = &'a dyn Fn(&State) -> Result<Vec<u8>, String>;
+
 /// `context` is the root module's. Once its `stop` is set, only cleaning goes on.
 pub fn run(
     suite: &Suite,
     given: &Given,
     context: &Context<'_>,
+    seal: Seal<'_>,
     printer: &mut Printer<'_>,
 ) -> Vec<FileResult> {
     printer.begin(suite);
     let providers = &provider_names(&suite.attached_to(context.config));
     let play = |file| {
         let (inputs, (values, outputs, stages)) = (given.to(file), Default::default());
-        Player { context, providers, file, inputs, values, outputs, stages }.play(printer)
+        Player { context, seal, providers, file, inputs, values, outputs, stages }.play(printer)
     };
     let results: Vec<_> = suite.files.iter().map(play).collect();
     printer.end(&Summary::of(&results));
@@ -50,6 +55,7 @@ fn provider_names(config: &Config) -> BTreeSet<Str> {
 /// One file at work.
 struct Player<'a> {
     context: &'a Context<'a>,
+    seal: Seal<'a>,
     providers: &'a BTreeSet<Str>,
     file: &'a TestFile,
     inputs: &'a Inputs,
@@ -105,7 +111,7 @@ impl Player<'_> {
         printer.file_progress(path, "teardown", "tearing down");
         let mut cleanup = Diagnostics::default();
         for (_, stage) in self.stages.into_iter().rev() {
-            if let Err(leftovers) = stage.clean(self.context) {
+            if let Err(leftovers) = stage.clean(self.context, self.seal) {
                 printer.cleanup_failed(path, &leftovers);
                 cleanup.extend(leftovers.diagnostics);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -11,11 +11,12 @@ use parking_lot::Mutex;
 use wardian_addr::{Mode, ResourceInstance};
 use wardian_engine::{Context, PlanOptions, Plugins};
 use wardian_lang::{Config, Inputs};
-use wardian_plan::{Action, Plan, PlanMode};
+use wardian_plan::{Action, Change, Plan, PlanMode};
 use wardian_state::{Entry, ObjectAddr, Recorder, State};
 use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_value::Str;
 
+use super::Seal;
 use crate::doubles::Cast;
 
 const RESCUE_STEM: &str = "errored_test";
@@ -31,6 +32,23 @@ pub struct Setting<'a> {
 impl Setting<'_> {
     pub fn context<'c>(&'c self, base: &Context<'c>) -> Context<'c> {
         within(base, &self.config, &self.cast)
+    }
+
+    /// Real objects are made only if their state could be saved, should destroying them fail.
+    pub fn check_rescue(&self, plan: &Plan, seal: Seal<'_>) -> Result<(), Diagnostics> {
+        let is_real = |it: &Change| {
+            it.action.creates() && !self.cast.simulates(&it.addr.instance, &it.provider)
+        };
+        if !plan.changes.iter().any(is_real) {
+            return Ok(());
+        }
+        seal(&State::default()).map(drop).map_err(|reason| {
+            let detail = format!(
+                "{reason}\n\nThis run would create real objects, and a failed cleanup saves their \
+                 state as the encryption block says. Nothing was applied."
+            );
+            Diagnostic::error("Cannot encrypt the state", detail).into()
+        })
     }
 }
 
@@ -88,7 +106,7 @@ impl<'a> Stage<'a> {
         (Self { state, setting, simulated }, found)
     }
 
-    pub fn clean(self, base: &Context<'_>) -> Result<(), Leftovers> {
+    pub fn clean(self, base: &Context<'_>, seal: Seal<'_>) -> Result<(), Leftovers> {
         let Self { mut state, mut setting, simulated } = self;
         if managed(&state).is_empty() {
             return Ok(());
@@ -108,7 +126,7 @@ impl<'a> Stage<'a> {
             return Ok(());
         }
         let mut diagnostics: Diagnostics = found.into_iter().filter(Diagnostic::is_error).collect();
-        diagnostics.push(rescue(state, &objects, &setting.run));
+        diagnostics.push(rescue(state, seal, &objects, &setting.run));
         Err(Leftovers { run: setting.run.clone(), objects, diagnostics })
     }
 }
@@ -152,7 +170,7 @@ impl Recorder for InMemory {
 }
 
 /// Saves the state, under a name that no earlier failure has used.
-fn rescue(state: State, objects: &[ObjectAddr], run: &str) -> Diagnostic {
+fn rescue(state: State, seal: Seal<'_>, objects: &[ObjectAddr], run: &str) -> Diagnostic {
     let state = State { lineage: uuid::Uuid::new_v4().to_string(), serial: 1, ..state };
     let mut path = PathBuf::from(format!("{RESCUE_STEM}.tfstate"));
     let mut number = 1;
@@ -160,7 +178,10 @@ fn rescue(state: State, objects: &[ObjectAddr], run: &str) -> Diagnostic {
         number += 1;
         path = format!("{RESCUE_STEM}.{number}.tfstate").into();
     }
-    let write = |file: &mut File| state.write(file).and_then(|()| file.sync_data());
+    let write = |file: &mut File| {
+        file.write_all(&seal(&state).map_err(io::Error::other)?)?;
+        file.sync_data()
+    };
     let (saved, path) = (wardian_state::write_private(&path, write), path.display());
     let advice = match saved {
         Ok(_) => format!(

@@ -9,6 +9,7 @@ use wardian_state::State;
 use wardian_syntax::{Diagnostic, Diagnostics, suggest};
 use wardian_value::{Type, Value};
 
+use super::Seal;
 use super::assert::Asserter;
 use super::expect::{Failures, Judged, judge};
 use super::names::{Cache, Names};
@@ -75,7 +76,8 @@ impl<'a> Player<'a> {
                 run_values: &Cache::default(),
                 chain: &[],
             };
-            Step { context: self.context, run, names: &names }.take(config, &mut self.stages)
+            Step { context: self.context, seal: self.seal, run, names: &names }
+                .take(config, &mut self.stages)
         });
         let ending = ending.unwrap_or_else(|| Ending::new(Status::Error, found));
         self.outputs
@@ -86,6 +88,7 @@ impl<'a> Player<'a> {
 
 struct Step<'a, 's> {
     context: &'a Context<'a>,
+    seal: Seal<'a>,
     run: &'s Run,
     names: &'s Names<'s>,
 }
@@ -106,7 +109,8 @@ impl<'a> Step<'a, '_> {
         let state = place.map(|at| stages[at].1.state.clone()).unwrap_or_default();
         let ending = if self.run.applies {
             let mut setting = setting;
-            match either_timing(&mut setting, |it| self.plan_to_apply(it, &state)) {
+            let planned = either_timing(&mut setting, |it| self.plan_to_apply(it, &state));
+            match planned.and_then(|it| setting.check_rescue(&it.0, self.seal).map(|()| it)) {
                 Ok((plan, warnings)) => {
                     found.extend(warnings);
                     let earlier = place.map(|at| stages.remove(at).1);
