@@ -1,6 +1,7 @@
 //! Choosing, changing and reaching a backend, shown with `http`.
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::sync::Mutex;
 
 use wardian_tests::http_server::{HttpServer, Reply};
@@ -119,6 +120,34 @@ fn the_block_may_use_variables_and_locals() {
     assert_eq!(files_with_password(&project), [""; 0]);
     project.ok(with(["output", "n"], "-var=stage=test")).says("1");
     project.refuses(with(APPLY, "-var=stage=live")).says("Backend configuration changed");
+}
+
+#[test]
+fn a_secret_that_is_also_used_elsewhere_is_given_again_to_the_apply() {
+    let rest = r#"
+locals { password = var.password }
+resource "terraform_data" "b" {
+  provisioner "local-exec" { command = "printf ${upper(var.password)} >seen" }
+}"#;
+    for (declaration, options) in [
+        ("sensitive = true", &["-var=password=hunter2"][..]),
+        (
+            "validation {\ncondition = var.password != \"\"\nerror_message = \"No.\"\n}",
+            &["-var=password=hunter2"],
+        ),
+        ("default = \"hunter2\"", &[]),
+    ] {
+        let (server, project) = (server(), Project::with_main(MAIN));
+        let backend = block(&(at(&server, "a") + "\npassword = local.password"));
+        let variable = format!("variable \"password\" {{\n{declaration}\n}}");
+        project.write("backend.tf", backend + &variable + rest);
+        project.ok([&["plan", "-out=saved"], options].concat());
+        assert!(!files_with_password(&project).contains(&"saved".into()), "{declaration}");
+        assert_eq!(project.path("saved").metadata().unwrap().mode() & 0o777, 0o600);
+        project.ok(["show", "-json", "saved"]).never_says(PASSWORD);
+        project.ok([&["apply"], options, &["saved"]].concat());
+        assert_eq!(project.read("seen"), "HUNTER2");
+    }
 }
 
 #[test]

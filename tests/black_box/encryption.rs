@@ -2,8 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use wardian_tests::encryption::{PASSPHRASE, RESOURCES, SECRET, block, method, with_passphrase};
+use wardian_tests::http_server::{HttpServer, Reply};
 use wardian_tests::{Paused, Project, Run, files_under};
 
 const APPLY: [&str; 2] = ["apply", "-auto-approve"];
@@ -210,4 +213,64 @@ fn another_state_is_read_with_its_own_method() {
     }";
     let methods = method("main", &format!("{PASSPHRASE:?}")) + &method("other", OTHER);
     project.write("keys.tf", block(methods + sources)).ok(APPLY).says("next = 42");
+}
+
+#[test]
+fn a_key_service_that_only_decrypts_stops_an_apply_before_it_begins() {
+    let may_generate = Arc::new(AtomicBool::new(true));
+    let allowed = may_generate.clone();
+    let kms = HttpServer::start(move |request| {
+        let decrypts = request.header("x-amz-target") == Some("TrentService.Decrypt");
+        let key = format!(r#"{{"Plaintext": "{}=", "CiphertextBlob": "AAAA"}}"#, "A".repeat(43));
+        match decrypts || allowed.load(Ordering::SeqCst) {
+            true => Reply::new(200).body(key),
+            false => Reply::new(400).body(r#"{"__type": "AccessDeniedException"}"#),
+        }
+    });
+    let project = encrypted(
+        r#"key_provider "aws_kms" "main" {
+          kms_key_id = "key"
+          key_spec   = "AES_256"
+          region     = "us-east-1"
+          skip_credentials_validation = true
+        }
+        method "aes_gcm" "main" { keys = key_provider.aws_kms.main }
+        state { method = method.aes_gcm.main }"#,
+    );
+    let run = |args: &[&str]| {
+        let mut command = project.command(args);
+        command.env("AWS_ENDPOINT_URL", kms.url()).env("AWS_EC2_METADATA_DISABLED", "true");
+        Run::of(command.envs([("AWS_ACCESS_KEY_ID", "a"), ("AWS_SECRET_ACCESS_KEY", "b")]))
+    };
+    run(&APPLY).exits(0);
+    run(&["plan", "-out=saved", "-var=round=1"]).exits(0);
+    may_generate.store(false, Ordering::SeqCst);
+    let before = files_under(&project.dir());
+    run(&["plan", "-var=round=1"]).exits(0);
+    for args in [&["apply", "saved"][..], &["destroy", "-auto-approve"]] {
+        let refused = run(args).exits(1).says("kms:GenerateDataKey").says("Nothing was applied");
+        refused.never_says("Modifying").never_says("Destroying");
+    }
+    assert_eq!(files_under(&project.dir()), before);
+}
+
+#[test]
+fn what_a_test_cannot_destroy_is_saved_encrypted() {
+    let project = encrypted(with_passphrase());
+    let stuck = r#"resource "terraform_data" "stuck" {
+      input = terraform_data.box.output
+      provisioner "local-exec" {
+        when    = destroy
+        command = "test -e released"
+      }
+    }"#;
+    project.write("stuck.tf", stuck).write("main.tftest.hcl", "run \"a\" {}");
+    project.fails(["test"]).says("errored_test.tfstate");
+    assert_nothing_is_exposed(&project);
+    project.write("released", "");
+    project.ok(["destroy", "-auto-approve", "-state=errored_test.tfstate"]).says("2 destroyed");
+
+    project.edit("keys.tf", PASSPHRASE, "short");
+    project.refuses(["test"]).says("Cannot encrypt the state");
+    project.write("main.tftest.hcl", "run \"a\" { command = plan }").ok(["test"]);
 }

@@ -19,6 +19,8 @@ pub struct Proposal {
     pub made: Timestamp,
     /// It deletes or replaces an object.
     pub deletes: bool,
+    /// The key of whoever made it, if they had one.
+    pub author: Option<PublicKey>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -133,14 +135,17 @@ impl Book {
             let approving = self.people.within(rule.group.as_deref()).filter(|person| {
                 given.iter().any(|it| it.emergency.is_none() && person.holds(&it.key))
             });
-            let names = Vec::from_iter(approving.map(|person| person.name()));
+            let (barred, approving): (Vec<_>, Vec<_>) =
+                approving.partition(|person| self.bars(person, plan.author));
+            let names = Vec::from_iter(approving.iter().map(|person| person.name()));
             let (count, found) = (rule.count.get(), names.len());
             let text = format!(
-                "{count} approval{}{}{}, and has {}",
+                "{count} approval{}{}{}, and has {}{}",
                 if count == 1 { "" } else { "s" },
                 rule.group.as_ref().map(|group| format!(" from {group}")).unwrap_or_default(),
                 if rule.when == When::Deletions { " for deletions" } else { "" },
                 if found == 0 { "none".into() } else { format!("{found} ({})", names.join(", ")) },
+                String::from_iter(barred.iter().map(|it| format!("; {} made the plan", it.name()))),
             );
             demands.push((text, found >= count));
         }

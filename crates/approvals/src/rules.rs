@@ -43,6 +43,8 @@ pub(crate) struct Terms {
     pub required: Vec<Rule>,
     pub emergency: Option<String>,
     pub plan_hours: Option<NonZeroU32>,
+    /// Whoever made a plan may be one of its approvers.
+    pub self_approval: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -115,6 +117,14 @@ impl Rules {
         self.in_force().any(|book| book.is_for_emergencies(key))
     }
 
+    /// Whether no rule would count this key's approval of a plan that `author` made.
+    pub fn is_self_approval(&self, key: &PublicKey, author: Option<PublicKey>) -> bool {
+        let counting = self.in_force().filter(|book| !book.terms.required.is_empty());
+        let mut people =
+            counting.filter_map(|book| Some((book, book.person(None, key)?))).peekable();
+        people.peek().is_some() && people.all(|(book, person)| book.bars(person, author))
+    }
+
     /// A key that has since been taken out of a file is no longer known through the plan's copy.
     fn in_force(&self) -> impl Iterator<Item = &Book> {
         let is_reread = |authority| {
@@ -135,6 +145,11 @@ impl Book {
 
     pub fn is_for_emergencies(&self, key: &PublicKey) -> bool {
         self.terms.emergency.as_ref().is_some_and(|group| self.person(Some(group), key).is_some())
+    }
+
+    /// Whether this person made the plan, and so may not approve it.
+    pub fn bars(&self, person: &Person, author: Option<PublicKey>) -> bool {
+        !self.terms.self_approval && author.is_some_and(|key| person.holds(&key))
     }
 
     /// A rule that nobody could meet is better found now than during an outage.

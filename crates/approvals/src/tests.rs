@@ -41,7 +41,7 @@ fn assess(
         key: key.public(),
         path: "approval.json".into(),
     };
-    let plan = Proposal { digest, made: now - age, deletes: false };
+    let plan = Proposal { digest, made: now - age, deletes: false, author: None };
     rules.assess(plan, by.iter().map(signed).collect(), now)
 }
 

@@ -20,9 +20,9 @@ use wardian_state::{
 };
 use wardian_value::{Str, Value};
 
-pub use self::planned::{WITHHELD, describe, redact};
+pub use self::planned::describe;
 pub use self::record::Record;
-pub use self::setup::Setup;
+pub use self::setup::{Setup, to_json};
 pub use self::target::{Target, is_supported};
 use crate::encryption;
 use crate::failure::{Failure, OrFail};

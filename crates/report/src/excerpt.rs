@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use wardian_syntax::{Block, Diagnostics, FileId, Item, Sources, Span};
 
+use crate::credentials::{self, MASK};
 use crate::passphrases::Passphrases;
 
-const MASK: &str = "(hidden)";
 /// How much of a very long line is shown on each side of the place.
 const MARGIN: usize = 240;
 /// A longer place is cut short.
@@ -143,6 +143,7 @@ impl Outline {
             blocks.iter().filter_map(|block| secret_default(block, is_secret(block))).collect();
         secrets.extend(sensitive_literals(text));
         secrets.extend(passphrases.literals());
+        secrets.extend(credentials::in_file(text));
         if problems.has_errors() && (text.contains("sensitive") || text.contains("ephemeral")) {
             secrets.extend(every_default(text));
         }

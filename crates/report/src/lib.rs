@@ -5,6 +5,7 @@
 //! require, and say where they are.
 
 mod body;
+pub mod credentials;
 mod excerpt;
 pub mod json;
 mod objects;

@@ -180,3 +180,25 @@ fn an_emergency_passes_the_gates_of_its_own_file_with_a_signed_reason() {
     chief.approves(&project, &EMERGENCY);
     under(&operator, &project, &APPLY).exits(0).says("1 destroyed");
 }
+
+#[test]
+fn whoever_made_a_plan_cannot_approve_it() {
+    let [lead, backup] = [(); 2].map(|()| Approver::new());
+    let settings =
+        lead.entry("lead", "a") + &backup.entry("backup", "a") + &required("{ count = 1 }");
+    let project = project(&settings);
+    let plan = || Run::of(project.command(PLAN).env("WARDIAN_HOME", lead.user.home())).exits(0);
+    plan();
+    lead.answers(&project, &[], "yes\n").exits(1).says("cannot approve your own plan");
+
+    // Leave to sign, in a checkout of one's own, does not change the rules that the plan carries.
+    let lenient = settings.clone() + "approvals.self_approval = true\n";
+    lead.approves(project.write("wardian.toml", &lenient), &[]);
+    project.refuses(APPLY).says("has none; lead made the plan");
+    backup.approves(&project, &[]).says("By:      lead");
+    project.ok(["approve", "--check", "saved"]);
+
+    plan();
+    lead.approves(&project, &[]);
+    project.ok(APPLY);
+}

@@ -154,3 +154,29 @@ fn an_archive_comes_from_a_gcs_bucket() {
     assert_eq!(site.logins_at("/storage"), [Some("Bearer test-token".to_owned())]);
     project.ok(["apply", "-auto-approve"]).says("app = \"hello\"");
 }
+
+#[test]
+fn a_saved_plan_and_its_reports_hold_no_credential_of_a_source() {
+    let site = Site::start();
+    let url = site.file("/a.tgz", tarball("main.tf", &saying("hello")));
+    let with = |user: &str| url.replace("://", &format!("://me:{user}@"));
+    let declarations =
+        "variable \"token\" { default = \"hunter2\" }\nlocals { token = var.token }\n";
+    let calls = calling("a", &format!("{}?token=hunter2", with("hunter2")), "")
+        + &calling("b", &with("${local.token}"), "")
+        + &calling("c", "./near", "");
+    let project = Project::with_main(calls + declarations);
+    let json = serde_json::json!({ "module": { "inner": { "source": with("hunter2") } } });
+    project.write("near/main.tf", saying("near")).write("near/more.tf.json", json.to_string());
+    for command in ["init", "plan -out=saved", "show saved", "show -json saved", "tree", "sbom"] {
+        let mut command = project.command(command.split(' '));
+        Run::of(command.env("TF_LOG", "trace")).exits(0).never_says("hunter2");
+    }
+    for file in ["saved", "wardian.lock"] {
+        let bytes = std::fs::read(project.path(file)).unwrap();
+        assert!(!String::from_utf8_lossy(&bytes).contains("hunter2"), "{file}");
+    }
+    project.ok(["apply", "saved"]).says("a = \"hello\" b = \"hello\" c = \"near\"");
+    project.write("near/more.tf.json", json.to_string().replace("\"source", "\"x\":1,\"source"));
+    project.fails(["plan"]).says("(hidden)@").never_says("hunter2");
+}

@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::gates::approvals::{self, PlanFile};
 use crate::gates::record::Recorder;
 use crate::gates::{self, Policies};
-use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved};
+use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved, withheld};
 use crate::options::WriteOptions;
 use crate::project::Project;
 use crate::storage::Storage;
@@ -70,7 +70,7 @@ pub fn run(
     let reason = gates.override_policy.as_deref();
     let (mut operation, plan, ephemeral, policies, passage);
     if let Some(path) = file {
-        let (saved, digest) = saved::read_digested(path, ui)?;
+        let (mut saved, digest) = saved::read_digested(path, ui)?;
         let project = Project::restore(ui, &saved.configuration, &run.variables)?;
         operation = begin(Storage::planned(ui, &saved.backend, project.encryption()?)?, project)?;
         operation.project.rights().protect(path);
@@ -78,6 +78,7 @@ pub fn run(
         saved::check(&saved, &operation, &options)?;
         ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
         policies = Policies::of_saved(&saved, &gates.policies, &operation.project.providers)?;
+        withheld::restore(&mut saved.plan, &operation.project)?;
         plan = saved.plan;
         operation.check_may_apply(&plan)?;
         if run.json {
@@ -112,6 +113,9 @@ pub fn run(
     };
     if approvals::is_idle(&policies.approvals, &plan) {
         return conclude(operation, plan, Tally::default());
+    }
+    if plan.has_changes() {
+        operation.check_may_write()?;
     }
     let mut recorder = Recorder::begin(passage, &operation, &plan, ui)?;
     let applied = operation.apply(&plan, &ephemeral);

@@ -93,6 +93,13 @@ fn sign(review: &Review<'_>, args: &Args, ui: &Ui) -> Result<bool, Failure> {
         let detail = format!("{name} is not in the group that [approvals] names as `emergency`.");
         return Err(Failure::new("You cannot declare an emergency", detail));
     }
+    if args.emergency.is_none() && rules.is_self_approval(&key.public(), review.policies.author) {
+        let detail = format!(
+            "{name} made this plan, so this approval would not count. Ask another approver, or set \
+             `self_approval = true` under [approvals]."
+        );
+        return Err(Failure::new("You cannot approve your own plan", detail));
+    }
     show(review, ui)?;
     let question = match args.emergency {
         Some(_) => "let this plan pass its gates, in an emergency",
@@ -123,9 +130,14 @@ fn show(review: &Review<'_>, ui: &Ui) -> Result<(), Failure> {
     }
     let checkout = policies.checkout();
     let commit = checkout.commit.map(|commit| format!(", at commit {commit}")).unwrap_or_default();
+    let author = match &policies.author {
+        Some(key) => policies.approvals.approver(key).map_or_else(|| key.to_string(), String::from),
+        None => "unknown, since it was made without a signing key".into(),
+    };
     ui.say("");
     for line in [
         format!("Made:    {}, in {}{commit}", plan.timestamp, checkout.root),
+        format!("By:      {author}"),
         format!("State:   {backend}, workspace {workspace}"),
         format!("Digest:  {}", file.digest),
     ] {

@@ -9,6 +9,7 @@ use wardian_fleet::reconcile::is_same_plan;
 use wardian_plan::SavedPlan;
 
 use crate::failure::{Failure, OrFail};
+use crate::gates::Policies;
 use crate::gates::approvals::{self, PlanFile, UNUSABLE};
 use crate::operation::saved;
 use crate::project;
@@ -30,7 +31,12 @@ pub fn weigh(dir: &Path, allow_deletions: bool, ui: &Ui) -> Result<Standing, Fai
     let settings = project::settings(ui)?;
     let rules = Rules::default().and(&settings).or_fail(UNUSABLE)?;
     let assess = |saved: &SavedPlan, digest| {
-        approvals::assess(&rules, PlanFile { path: &path, digest }, &saved.plan)
+        approvals::assess(
+            &rules,
+            PlanFile { path: &path, digest },
+            &saved.plan,
+            Policies::kept_in(saved)?.author,
+        )
     };
     let (fresh, fresh_digest) = saved::read_digested(&fresh_path, ui)?;
     let kept = match saved::read_digested(&path, ui) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use wardian_approvals::{Assessment, Proposal, Rules, Signed};
-use wardian_package::Digest;
+use wardian_package::{Digest, PublicKey};
 use wardian_plan::Plan;
 use wardian_report::text::printable;
 
@@ -23,12 +23,17 @@ pub struct PlanFile<'a> {
     pub digest: Digest,
 }
 
-pub fn assess(rules: &Rules, file: PlanFile<'_>, plan: &Plan) -> Result<Assessment, Failure> {
+pub fn assess(
+    rules: &Rules,
+    file: PlanFile<'_>,
+    plan: &Plan,
+    author: Option<PublicKey>,
+) -> Result<Assessment, Failure> {
     if is_idle(rules, plan) {
         return Ok(Assessment::default());
     }
     let made = plan.timestamp.parse().or_fail("The saved plan is damaged")?;
-    let proposal = Proposal { digest: file.digest, made, deletes: deletes(plan) };
+    let proposal = Proposal { digest: file.digest, made, deletes: deletes(plan), author };
     Signed::beside(file.path)
         .and_then(|signed| rules.assess(proposal, signed, Timestamp::now()))
         .or_fail(UNUSABLE)

@@ -50,7 +50,7 @@ pub fn pass(
 ) -> Result<Passage, Failure> {
     let (rules, verdict) = (&policies.approvals, judge(policies, operation, plan, ui)?);
     let assessment = match file {
-        Some(file) => approvals::assess(rules, file, plan)?,
+        Some(file) => approvals::assess(rules, file, plan, policies.author)?,
         None => Assessment::default(),
     };
     let is_overridden = |it: &Finding| reason.is_some() && it.level == Level::Overridable;

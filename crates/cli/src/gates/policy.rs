@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use wardian_approvals::{Authority, Checkout, Rules};
 use wardian_grants::{Grantee, Settings};
 use wardian_lang::Config;
+use wardian_package::PublicKey;
 use wardian_plan::{Plan, SavedPlan};
 use wardian_policy::{
     Author, Declaration, Declared, Exception, Files, Finding, Place, PolicySet, Source, Subject,
     Terms, Verdict,
 };
 use wardian_report::json;
-use wardian_resolve::Installed;
+use wardian_resolve::{Installed, signing_key};
 use wardian_state::Workspace;
 use wardian_syntax::Sources;
 
@@ -46,6 +47,8 @@ pub struct Policies {
     pub approvals: Rules,
     /// Where a saved plan was made.
     checkout: Option<Checkout>,
+    /// The key of whoever made it. Approvals cover it, since they sign the whole file.
+    pub author: Option<PublicKey>,
     /// Never saved: they count as they stand at the time of the check.
     #[serde(skip)]
     exceptions: Vec<Exception>,
@@ -62,14 +65,18 @@ impl Policies {
         options: &Options,
         providers: &Providers,
     ) -> Result<Self, Failure> {
-        serde_json::from_str::<Self>(&saved.policies)
-            .or_fail("The saved plan is damaged")?
-            .and(options, providers)
+        Self::kept_in(saved)?.and(options, providers)
     }
 
-    pub fn saved(&self) -> String {
+    pub fn kept_in(saved: &SavedPlan) -> Result<Self, Failure> {
+        serde_json::from_str(&saved.policies).or_fail("The saved plan is damaged")
+    }
+
+    pub fn saved(&self, ui: &Ui) -> String {
         let mut saved = json!(self);
         saved["checkout"] = json!(self.checkout());
+        let key = ui.home().ok().and_then(|home| signing_key(home).ok());
+        saved["author"] = json!(key.map(|key| key.public()));
         saved.to_string()
     }
 

@@ -57,7 +57,7 @@ impl<'a> Review<'a> {
     }
 
     pub fn assessment(&self) -> Result<Assessment, Failure> {
-        approvals::assess(&self.policies.approvals, self.file, &self.plan)
+        approvals::assess(&self.policies.approvals, self.file, &self.plan, self.policies.author)
     }
 
     pub fn markdown(&self) -> Result<String, Failure> {

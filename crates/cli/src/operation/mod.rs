@@ -3,6 +3,7 @@
 mod options;
 pub mod saved;
 pub mod session;
+pub mod withheld;
 
 use std::num::NonZeroUsize;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -13,7 +14,7 @@ pub use options::{Goal, RunOptions};
 use wardian_engine::{Context, Inputs, Outcome, PlanOptions};
 use wardian_plan::{Action, Change, Plan, PlanMode};
 use wardian_report::{Progress, Style, Tally, stream, text};
-use wardian_state::{Error, Operation as Call, Session, Unresolved};
+use wardian_state::{Error, Operation as Call, Session, State, Unresolved};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
 use crate::failure::Failure;
@@ -114,6 +115,14 @@ impl<'a> Operation<'a> {
         }
         let schemas = self.project.providers.all_schemas(&plan.prior_state)?;
         Ok(text::plan(&mut out, plan, &self.project.config, &schemas, self.ui.style())?)
+    }
+
+    /// A key service may hand out the key that reads the state, and refuse one to write with.
+    pub fn check_may_write(&self) -> Result<(), Failure> {
+        let sealed = State::default().seal(self.session.cipher());
+        sealed.map(drop).map_err(|error| {
+            Failure::new(error.summary(), format_args!("{error}\n\nNothing was applied."))
+        })
     }
 
     /// Carries out the plan and stores the state, also when some of it fails.

@@ -8,12 +8,12 @@ use wardian_package::Digest;
 use wardian_plan::{Action, Change, Plan, PlanMode, ReadError, SavedPlan};
 
 use super::Operation;
+use super::withheld::{is_withheld, withhold};
 use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::gates::Policies;
 use crate::options::Variables;
 use crate::project::Project;
-use crate::storage;
 use crate::ui::Ui;
 
 pub fn read(path: &Path, ui: &Ui) -> Result<SavedPlan, Failure> {
@@ -40,25 +40,25 @@ pub fn read_digested(path: &Path, ui: &Ui) -> Result<(SavedPlan, Digest), Failur
 /// Hands the plan back, which saves copying it.
 pub fn write(
     path: &Path,
-    plan: Plan,
+    mut plan: Plan,
     policies: &Policies,
     operation: &Operation<'_>,
 ) -> Result<Plan, Failure> {
     let Operation { project, storage, .. } = operation;
-    let mut saved = SavedPlan {
+    let variables = plan.variables.clone();
+    let saved = SavedPlan {
+        configuration: withhold(&project.config, storage, &mut plan),
         plan,
-        configuration: project.config.snapshot(),
         workspace: storage.workspace.as_str().into(),
         backend: storage.settings(),
         lock_digest: project.providers.installed.lock_digest(),
         grants_digest: project.rights().settings().digest(),
-        policies: policies.saved(),
+        policies: policies.saved(operation.ui),
     };
-    storage::redact(&mut saved);
     saved
         .write(path, storage.encryption.plan().as_deref())
         .or_fail(format_args!("Cannot save the plan to {}", path.display()))?;
-    Ok(saved.plan)
+    Ok(Plan { variables, ..saved.plan })
 }
 
 /// Refuses a plan that no longer says what would happen, or that `options` ask something else of.
@@ -121,13 +121,9 @@ pub fn ephemeral_inputs(
     let root = &project.config.module;
     let (flagged, diagnostics) = inputs::from_flags(root, ui.sources(), &variables.0);
     ui.check(diagnostics)?;
-    let is_withheld =
-        |name| plan.variables.get(name).and_then(|it| it.as_str()) == Some(storage::WITHHELD);
-    for (name, input) in flagged.iter().filter(|(name, _)| !is_withheld(*name)) {
-        let Some((planned, variable)) = plan.variables.get(name).zip(root.variables.get(name))
-        else {
-            continue;
-        };
+    for (name, input) in &flagged {
+        let planned = plan.variables.get(name).filter(|value| !is_withheld(value));
+        let Some((planned, variable)) = planned.zip(root.variables.get(name)) else { continue };
         if variable.constraint.apply(planned).ok() != variable.constraint.apply(&input.value).ok() {
             let detail = format!(
                 "The plan was made with another value of var.{name}. Leave the option out, or plan again."

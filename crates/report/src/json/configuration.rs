@@ -9,7 +9,7 @@ use wardian_value::{Str, Type};
 
 use super::expression::{self, Expression};
 use super::writer::Json;
-use crate::{Schemas, objects};
+use crate::{Schemas, credentials, objects};
 
 pub(super) fn write(json: &mut Json, root: &Config, schemas: &Schemas) {
     let mut providers = Providers::default();
@@ -169,7 +169,7 @@ impl Writer<'_> {
     }
 
     fn call(&self, json: &mut Json, config: &Config, call: &ModuleCall) {
-        json.key("source").string(&call.source);
+        json.key("source").string(&credentials::hidden(&call.source));
         expression::arguments(json, &call.arguments);
         repetition(json, &call.repetition);
         if let Some(child) = config.children.get(&call.name) {
