@@ -225,9 +225,12 @@ fn an_installed_module_runs_provisioners_only_with_a_grant() {
                     provisioner "local-exec" { command = "cp .env copy" }
                   }"#;
     let (project, address) = with_module(&registry, "runner", main);
-    project.fails(APPLY).says(format!("wardian grant {address} --exec"));
+    let advice = format!("wardian grant {address} --exec");
+    project.ok(["plan"]).says("Warning: A provisioner may not run").says(&advice);
+    project.fails(APPLY).says(&advice).never_says("Creating");
     assert!(!project.has("copy"));
     project.ok(["grant", &address, "--exec"]);
+    project.ok(["plan"]).never_says("Warning");
     project.ok(APPLY);
     assert!(project.has("copy"));
 }

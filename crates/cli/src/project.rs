@@ -310,6 +310,11 @@ impl Guard for Gate {
         let (actor, act) = (Actor::Module(origin), Act::Command { program: "local-exec" });
         Ok(self.rights.recorded(actor, act, self.rights.may_execute(actor))?)
     }
+
+    fn could_execute(&self, origin: &Origin) -> Result<(), String> {
+        // A refusal goes to the audit file now, and a permission when it is used.
+        self.rights.may_execute(Actor::Module(origin)).or_else(|_| self.may_execute(origin))
+    }
 }
 
 impl RemoteStates for Gate {

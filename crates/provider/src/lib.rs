@@ -91,4 +91,7 @@ pub trait Guard: Send + Sync {
 
     /// For provisioners.
     fn may_execute(&self, origin: &Origin) -> Result<(), String>;
+
+    /// The same answer, for a provisioner that is not about to run yet.
+    fn could_execute(&self, origin: &Origin) -> Result<(), String>;
 }

@@ -13,11 +13,11 @@ use wardian_functions::Clock;
 use wardian_lang::InputValue;
 use wardian_plan::{Action, Change, Plan, PlanMode};
 use wardian_state::{CheckResult, Entry, Object, ObjectAddr, Recorder};
-use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_syntax::{Diagnostic, Diagnostics, Severity};
 use wardian_value::{Str, Value};
 
 use self::order::{Order, Timing};
-pub use self::provision::local_exec_schema;
+pub use self::provision::{local_exec_schema, refused_provisioners};
 use crate::graph::NodeId;
 use crate::program::{Inherited, Program, ROOT, ResourceNode};
 use crate::resource::{Pair, Site, pair_up};
@@ -81,6 +81,10 @@ fn run(
     let program = Program::compile(context, &plan.prior_state, &mut found)
         .filter(|_| !found.has_errors())
         .ok_or(found)?;
+    let refused = refused_provisioners(context, &program, plan, Severity::Error);
+    if refused.has_errors() {
+        return Err(refused);
+    }
     let mut operations: Vec<_> = program.nodes.iter().map(|_| Vec::new()).collect();
     for change in &plan.changes {
         let node = program.owner(&change.addr.instance, &change.provider);

@@ -1,17 +1,19 @@
 //! The `local-exec` provisioner.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
-use wardian_plan::Event;
+use wardian_plan::{Event, Plan};
 use wardian_provider::Block;
-use wardian_syntax::{Diagnostic, Severity};
+use wardian_syntax::{Diagnostic, Diagnostics, Severity};
 use wardian_value::{Marks, Type, Value};
 
+use crate::Context;
 use crate::builtin::{block, optional, required};
+use crate::program::Program;
 use crate::resource::Site;
 use crate::walk::{Attempt, Failed};
 
@@ -33,6 +35,40 @@ pub fn local_exec_schema() -> &'static Block {
         ])
     });
     &SCHEMA
+}
+
+/// One diagnostic for each module whose provisioners the plan would run, and that may run none.
+/// Refusing them only after the create would leave a tainted object, to be replaced.
+pub fn refused_provisioners(
+    context: &Context<'_>,
+    program: &Program<'_>,
+    plan: &Plan,
+    severity: Severity,
+) -> Diagnostics {
+    let (mut asked, mut found) = (BTreeSet::new(), Diagnostics::default());
+    let mut resources = (0..program.nodes.len()).filter_map(|node| program.resource(node));
+    if resources.all(|resource| resource.provisioners.is_empty()) {
+        return found;
+    }
+    for change in &plan.changes {
+        let Some(node) = program.owner(&change.addr.instance, &change.provider) else { continue };
+        let Some(resource) = program.resource(node) else { continue };
+        let is_sound = change.addr.deposed.is_none()
+            && plan.prior_state.objects.get(&change.addr).is_some_and(|object| !object.tainted);
+        let runs = |on_destroy| match on_destroy {
+            true => change.action.deletes() && is_sound,
+            false => change.action.creates(),
+        };
+        let module = resource.removed.map_or(program.nodes[node].module, |(module, _)| module);
+        if let Some((block, _)) = resource.provisioners.iter().find(|(it, _)| runs(it.on_destroy))
+            && asked.insert(module)
+            && let Err(reason) = context.guard.could_execute(program.modules[module].origin())
+        {
+            let refusal = Diagnostic::error("A provisioner may not run", reason).at(block.span);
+            found.push(Diagnostic { severity, ..refusal });
+        }
+    }
+    found
 }
 
 impl Site<'_> {

@@ -15,11 +15,12 @@ use wardian_addr::{Mode, ResourceInstance, Target};
 use wardian_functions::Clock;
 use wardian_plan::{Action, Change, Plan, PlanMode};
 use wardian_state::{CheckStatus, Object, ObjectAddr, State};
-use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_syntax::{Diagnostic, Diagnostics, Severity};
 use wardian_value::Value;
 
 pub use self::imports::{import_requests, undeclared_import_targets};
 use self::moves::Moves;
+use crate::apply::refused_provisioners;
 use crate::graph::NodeId;
 use crate::program::{Inherited, Kind, Program, ResourceNode};
 use crate::resource::{Pair, Site, group_objects, pair_up};
@@ -94,6 +95,8 @@ pub fn plan(context: &Context<'_>, state: State, options: PlanOptions) -> (Plan,
         }
         if !found.has_errors() {
             found.extend(walk(context, &program, &options, &moves, &mut plan));
+            // Only a warning, since the apply may run under another ceiling.
+            found.extend(refused_provisioners(context, &program, &plan, Severity::Warning));
         }
     }
     plan.errored = found.has_errors();
