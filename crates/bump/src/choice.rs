@@ -86,8 +86,15 @@ impl Inventory<'_> {
     pub fn choose(&self, request: &Request) -> Result<Choice> {
         let is_requested = |usage: &Usage| request.address.iter().all(|name| usage.is_named(name));
         let in_scope = || self.usages().filter(|((root, _), _)| self.roots[*root].is_in_scope);
-        if request.address.is_some() && !in_scope().any(|(_, usage)| is_requested(usage)) {
-            let detail = "No root here uses it. `wardian outdated --all` lists the addresses.";
+        if let Some(name) = &request.address
+            && !in_scope().any(|(_, usage)| is_requested(usage))
+        {
+            let mut addresses = in_scope().map(|(_, usage)| &usage.address);
+            let advice = match addresses.find(|address| address.contains(name)) {
+                Some(address) => format!("Give the whole address, such as {address}."),
+                None => "`wardian outdated --all` lists the addresses.".to_owned(),
+            };
+            let detail = format!("No root here uses a package of that name. {advice}");
             return Err(Diagnostic::error("No such package", detail));
         }
         let rules = Vec::from_iter(self.roots.iter().map(|root| Rules::find(&self.top, &root.dir)));

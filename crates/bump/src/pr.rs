@@ -85,7 +85,12 @@ pub fn run(
     let heads = remote.heads()?;
     let base = options.base.clone().or(heads.default.clone()).unwrap_or_default();
     let base_commit = heads.tips.get(&base).ok_or_else(|| {
-        let detail = format!("{} has no branch {base:?}. Name one with --base.", options.remote);
+        let lack = match base.as_str() {
+            _ if heads.tips.is_empty() => "branch yet. Push one first".to_owned(),
+            "" => "default branch. Name one with --base".to_owned(),
+            base => format!("branch {base:?}. Name one with --base"),
+        };
+        let detail = format!("{} has no {lack}.", options.remote);
         Diagnostic::error("No base branch", detail)
     })?;
     remote.fetch(heads.tips.keys().filter(|it| **it == base || it.starts_with(BRANCH_PREFIX)))?;

@@ -12,7 +12,7 @@ use wardian_plan::PlanMode;
 use crate::failure::Failure;
 use crate::options::Variables;
 use crate::ui::{self, Ui};
-use crate::{commands, flags, fleet};
+use crate::{commands, flags, fleet, tips};
 
 const EXAMPLES: &str = "\
 Options take one dash or two.
@@ -48,7 +48,8 @@ impl Cli {
     pub fn read(given: Vec<OsString>) -> Result<Self, clap::Error> {
         let mut definition = Self::command();
         let words = flags::translate(&mut definition, given, |name| std::env::var(name).ok())?;
-        let mut matches = definition.no_binary_name(true).try_get_matches_from(words)?;
+        let matches = definition.no_binary_name(true).try_get_matches_from(words);
+        let mut matches = matches.map_err(tips::add)?;
         let variables = Variables::of_innermost(&matches)?.0;
         Ok(Self { variables, ..Self::from_arg_matches_mut(&mut matches)? })
     }
@@ -140,6 +141,8 @@ pub enum Command {
     Trust(commands::trust::Args),
     /// Log in to a registry, through the browser or with a token
     Login(commands::login::Args),
+    /// Delete the token that login saved
+    Logout(commands::login::LogoutArgs),
     /// Make a signing key, or manage a namespace's keys
     Key(commands::key::Args),
     /// Sign a module or a provider, and send it to a registry
@@ -226,6 +229,7 @@ impl Command {
             Self::Grant(args) => commands::grant::run(args, ui),
             Self::Trust(args) => commands::trust::run(args, ui),
             Self::Login(args) => commands::login::run(args, ui),
+            Self::Logout(args) => commands::login::logout(args, ui),
             Self::Key(args) => commands::key::run(args, ui),
             Self::Publish(args) => commands::publish::run(args, ui),
             Self::Info(args) => commands::access::info::run(args, ui),

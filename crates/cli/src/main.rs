@@ -14,6 +14,7 @@ mod packages;
 mod project;
 mod providers;
 mod storage;
+mod tips;
 mod ui;
 
 use std::process::ExitCode;

@@ -202,12 +202,12 @@ pub(crate) fn covers_variable(grant: &str, name: &str) -> bool {
     grant.strip_suffix('*').map_or(grant == name, |prefix| name.starts_with(prefix))
 }
 
-/// A summary such as `read "notes", write "notes", exec`.
+/// A summary such as `read "notes" "zones", write "notes", exec`.
 impl fmt::Display for Capabilities {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lists = self.lists().into_iter();
+        let lists = self.lists().into_iter().filter(|(_, items)| !items.is_empty());
         let parts: Vec<String> = lists
-            .flat_map(|(key, items)| items.iter().map(move |item| format!("{key} {item:?}")))
+            .map(|(key, items)| items.iter().fold(key.into(), |all, it| format!("{all} {it:?}")))
             .chain(self.switches().map(String::from))
             .collect();
         if parts.is_empty() { f.write_str("nothing") } else { f.write_str(&parts.join(", ")) }

@@ -243,16 +243,17 @@ impl FromStr for PackageAddr {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text.split_once('/') {
+        let reason = match text.split_once('/') {
+            Some((scheme, _)) if scheme.ends_with(':') => "start with the host, and no scheme",
+            Some((_, name)) if name.contains('@') => "give the version apart from the address",
             Some((host, name)) if (1..=2).contains(&name.matches('/').count()) => {
-                Ok(Self { host: host.parse()?, name: name.parse()? })
+                return Ok(Self { host: host.parse()?, name: name.parse()? });
             }
-            _ => Err(ParseError::new(
-                text,
-                "a package address",
-                "write HOST/NAMESPACE/NAME/SYSTEM for a module, HOST/NAMESPACE/TYPE for a provider",
-            )),
-        }
+            _ => {
+                "write HOST/NAMESPACE/NAME/SYSTEM for a module, HOST/NAMESPACE/TYPE for a provider"
+            }
+        };
+        Err(ParseError::new(text, "a package address", reason))
     }
 }
 

@@ -105,7 +105,10 @@ pub(crate) fn is_logged_in(home: &Home, host: &Host) -> bool {
 }
 
 pub(crate) fn not_logged_in(host: &Host) -> Diagnostic {
-    let detail = format!("There is no token for {host}. Run `wardian login {host}`.");
+    let detail = format!(
+        "There is no token for {host}. Run `wardian login {host}`, with --token-stdin where there \
+         is no browser."
+    );
     Diagnostic::error("Not logged in", detail + &job::advice(host))
 }
 
@@ -116,6 +119,12 @@ pub fn login(home: &Home, host: &Host, token: &str) -> Result<Identity> {
     let identity = Registry::new(credential)?.identity()?;
     files::replace(&file(home, host), format!("{stored}\n").as_bytes(), Readers::Owner)?;
     Ok(identity)
+}
+
+/// Deletes the token that `login` saved. Returns whether there was one.
+pub fn logout(home: &Home, host: &Host) -> Result<bool> {
+    let was_logged_in = is_logged_in(home, host);
+    files::remove(&file(home, host)).map(|()| was_logged_in)
 }
 
 fn file(home: &Home, host: &Host) -> PathBuf {

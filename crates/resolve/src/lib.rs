@@ -45,7 +45,7 @@ pub use client::access::Access;
 pub use client::browser::login_in_browser;
 pub use client::usage::ReleaseDetails;
 pub use client::{Upload, printable};
-pub use credentials::login;
+pub use credentials::{login, logout};
 pub use dependencies::Dependency;
 pub use home::Home;
 pub use install::{Outcome, Resolution, Selection};

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use wardian_forge::{TOKEN_VARIABLES, Token};
 use wardian_package::Digest;
 use wardian_roots::git::{command_in, failed, output};
+use wardian_syntax::Diagnostic;
 
 use crate::Result;
 
@@ -55,6 +56,14 @@ impl Remote {
     }
 
     pub(crate) fn url(&self) -> Result<String> {
+        if !self.run(&["remote"])?.lines().any(|name| name == self.name) {
+            let detail = format!(
+                "This repository has no remote {:?} to propose to. Name another with --remote, \
+                 or leave out --pr to edit the working tree.",
+                self.name
+            );
+            return Err(Diagnostic::error("No such remote", detail));
+        }
         self.run(&["remote", "get-url", "--", &self.name])
     }
 

@@ -19,8 +19,8 @@ use crate::ui::Ui;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wardian bump                    edit constraints and locks, at or under this directory
-  wardian bump --pr --dry-run     print the pull requests that --pr would open
+  wardian bump                   # edit constraints and locks, at or under this directory
+  wardian bump --pr --dry-run    # print the pull requests that --pr would open
   wardian bump registry.example.com/acme/vpc/aws --to 1.4.2 --pr")]
 pub struct Args {
     /// Move only this package

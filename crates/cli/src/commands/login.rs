@@ -1,4 +1,4 @@
-//! `wardian login`
+//! `wardian login` and `logout`
 
 use std::env;
 use std::io::{self, IsTerminal, Read};
@@ -18,15 +18,38 @@ const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" }
   wardian login registry.example.com
   wardian login 127.0.0.1:8420 --token-stdin < data/admin.token")]
 pub struct Args {
-    /// The registry, as HOST or HOST:PORT
+    /// The registry, as HOST, HOST:PORT or its URL
     host: String,
     /// Read a token from standard input instead of opening a browser
     #[arg(long)]
     token_stdin: bool,
 }
 
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wardian logout registry.example.com")]
+pub struct LogoutArgs {
+    /// The registry, as HOST, HOST:PORT or its URL
+    host: String,
+}
+
+/// A URL is what the registry prints when it starts, and what a browser shows. Its scheme decides
+/// nothing: only loopback is ever spoken to without TLS.
+fn host(text: &str) -> Result<Host, Failure> {
+    let bare = ["https://", "http://"].iter().find_map(|scheme| text.strip_prefix(scheme));
+    bare.unwrap_or(text).trim_end_matches('/').parse().or_fail("Invalid host")
+}
+
+pub fn logout(args: LogoutArgs, ui: &Ui) -> Result<ExitCode, Failure> {
+    let host = host(&args.host)?;
+    ui.say(match wardian_resolve::logout(ui.home()?, &host)? {
+        true => format!("Logged out of {host}. The token is valid until it expires or is revoked."),
+        false => format!("`wardian login` has saved no token for {host}."),
+    });
+    Ok(ExitCode::SUCCESS)
+}
+
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    let host: Host = args.host.parse().or_fail("Invalid host")?;
+    let host = host(&args.host)?;
     let missing = || Failure::new("No token was given", "Pass it with --token-stdin.");
     let identity = if args.token_stdin {
         wardian_resolve::login(ui.home()?, &host, &read_token(&host, ui)?.ok_or_else(missing)?)?

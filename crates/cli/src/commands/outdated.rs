@@ -18,7 +18,7 @@ const HEADINGS: [&str; 5] = ["USED BY", "PACKAGE", "LOCKED", "ALLOWED", "NEWEST"
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wardian outdated                        every root at or under this directory
+  wardian outdated    # every root at or under this directory
   wardian -chdir=envs/prod outdated --json")]
 pub struct Args {
     /// List what is current, too

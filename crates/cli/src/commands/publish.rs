@@ -18,8 +18,8 @@ use crate::ui::Ui;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wardian publish modules/vpc registry.example.com/acme/vpc/aws --version 1.2.0
-  wardian publish dns.wasm registry.example.com/acme/dns            the version is the git tag
-  wardian publish . registry.example.com/acme/vpc/aws --dry-run     check a pull request
+  wardian publish dns.wasm registry.example.com/acme/dns           # the version is the git tag
+  wardian publish . registry.example.com/acme/vpc/aws --dry-run    # check a pull request
   wardian publish --changed modules 'registry.example.com/acme/{name}/aws'")]
 pub struct Args {
     /// A module's directory, a provider's .wasm component, or a directory of a native provider's zips

@@ -145,7 +145,11 @@ impl Publisher {
         let identity = self.registry.identity()?;
         if identity.role < Role::Publisher {
             let host = &self.address.host;
-            let detail = format!("The token {:?} can only read {host}.", identity.name);
+            let detail = format!(
+                "This token of {:?} can only read {host}. Log in with one that has the role \
+                 publisher, which `wardian token create {host} NAME --role publisher` makes.",
+                identity.name
+            );
             return Err(Diagnostic::error("The token cannot publish", detail));
         }
         let (package, digest) = (self.address.name.clone(), draft.tree().digest());

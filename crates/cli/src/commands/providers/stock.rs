@@ -54,7 +54,12 @@ pub fn lock(args: &LockArgs, ui: &Ui) -> Result<ExitCode, Failure> {
         _ => HashSource::Registry,
     };
     let (project, platforms) = (packages::open(ui)?, args.platforms.or_current());
-    report(&wardian_resolve::lock_platforms(&project, &args.providers, &platforms, from)?, ui)
+    let builds = wardian_resolve::lock_platforms(&project, &args.providers, &platforms, from)?;
+    if builds.is_empty() && args.providers.is_empty() && !project.lock().providers.is_empty() {
+        ui.say("Nothing to lock: each provider in wardian.lock is the same on every platform.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    report(&builds, ui)
 }
 
 pub fn mirror(args: &MirrorArgs, ui: &Ui) -> Result<ExitCode, Failure> {
@@ -65,7 +70,11 @@ pub fn mirror(args: &MirrorArgs, ui: &Ui) -> Result<ExitCode, Failure> {
 
 fn report(builds: &[String], ui: &Ui) -> Result<ExitCode, Failure> {
     if builds.is_empty() {
-        let detail = format!("{} has no such provider. Run `wardian init`.", Lock::FILE_NAME);
+        let detail = format!(
+            "{} has no such provider. Run `wardian init`. For the stock build of a built-in \
+             provider, first set `builtin = false` in its table in wardian.toml.",
+            Lock::FILE_NAME
+        );
         return Err(Failure::new("No stock provider is locked", detail));
     }
     builds.iter().for_each(|build| ui.say(format_args!("- {build}")));
