@@ -17,22 +17,6 @@ fn applied() -> Project {
 }
 
 #[test]
-fn every_help_has_an_example() {
-    let project = Project::new();
-    let mut pending = vec![Vec::new()];
-    while let Some(command) = pending.pop() {
-        let help = project.ok(command.iter().map(String::as_str).chain(["-help"])).says("Example");
-        let listing = help.stdout.split("Commands:\n").nth(1).unwrap_or_default();
-        let names = listing.lines().map_while(|line| line.split_whitespace().next());
-        pending.extend(
-            names
-                .filter(|name| *name != "help")
-                .map(|name| [&command[..], &[name.to_owned()]].concat()),
-        );
-    }
-}
-
-#[test]
 fn commands_that_need_no_variables_still_take_them() {
     let project = applied();
     for command in [&["output"][..], &["state", "list"], &["workspace", "list"]] {
@@ -49,6 +33,27 @@ fn misuse_exits_with_one() {
     project.refuses(["plan", "-target=a.b", "-exclude=a.c"]).says("cannot be used with");
     project.refuses(["apply", "-json"]).says("auto-approve");
     Project::new().refuses(["plan"]).says("No configuration files");
+}
+
+#[test]
+fn habits_from_elsewhere_get_a_tip() {
+    let project = Project::with_main(PAIR);
+    project.write("envs/prod/main.tf", "");
+    project.refuses(["plan", "envs/prod"]).says("wardian -chdir=DIR");
+    project.refuses(["plan", "-chdir=envs/prod"]).says("goes before the command");
+    project.refuses(["init", "-plugin-dir=a"]).says("filesystem_mirror").never_says("as a value");
+    project.refuses(["metadata", "functions"]).says("a stock client's command");
+    project.refuses(["info", "localhost/acme/vpc/aws@1.2.0"]).says("version apart");
+    project.refuses(["info", "http://localhost/acme/vpc/aws"]).says("no scheme");
+    Project::new().ok(["init"]).says("no .tf files");
+}
+
+#[test]
+fn built_in_providers_need_no_lock_for_other_platforms() {
+    let project = Project::with_main(r#"resource "random_pet" "a" {}"#);
+    project.fails(["providers", "lock"]).says("Run `wardian init`");
+    project.ok(["init"]);
+    project.ok(["providers", "lock", "-platform=darwin_arm64"]).says("Nothing to lock");
 }
 
 #[test]

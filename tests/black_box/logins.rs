@@ -36,6 +36,20 @@ fn login_goes_through_the_browser() {
     project.fails(["login", &registry.host, "-input=false"]).says("--token-stdin");
 }
 
+#[test]
+fn login_takes_a_url_and_logout_forgets_the_token() {
+    let registry = Registry::start();
+    registry.publish_module("acme/app/any", "1.0.0", &[("main.tf", "")]);
+    let project = Project::with_main(registry.fill(ROOT));
+    let url = format!("http://{}/", registry.host);
+    Run::with_input(&mut project.command(["login", &url, "--token-stdin"]), &registry.token)
+        .exits(0);
+    project.ok(["init"]);
+    project.ok(["logout", &registry.host]).says("Logged out");
+    project.fails(["init", "--upgrade"]).says("Not logged in");
+    project.ok(["logout", &url]).says("no token");
+}
+
 /// A registry whose namespace `acme` lets the tags of `acme/modules` publish.
 fn trusting(name: &str, platform: &Platform) -> Registry {
     let registry = Registry::start_with(&[&format!("--ci-issuer={name}={}", platform.url())]);

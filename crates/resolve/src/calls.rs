@@ -105,7 +105,9 @@ impl Calls {
                 Err(invalid("Give a git source either `version` or `?ref=`, not both.".into()))
             }
             Location::Archive(_) | Location::Directory(_) if constraint.is_some() => {
-                Err(invalid("Only a registry or a git repository has versions.".into()))
+                let detail = "Only a registry or a git repository has versions. A registry's \
+                              address starts with its host, and has no https://.";
+                Err(invalid(detail.into()))
             }
             _ => Ok(Wanted { path: path.clone(), key, source, constraint }),
         }

@@ -21,6 +21,17 @@ fn behind(flavour: Flavour) -> (Registry, Project, Forge) {
     (registry, project, forge)
 }
 
+#[test]
+fn a_missing_remote_branch_or_host_is_named() {
+    let (registry, project, _forge) = behind(Flavour::GitHub);
+    project.fails(["bump", APP]).says(format!("such as {}", registry.address(APP)));
+    let propose = ["bump", "--pr", "--dry-run", "--remote=fork"];
+    project.fails(propose).says(r#"no remote "fork""#);
+    project.git(["init", "--bare", "../fork"]);
+    project.git(["remote", "add", "fork", "../fork"]);
+    project.fails(propose).says("no branch yet");
+}
+
 fn locked_on(forge: &Forge, branch: &str) -> String {
     versions_in(&forge.remote.git(["show", &format!("{branch}:envs/dev/wardian.lock")]))
 }

@@ -42,6 +42,16 @@ fn a_missing_grant_prints_a_command_that_works() {
 }
 
 #[test]
+fn a_grant_takes_the_name_that_the_root_module_uses() {
+    let registry = Registry::start();
+    registry.publish_notes("1.0.0");
+    let project = registry.project(&requiring_notes("~> 1.0"));
+    project.refuses(["grant", "nots", "--requested"]).says("does not use");
+    project.ok(["grant", "notes", "--requested"]).says(registry.address("acme/notes"));
+    project.ok(["init"]);
+}
+
+#[test]
 fn requested_means_the_version_that_an_upgrade_stopped_at() {
     let (registry, project) = installed_notes();
     registry.publish_notes("1.1.0");

@@ -4,22 +4,26 @@ use std::process::ExitCode;
 
 use wardian_addr::ProviderAddr;
 use wardian_grants::{Capabilities, Grantee};
+use wardian_lang::Module;
 use wardian_resolve::{Options, Resolver, Source};
 
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
 use crate::packages::{self, Inspector};
-use crate::project;
 use crate::ui::Ui;
+use crate::{project, storage};
 
 #[derive(clap::Args)]
+#[command(
+    override_usage = "wardian grant <ADDRESS> <RIGHTS>...\n       wardian grant --unconfined"
+)]
 #[command(after_help = "Examples:
   wardian grant hashicorp/aws --requested
   wardian grant registry.example.com/acme/notes --read notes --write notes
   wardian grant registry.example.com/acme/dns --host https://api.example.com --env DNS_REGION
   wardian grant registry.example.com/acme/bootstrap/aws --exec")]
 pub struct Args {
-    /// A provider (HOST/NAMESPACE/TYPE) or a module (HOST/NAMESPACE/NAME/SYSTEM)
+    /// A provider, by its address or its name in the root module, or a module's source
     #[arg(required_unless_present = "unconfined")]
     address: Option<String>,
     #[command(flatten)]
@@ -74,7 +78,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let grantee = if is_module(&address) {
         Grantee::Module(Source::parse(&address)?.address())
     } else {
-        Grantee::Provider(address.parse().or_fail("Invalid address")?)
+        Grantee::Provider(provider_named(&address, ui)?)
     };
     let wanted = match &grantee {
         _ if !requested => listed,
@@ -96,6 +100,15 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
 fn is_module(address: &str) -> bool {
     let is_provider = matches!(address.split('/').collect::<Vec<_>>()[..], ["localhost", _, _]);
     address.matches('/').count() > 2 || !is_provider && Source::parse(address).is_ok()
+}
+
+/// A bare name means what it means in the root module, where `github` may be `integrations/github`.
+fn provider_named(name: &str, ui: &Ui) -> Result<ProviderAddr, Failure> {
+    let (root, _) = Module::parse(ui.sources(), &storage::root_files()?);
+    match root.required_providers.get(name) {
+        Some(required) => Ok(required.source.clone()),
+        None => name.parse().or_fail("Invalid address"),
+    }
 }
 
 fn opt_in(ui: &Ui) -> Result<(), Failure> {
@@ -131,8 +144,21 @@ fn requests(
     let tests = wardian_testing::DEFAULT_DIRECTORY.as_ref();
     let config = packages::load(ui, &mut resolver, variables, tests, false)?;
     let (version, requests) = resolver.requests(&config, provider, &Inspector::new(ui)?)?;
-    let version = version.map(|version| format!(" {version}")).unwrap_or_default();
-    ui.say(format_args!("{provider}{version} requests {requests}."));
+    match version {
+        Some(version) => ui.say(format_args!("{provider} {version} requests {requests}.")),
+        None if !requests.is_empty() => {}
+        None if config.required_providers().contains_key(provider) => ui.say(format_args!(
+            "Wardian does not know what {provider} needs, so it starts with nothing. When it is \
+             refused something, the error gives the grant."
+        )),
+        None => {
+            let detail = format!(
+                "This configuration does not use {provider}. `wardian providers` lists those that \
+                 it does."
+            );
+            return Err(Failure::new("No such provider", detail));
+        }
+    }
     if requests.specific() != requests {
         ui.say(format_args!(
             "It leaves its hosts to you. Name each with:\n  wardian grant {provider} --host ORIGIN"

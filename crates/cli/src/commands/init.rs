@@ -19,10 +19,10 @@ use crate::ui::Ui;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wardian init             install what is locked, and lock what is new
-  wardian init --locked    in CI: install exactly what is locked, or fail
-  wardian init --upgrade   move to the highest versions that the constraints allow
-  wardian init --upgrade module.vpc   move only that call, or that package")]
+  wardian init              # install what is locked, and lock what is new
+  wardian init --locked     # in CI: install exactly what is locked, or fail
+  wardian init --upgrade    # move to the highest versions that the constraints allow
+  wardian init --upgrade module.vpc    # move only that call, or that package")]
 pub struct Args {
     #[command(flatten)]
     installing: Installing,
@@ -62,6 +62,11 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     packages::summarize(&resolution, ui);
     if let Some(reporter) = reporter {
         reporter.report(ui);
+    }
+    if config.files.files.is_empty() {
+        let detail = "This directory has no .tf files. For the root modules below it, use \
+                      `wardian -chdir=DIR init` or `wardian run --all init`.";
+        ui.warn("No configuration files", detail);
     }
     ui.say("\nWardian has been successfully initialized!");
     // The process is about to end, and freeing every module would be a tenth of a warm run.

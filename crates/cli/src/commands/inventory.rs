@@ -10,7 +10,8 @@ use crate::storage::Storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
-#[command(after_help = r#"Example:
+#[command(after_help = r#"Examples:
+  wardian inventory --list
   printf '#!/bin/sh\nexec wardian -chdir=envs/prod inventory "$@"\n' > hosts && chmod +x hosts
   ansible-inventory -i hosts --graph"#)]
 pub struct Args {

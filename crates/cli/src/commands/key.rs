@@ -138,6 +138,10 @@ fn endorse(args: EndorseArgs, ui: &Ui) -> Result<(), Failure> {
     match out {
         Some(path) => {
             let file = path.display();
+            if path.exists() {
+                let detail = format!("{file} exists. Delete it, or give --out another name.");
+                return Err(Failure::new("Cannot write the endorsement", detail));
+            }
             File::create_new(&path)
                 .and_then(|mut new| writeln!(new, "{}", envelope.to_json()))
                 .or_fail(format_args!("Cannot write {file}"))?;
