@@ -1,8 +1,9 @@
 # A registry on PostgreSQL and an S3 server, on this machine's loopback. From a checkout:
 #   export DATABASE_PASSWORD=$(openssl rand -hex 16) STORAGE_PASSWORD=$(openssl rand -hex 16)
 #   docker compose --file deploy/compose.yaml up --wait
-#   docker compose --file deploy/compose.yaml exec registry cat admin.token |
+#   docker compose --file deploy/compose.yaml exec -T registry cat admin.token |
 #     wardian login 127.0.0.1:8420 --token-stdin
+# The tests validate this file, but do not start it.
 name: wardian
 
 services:
