@@ -138,8 +138,8 @@ fn fields<'s, 'v>(body: Pair<'v>, schema: &'s Block, focus: Focus) -> Vec<Member
         !(value.elements().is_some_and(<[_]>::is_empty)
             || value.fields().is_some_and(Fields::is_empty))
     };
-    let members = schema.fields().iter().filter_map(|(name, field)| {
-        let mut pair = body.get(name).without_nulls();
+    let members = schema.fields().iter().enumerate().filter_map(|(index, (name, field))| {
+        let mut pair = body.get(index, name).without_nulls();
         if focus.is_some_and(|focus| !focus(name)) {
             // Where the other side is secret, this side may be the same secret.
             let secret = pair.after.filter(|after| !after.deep_marks().is_empty());

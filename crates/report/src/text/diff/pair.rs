@@ -76,8 +76,13 @@ impl<'a> Pair<'a> {
         }
     }
 
-    pub fn get(self, key: &str) -> Self {
-        Self::new(self.before.and_then(|v| v.get(key)), self.after.and_then(|v| v.get(key)))
+    /// Needs no search if `key` is at `index`, as it is in an object that fits its schema.
+    pub fn get(self, index: usize, key: &Str) -> Self {
+        let get = |side: Option<&'a Value>| match side?.fields()? {
+            fields if fields.keys().get(index) == Some(key) => fields.values().get(index),
+            fields => fields.get(key),
+        };
+        Self::new(get(self.before), get(self.after))
     }
 
     /// The entries of maps or objects, by key.
