@@ -70,6 +70,11 @@ impl Contents {
         }
     }
 
+    /// Spares a copy of what can be many megabytes.
+    pub(crate) fn into_component(mut self) -> Option<Vec<u8>> {
+        self.directories.get_mut("")?.remove(Manifest::COMPONENT_FILE)
+    }
+
     /// A provider's manifest and component.
     pub(crate) fn provider_files(&self) -> Result<(&[u8], &[u8]), ManifestError> {
         let file = |name| self.directories.get("")?.get(name).map(Vec::as_slice);
