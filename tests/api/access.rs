@@ -252,3 +252,21 @@ fn a_team_is_run_with_commands_and_leaves_a_trail() {
     let page = as_admin(&registry, "GET /api/v1/audit?after=1&limit=2", Value::Null);
     assert_eq!(page, json!({ "events": [events[1], events[2]], "next": events[2]["id"] }));
 }
+
+#[test]
+fn many_version_lists_come_from_the_named_namespace_alone() {
+    let registry = crate::deployment();
+    for name in ["acme/a/any", "acme/b/any", "other/a/any"] {
+        publish(&registry, name, "1.0.0");
+    }
+    let ask = |names: &str| {
+        let line = format!("GET /api/v1/namespaces/acme/versions?packages={names}");
+        registry.replica(0).call(&registry.token, &line, Value::Null)
+    };
+    let list = |name| as_admin(&registry, &format!("GET /api/v1/modules/{name}"), Value::Null);
+    let lists = json!({ "acme/a/any": list("acme/a/any"), "acme/b/any": list("acme/b/any") });
+    assert_eq!(ask("acme/a/any,acme/absent/any,acme/b/any"), (200, lists));
+    for names in ["acme/a/any,other/a/any", "acme", &"acme/a/any,".repeat(201)] {
+        assert_eq!(ask(names).0, 400, "{names}");
+    }
+}

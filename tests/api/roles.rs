@@ -70,6 +70,7 @@ const ROUTES: &[(&str, Level, u16)] = &[
     ("PUT /api/v1/PROVIDER/zips/{file}", Publisher, 400),
     ("GET /api/v1/PROVIDER/{version}/zips/{file}", Reader, 400),
     ("GET /api/v1/namespaces/{namespace}/keys", Reader, 200),
+    ("GET /api/v1/namespaces/{namespace}/versions", Reader, 200),
     ("GET /api/v1/namespaces/{namespace}/unvouched", Reader, 200),
     ("POST /api/v1/namespaces/{namespace}/endorsements", Owner, 400),
     ("PUT /api/v1/namespaces/{namespace}/keys/{key}", Owner, 400),

@@ -49,6 +49,11 @@ impl Http {
     }
 
     pub fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, Error> {
+        Ok(self.client(url)?.request(method, url.clone()))
+    }
+
+    /// The client for the origin of this URL.
+    pub fn client(&self, url: &Url) -> Result<&Client, Error> {
         let is_local = is_loopback(url);
         let has_tls = match url.scheme() {
             "https" => true,
@@ -58,7 +63,7 @@ impl Http {
         let client = self.clients[usize::from(is_local)][usize::from(has_tls)].get_or_init(|| {
             self.builder(is_local, has_tls).build().map_err(|error| Error::of(Some(url), error))
         });
-        Ok(client.as_ref().map_err(Error::clone)?.request(method, url.clone()))
+        client.as_ref().map_err(Error::clone)
     }
 
     /// A GET that follows redirects. `authorize` is asked at each step, so that credentials go

@@ -46,7 +46,7 @@ pub fn origin(url: &Url) -> String {
 }
 
 /// An HTTP error says little until its innermost cause.
-pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
+pub fn root_cause(error: &dyn std::error::Error) -> String {
     let causes = iter::successors(error.source(), |cause| (*cause).source());
     causes.last().map_or_else(|| error.to_string(), ToString::to_string)
 }

@@ -15,7 +15,7 @@ mod sigv4;
 use std::io::Read;
 
 pub use client::{Http, choose_crypto, is_loopback, may_redirect};
-pub use error::{Error, origin};
+pub use error::{Error, origin, root_cause};
 pub use reqwest::blocking::{Body, ClientBuilder, RequestBuilder, Response};
 pub use reqwest::{Method, StatusCode, header};
 pub use retry::{Patience, Repeat, backoff, send, send_with};

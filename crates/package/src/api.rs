@@ -22,6 +22,9 @@ use crate::{Digest, Envelope};
 /// The request header that carries the [`Envelope`] of an upload.
 pub const ENVELOPE_HEADER: &str = "wardian-envelope";
 
+/// How many packages one request may ask for the versions of.
+pub const MOST_LISTS_TOGETHER: usize = 200;
+
 /// A package's versions, lowest first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VersionList {

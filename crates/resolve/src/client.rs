@@ -3,30 +3,29 @@
 pub(crate) mod access;
 pub(crate) mod browser;
 pub(crate) mod job;
-
+mod stewardship;
 mod transport;
 pub(crate) mod usage;
-
-mod stewardship;
+mod versions;
 mod webhooks;
 mod zips;
 
-use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::iter;
 use std::thread;
 use std::time::Duration;
 
 use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
-use wardian_package::api::{self, GuardOverride, Identity, Problem, Release, VersionList};
+use wardian_net::root_cause;
+use wardian_package::api::{self, GuardOverride, Identity, Problem, Release};
 use wardian_package::{Digest, Envelope, Host, Launcher, OpenPgp, PackageName, Version, limits};
 use wardian_syntax::Diagnostic;
 
 pub(crate) use self::transport::RETRIES;
 use self::transport::Transport;
+use self::versions::Foreseen;
 use crate::Result;
 use crate::credentials::{Credential, not_logged_in};
 
@@ -50,30 +49,19 @@ pub enum Upload {
 pub(crate) struct Registry {
     credential: Credential,
     http: Transport,
+    foreseen: Foreseen,
 }
 
 impl Registry {
     pub(crate) fn new(credential: Credential) -> Result<Self> {
-        let host = credential.host();
-        let http = Transport::new(host).map_err(|error| unreachable(host, &error))?;
-        Ok(Self { credential, http })
+        let http = Transport::new(&origin(credential.host())).map_err(unreachable)?;
+        Ok(Self { credential, http, foreseen: Foreseen::default() })
     }
 
     pub(crate) fn identity(&self) -> Result<Identity> {
         let mut identity: Identity = self.get("whoami")?;
         identity.name = printable(&identity.name);
         Ok(identity)
-    }
-
-    pub(crate) fn versions(&self, package: &PackageName) -> Result<Vec<api::ListedVersion>> {
-        let list: VersionList = self.get(&package_path(package))?;
-        Ok(list.versions)
-    }
-
-    /// Withdrawn ones too, and none for a package that does not exist yet.
-    pub(crate) fn published_versions(&self, package: &PackageName) -> Result<Vec<Version>> {
-        let list: Option<VersionList> = self.get_if_present(&package_path(package))?;
-        Ok(list.into_iter().flat_map(|list| list.versions).map(|listed| listed.version).collect())
     }
 
     pub(crate) fn guard_overrides(&self, package: &PackageName) -> Result<Vec<GuardOverride>> {
@@ -94,7 +82,7 @@ impl Registry {
     ) -> Result<()> {
         let path = format!("{}/{version}/archive", package_path(package));
         let failed = |error: io::Error| {
-            let detail = format!("{}/{package} {version}: {}.", self.host(), causes(&error));
+            let detail = format!("{}/{package} {version}: {}.", self.host(), root_cause(&error));
             Diagnostic::error("Download failed", detail)
         };
         let (mut archive, mut retried) = (Vec::new(), 0);
@@ -169,8 +157,7 @@ impl Registry {
     }
 
     fn transmit(&self, request: RequestBuilder) -> Result<Response> {
-        let sent = self.http.send_patiently(request);
-        sent.map_err(|error| unreachable(self.host(), &error.without_url()))
+        self.http.send_patiently(request).map_err(unreachable)
     }
 
     /// Turns a refusal into an error.
@@ -220,19 +207,13 @@ fn package_path(package: &PackageName) -> String {
     format!("{}s/{package}", package.kind())
 }
 
-fn unreachable(host: &Host, error: &dyn Error) -> Diagnostic {
-    Diagnostic::error(UNREACHABLE, format!("{}: {}.", origin(host), causes(error)))
+fn unreachable(error: wardian_net::Error) -> Diagnostic {
+    Diagnostic::error(UNREACHABLE, format!("The request failed: {error}."))
 }
 
 /// Whether the registry could not answer, as opposed to refusing.
 pub(crate) fn is_outage(error: &Diagnostic) -> bool {
     [UNREACHABLE, FAILED, BUSY].contains(&&*error.summary)
-}
-
-/// An HTTP error says little until its innermost cause.
-fn causes(error: &dyn Error) -> String {
-    let chain = iter::successors(error.source(), |cause| (*cause).source());
-    chain.last().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
 }
 
 /// Makes another party's text safe for a terminal.

@@ -11,6 +11,7 @@ use axum::response::Response;
 use bytes::Bytes;
 use futures::TryStreamExt;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use wardian_package::Digest;
 
 use super::Registry;
@@ -56,6 +57,11 @@ impl Document {
 
     pub(super) fn size(&self) -> usize {
         self.json.len() + self.etag.len()
+    }
+
+    /// As a part of another document.
+    pub(super) fn embedded(&self) -> serde_json::Result<Box<RawValue>> {
+        serde_json::from_slice(&self.json)
     }
 
     pub(super) fn answer(&self, held: &Held) -> Response {

@@ -1,12 +1,21 @@
+use std::collections::BTreeMap;
+
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::Response;
+use serde::Deserialize;
+use wardian_package::PackageName;
+use wardian_package::api::MOST_LISTS_TOGETHER;
 
 use super::answer::{Document, Held};
-use super::{Need, PackagePath, ReleasePath, Route, Shared};
+use super::{NamespacePath, Need, PackagePath, Parameters, ReleasePath, Route, Shared};
 use crate::error::{Error, Result};
 
+/// An answer about many packages stops short of this, and the client asks for the rest one by one.
+const LISTS_BYTES: usize = 4 << 20;
+
 pub(super) fn routes() -> Vec<Route> {
-    Route::for_packages(|base| {
+    let mut routes = Route::for_packages(|base| {
         vec![
             Route::get(base, Need::Reader, versions)
                 .summary("List a package's versions")
@@ -20,7 +29,49 @@ pub(super) fn routes() -> Vec<Route> {
                 .summary("Download a version")
                 .answers(200, "The .tar.gz"),
         ]
-    })
+    });
+    routes.push(
+        Route::get("/api/v1/namespaces/{namespace}/versions", Need::Reader, many_versions)
+            .summary("List the versions of several packages")
+            .query("packages", "Up to 200 names in this namespace, with commas between them")
+            .returns("VersionLists")
+            .answers(200, "A list for each that exists, as far as 4 MiB goes"),
+    );
+    routes
+}
+
+#[derive(Deserialize)]
+struct Wanted {
+    #[serde(default)]
+    packages: String,
+}
+
+async fn many_versions(
+    State(registry): Shared,
+    NamespacePath(namespace): NamespacePath,
+    Parameters(Wanted { packages }): Parameters<Wanted>,
+    held: Held,
+) -> Result<Response> {
+    let names: Vec<_> = packages.split_terminator(',').collect();
+    if names.len() > MOST_LISTS_TOGETHER {
+        return Err(Error::invalid(format_args!("ask for at most {MOST_LISTS_TOGETHER} packages")));
+    }
+    let (mut lists, mut room) = (BTreeMap::new(), LISTS_BYTES);
+    for name in names {
+        let package: PackageName = name.parse().map_err(Error::invalid)?;
+        // The caller's right to read has been checked for this namespace alone.
+        if package.namespace() != namespace {
+            return Err(Error::invalid(format_args!("{package} is not in {namespace}")));
+        }
+        let listing = match registry.listing(&package).await {
+            Err(Error::Refused(StatusCode::NOT_FOUND, _)) => continue,
+            other => other?,
+        };
+        let Some(left) = room.checked_sub(listing.versions.size()) else { break };
+        lists.insert(package, listing.versions.embedded()?);
+        room = left;
+    }
+    Ok(Document::of(&lists)?.answer(&held))
 }
 
 async fn versions(

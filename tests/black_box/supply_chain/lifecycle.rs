@@ -94,6 +94,27 @@ fn a_revoked_provider_is_refused() {
 }
 
 #[test]
+fn one_request_learns_of_a_revocation_among_many_locked_packages() {
+    let (mut registry, names) = (Registry::start(), ["acme/a/any", "acme/b/any", "acme/c/any"]);
+    let mut main = String::new();
+    for (index, name) in names.iter().enumerate() {
+        registry.publish_module(name, "1.0.0", &[("main.tf", "")]);
+        main += &format!("module \"m{index}\" {{ source = \"$HOST/{name}\" }}\n");
+    }
+    let project = registry.project(&main);
+    project.ok(["init"]);
+    let revoked = registry.address(names[1]);
+    registry.publisher.ok(["revoke", &revoked, "--version=1.0.0", "--reason=Opens a port"]);
+    project.refuses(["init", "--locked"]).says(format!("{revoked} 1.0.0 is revoked"));
+
+    registry.stop(Signal::TERM);
+    let log = registry.log();
+    let (_, since) = log.split_once("/api/v1/namespaces/acme/versions").unwrap();
+    assert!(!since.contains("/api/v1/modules/"), "{since}");
+    project.ok(["init", "--locked"]).says("Cannot check for revocations");
+}
+
+#[test]
 fn a_registry_that_is_down_only_warns_and_offline_asks_nothing() {
     let (mut registry, project) = locked_at_1_1();
     registry.stop(Signal::TERM);

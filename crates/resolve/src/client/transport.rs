@@ -1,38 +1,30 @@
 //! How requests reach one registry: over HTTPS, or for a loopback host over plain HTTP until the
 //! registry answers that it has TLS turned on.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use reqwest::blocking::{Client, ClientBuilder, Request, RequestBuilder, Response};
-use reqwest::{Method, StatusCode, redirect};
-use wardian_package::Host;
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// For an answer to begin, and then for each part of it.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+use reqwest::blocking::{Client, Request, RequestBuilder, Response};
+use reqwest::{Method, StatusCode};
+use wardian_net::{Error, Http, Url};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 pub(crate) const RETRIES: u32 = 3;
 
 pub(super) struct Transport {
-    is_loopback: bool,
-    first: Client,
-    /// Made only when needed, since reading the trusted certificates takes time.
-    upgraded: OnceLock<Client>,
+    origin: Url,
+    first: &'static Client,
+    needs_tls: AtomicBool,
 }
 
 impl Transport {
-    pub(super) fn new(host: &Host) -> reqwest::Result<Self> {
-        // This fails only when a provider is installed already, which serves as well.
-        #[allow(deprecated, reason = "the alternative, aws-lc, is a far larger C build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let is_loopback = host.is_loopback();
-        let first =
-            if is_loopback { loopback().tls_certs_only([]) } else { any().https_only(true) };
-        Ok(Self { is_loopback, first: first.build()?, upgraded: OnceLock::new() })
+    pub(super) fn new(origin: &str) -> Result<Self, Error> {
+        let origin = Url::parse(origin).map_err(|error| Error::Unsendable {
+            origin: origin.to_owned(),
+            cause: error.to_string(),
+        })?;
+        Ok(Self { first: Http::shared().client(&origin)?, origin, needs_tls: false.into() })
     }
 
     pub(super) fn request(&self, method: Method, url: String) -> RequestBuilder {
@@ -41,56 +33,42 @@ impl Transport {
 
     /// Repeats a GET after a failure that may pass. A registry that is simply absent is not waited
     /// for, since a locked install can do without it.
-    pub(super) fn send_patiently(&self, request: RequestBuilder) -> reqwest::Result<Response> {
-        let request = request.build()?;
+    pub(super) fn send_patiently(&self, request: RequestBuilder) -> Result<Response, Error> {
+        let failed = |error| Error::of(Some(&self.origin), error);
+        let request = request.build().map_err(failed)?;
         for retried in 0..RETRIES {
             let Some(copy) = request.try_clone().filter(|it| it.method() == Method::GET) else {
                 break;
             };
-            let outcome = self.send(copy);
+            let outcome = self.send(copy)?;
             let pause = wardian_net::backoff(retried, outcome.as_ref().ok().map(Response::headers));
             let may_pass = match &outcome {
                 Ok(response) => matches!(response.status().as_u16(), 429 | 500 | 502..=504),
                 Err(error) => !error.is_connect() && !error.is_timeout(),
             };
             if !may_pass || pause > LONGEST_PAUSE {
-                return outcome;
+                return outcome.map_err(failed);
             }
             thread::sleep(pause);
         }
-        self.send(request)
+        self.send(request)?.map_err(failed)
     }
 
-    fn send(&self, request: Request) -> reqwest::Result<Response> {
-        if let Some(upgraded) = self.upgraded.get() {
-            return upgraded.execute(secure(request));
+    /// The outer error means that TLS cannot be set up on this machine.
+    fn send(&self, mut request: Request) -> Result<reqwest::Result<Response>, Error> {
+        if !self.needs_tls.load(Ordering::Relaxed) {
+            let again = (self.origin.scheme() == "http").then(|| request.try_clone()).flatten();
+            request = match (self.first.execute(request), again) {
+                (Ok(response), Some(again))
+                    if response.status() == StatusCode::UPGRADE_REQUIRED =>
+                {
+                    again
+                }
+                (outcome, _) => return Ok(outcome),
+            };
+            self.needs_tls.store(true, Ordering::Relaxed);
         }
-        let again = self.is_loopback.then(|| request.try_clone()).flatten();
-        match (self.first.execute(request)?, again) {
-            (response, Some(again)) if response.status() == StatusCode::UPGRADE_REQUIRED => {
-                let upgraded = loopback().build()?;
-                self.upgraded.get_or_init(|| upgraded).execute(secure(again))
-            }
-            (response, _) => Ok(response),
-        }
+        request.url_mut().set_scheme("https").expect("an http URL can become an https one");
+        Ok(Http::shared().client(request.url())?.execute(request))
     }
-}
-
-fn any() -> ClientBuilder {
-    Client::builder()
-        .user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(ANSWER_TIMEOUT)
-}
-
-/// Plain text must not pass through a proxy, or go wherever DNS says "localhost" is.
-fn loopback() -> ClientBuilder {
-    let local = [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
-    any().no_proxy().resolve_to_addrs("localhost", &local)
-}
-
-fn secure(mut request: Request) -> Request {
-    request.url_mut().set_scheme("https").expect("an http URL can become an https one");
-    request
 }

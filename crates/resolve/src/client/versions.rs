@@ -1,0 +1,42 @@
+//! Version lists, one at a time or many in one request.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use wardian_package::api::{ListedVersion, MOST_LISTS_TOGETHER, VersionList};
+use wardian_package::{PackageName, Version};
+
+use super::{Registry, package_path};
+use crate::Result;
+
+/// Proxies commonly refuse a request line past 8 KiB.
+const QUERY_BYTES: usize = 4 << 10;
+
+/// Lists that came ahead of the question.
+pub(super) type Foreseen = Mutex<HashMap<PackageName, VersionList>>;
+
+impl Registry {
+    pub(crate) fn versions(&self, package: &PackageName) -> Result<Vec<ListedVersion>> {
+        let foreseen = self.foreseen.lock().remove(package);
+        Ok(foreseen.map_or_else(|| self.get(&package_path(package)), Ok)?.versions)
+    }
+
+    /// Withdrawn ones too, and none for a package that does not exist yet.
+    pub(crate) fn published_versions(&self, package: &PackageName) -> Result<Vec<Version>> {
+        let list: Option<VersionList> = self.get_if_present(&package_path(package))?;
+        Ok(list.into_iter().flat_map(|list| list.versions).map(|listed| listed.version).collect())
+    }
+
+    /// Spares [`versions`](Self::versions) a request for each of these packages of one namespace.
+    /// It still asks about any that the registry leaves out.
+    pub(crate) fn foresee(&self, namespace: &str, packages: &[&PackageName]) -> Result<()> {
+        let names: Vec<String> = packages.iter().map(ToString::to_string).collect();
+        let longest = names.iter().map(String::len).max().unwrap_or_default();
+        for names in names.chunks((QUERY_BYTES / (longest + 1)).clamp(1, MOST_LISTS_TOGETHER)) {
+            let path = format!("namespaces/{namespace}/versions?packages={}", names.join(","));
+            let lists: HashMap<PackageName, VersionList> = self.get(&path)?;
+            self.foreseen.lock().extend(lists);
+        }
+        Ok(())
+    }
+}
