@@ -30,13 +30,10 @@ pub async fn first_token(database: &Database, at: &Location, args: &FirstToken) 
 }
 
 fn save(path: &Path, secret: &Secret) -> io::Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    // A temporary file is born with mode 0600.
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    writeln!(file, "{}", secret.reveal())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    File::open(dir)?.sync_all()?;
+    let fill =
+        |file: &mut File| writeln!(file, "{}", secret.reveal()).and_then(|()| file.sync_all());
+    wardian_files::write_private(path, fill)?;
+    wardian_files::sync_directory(path)?;
     tracing::info!("wrote the admin token to {}", path.display());
     Ok(())
 }

@@ -189,9 +189,7 @@ fn from_disk(path: &Path) -> io::Result<Download> {
 }
 
 fn bucket(url: &Url) -> Result<Box<dyn ObjectStore>> {
-    // This fails only when a provider is installed already, which serves as well.
-    #[allow(deprecated, reason = "the alternative, aws-lc, is a far larger C build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    wardian_net::choose_crypto();
     // A client waits meanwhile, so the library's three minutes of retries are too many.
     let retry_timeout = Duration::from_secs(10);
     let retry = RetryConfig { max_retries: 3, retry_timeout, ..RetryConfig::default() };

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use maud::{Markup, PreEscaped};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use wardian_package::api::is_unprintable;
+use wardian_text::one_line;
 
 const SUMMARY_CHARS: usize = 200;
 /// A summary is looked for this far into a text.
@@ -76,7 +76,7 @@ pub fn summary(text: &str) -> String {
             }
             Event::End(_) => depth -= 1,
             Event::Text(text) | Event::Code(text) if images == 0 => {
-                words += &text.replace(is_unprintable, " ");
+                words += &one_line(&text);
             }
             Event::SoftBreak | Event::HardBreak => words.push(' '),
             _ => {}

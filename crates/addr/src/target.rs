@@ -38,7 +38,7 @@ impl Target {
     }
 
     /// Whether everything in `module` lies within this target.
-    pub fn contains_module(&self, module: &ModuleInstance) -> bool {
+    pub(crate) fn contains_module(&self, module: &ModuleInstance) -> bool {
         let Self::Module(own) = self else { return false };
         let Some((last, outer)) = own.steps().split_last() else { return true };
         let matches_last = |step: &ModuleStep| {

@@ -140,8 +140,8 @@ impl Book {
             let names = Vec::from_iter(approving.iter().map(|person| person.name()));
             let (count, found) = (rule.count.get(), names.len());
             let text = format!(
-                "{count} approval{}{}{}, and has {}{}",
-                if count == 1 { "" } else { "s" },
+                "{}{}{}, and has {}{}",
+                wardian_text::counted(count, "approval"),
                 rule.group.as_ref().map(|group| format!(" from {group}")).unwrap_or_default(),
                 if rule.when == When::Deletions { " for deletions" } else { "" },
                 if found == 0 { "none".into() } else { format!("{found} ({})", names.join(", ")) },

@@ -10,8 +10,10 @@ mod checkout;
 pub mod history;
 mod people;
 mod rules;
+mod saved;
 #[cfg(test)]
 mod tests;
+mod waivers;
 
 use std::path::PathBuf;
 
@@ -19,6 +21,8 @@ pub use approval::{Approval, Signed, directory};
 pub use assessment::{Assessment, Proposal, Requirement, Signature};
 pub use checkout::Checkout;
 pub use rules::{Authority, Rules};
+pub use saved::PlanFile;
+pub use waivers::Waivers;
 use wardian_package::{PublicKey, SignatureError};
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +35,8 @@ pub enum Error {
     Io { verb: &'static str, path: PathBuf, error: std::io::Error },
     #[error("{} has more than the limit of {} approvals.", .0.display(), approval::MAX_FILES)]
     TooMany(PathBuf),
+    #[error("{} is damaged: it does not say when it was made. Plan again.", .0.display())]
+    Undated(PathBuf),
     #[error("{} is not a valid approval: {error}. Remove it, or approve again.", path.display())]
     Invalid { path: PathBuf, error: Box<SignatureError> },
     #[error(

@@ -1,10 +1,8 @@
 //! Writes a bump to the disk.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use tempfile::NamedTempFile;
 use wardian_syntax::{Diagnostic, Diagnostics};
 
 use crate::{Bump, Inventory, Result, Root};
@@ -25,7 +23,9 @@ impl Inventory<'_> {
         let mut staged = Vec::new();
         for (file, bytes) in &bump.files {
             let path = self.top.join(file);
-            let aside = write_beside(&path, bytes).map_err(|error| cannot(file, error))?;
+            let aside = wardian_files::successor(&path, bytes)
+                .and_then(|aside| aside.as_file().sync_data().map(|()| aside))
+                .map_err(|error| cannot(file, error))?;
             staged.push((file, aside.into_temp_path(), path));
         }
         staged.into_iter().try_for_each(|(file, aside, path)| {
@@ -93,11 +93,4 @@ impl Inventory<'_> {
             .cloned()
             .collect()
     }
-}
-
-fn write_beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
-    file.as_file().set_permissions(fs::metadata(path)?.permissions())?;
-    file.as_file().sync_data().map(|()| file)
 }

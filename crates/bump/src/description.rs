@@ -145,11 +145,7 @@ impl Inventory<'_> {
 /// The first few, each once.
 fn some_of(items: impl IntoIterator<Item = String>) -> String {
     const SHOWN: usize = 5;
-    let items = Vec::from_iter(BTreeSet::from_iter(items));
-    match items.split_at_checked(SHOWN) {
-        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => items.join(", "),
-    }
+    wardian_text::first_few(&Vec::from_iter(BTreeSet::from_iter(items)), SHOWN)
 }
 
 impl Body {

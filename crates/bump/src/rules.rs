@@ -8,6 +8,7 @@ use serde::Deserialize;
 use wardian_addr::version::{Constraint, Version};
 use wardian_grants::FILE_NAME;
 use wardian_syntax::Diagnostic;
+use wardian_text::{duration, fits, line_at};
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -105,8 +106,8 @@ impl Rules {
             bump: Option<Rules>,
         }
         toml::from_str(text).map(|File { bump }| bump).map_err(|error| {
-            let before = text.bytes().take(error.span().unwrap_or_default().start);
-            format!("{}: {}", before.filter(|byte| *byte == b'\n').count() + 1, error.message())
+            let line = line_at(text, error.span().unwrap_or_default().start);
+            format!("{line}: {}", error.message())
         })
     }
 
@@ -135,7 +136,7 @@ impl Rules {
         root.ancestors().map(Path::to_string_lossy).any(|dir| {
             let dir = if dir.is_empty() { "." } else { &*dir };
             let plain = patterns.iter().map(|it| it.0.trim_start_matches("./"));
-            plain.map(|pattern| pattern.trim_end_matches('/')).any(|it| matches(it, dir))
+            plain.map(|pattern| pattern.trim_end_matches('/')).any(|it| fits(it, dir))
         })
     }
 }
@@ -145,16 +146,7 @@ fn names(patterns: &[Pattern], package: &str) -> bool {
     let package = package.to_lowercase();
     let short = package.split_once('/').map_or("", |(_, rest)| rest);
     let mut patterns = patterns.iter().map(|pattern| pattern.0.to_lowercase());
-    patterns.any(|pattern| matches(&pattern, &package) || matches(&pattern, short))
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    let find =
-        |text| middle.split('*').try_fold(text, |left: &str, part| Some(left.split_once(part)?.1));
-    inner.and_then(find).is_some()
+    patterns.any(|pattern| fits(&pattern, &package) || fits(&pattern, short))
 }
 
 impl TryFrom<String> for Name {
@@ -179,12 +171,7 @@ impl TryFrom<String> for Age {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let seconds = |(unit, seconds): (char, u64)| {
-            text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds)
-        };
-        let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-        let age = units.into_iter().find_map(seconds).map(Duration::from_secs);
-        age.map(Self).ok_or("write a number and a unit (s, m, h, d or w), such as \"3d\"")
+        duration(&text).map(Self)
     }
 }
 
@@ -195,7 +182,7 @@ mod tests {
     #[test]
     fn a_fault_names_its_line() {
         for (text, fault) in [
-            ("[bump]\n\nminimum_age = \"3 days\"", "3: write a number and a unit"),
+            ("[bump]\n\nminimum_age = \"3\"", "3: write a number and a unit"),
             ("[bump]\nmax_opn = 1", "2: unknown field `max_opn`"),
             ("[[bump.groups]]\npackages = []\nname = \"@all\"", "3: a name is"),
             ("[[bump.ignore]]\npackages = []\nversions = \"^2\"", "3: \"^2\" is not a version"),

@@ -12,11 +12,12 @@ use wardian_grants::Rights;
 use wardian_lang::{EarlyScope, Inputs, Module, ModuleFiles, Reference, RootValues, Variable};
 use wardian_state::Session;
 use wardian_syntax::Diagnostic;
+use wardian_text::indented;
 use wardian_value::Value;
 
 use crate::failure::{Failure, OrFail};
 use crate::project;
-use crate::storage::{self, bullets};
+use crate::storage;
 use crate::ui::Ui;
 
 /// What outlasts an evaluation, so that no key is derived and no question asked twice.
@@ -85,7 +86,7 @@ pub fn warn_of_plain_copies(ui: &Ui, session: &Session) {
     if !files.is_empty() {
         let detail = format!(
             "Anyone who can read these can read its secrets. Delete them:\n\n{}",
-            bullets(files.iter().map(|path| path.display()))
+            indented(files.iter().map(|path| path.display()))
         );
         ui.warn(SUMMARY, detail);
     }

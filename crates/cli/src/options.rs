@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use wardian_lang::VarFlag;
 use wardian_state::{Backup, Locking};
+use wardian_text::duration;
 
 #[derive(clap::Args)]
 pub struct LockOptions {
@@ -26,12 +27,6 @@ impl LockOptions {
             false => Locking::Unlocked,
         }
     }
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let signed = if text == "0" { Ok(Default::default()) } else { text.parse() };
-    let positive = signed.ok().and_then(|signed: jiff::SignedDuration| signed.try_into().ok());
-    positive.ok_or("write a number and a unit, such as 30s, 5m or 1h30m")
 }
 
 #[derive(clap::Args, Default)]

@@ -236,11 +236,6 @@ pub fn may_hide_backend(root: &Module, files: &ModuleFiles) -> bool {
     root.backend.is_none() && files.files.iter().any(mentions_backend)
 }
 
-/// One indented line for each item.
-pub fn bullets(items: impl IntoIterator<Item: ToString>) -> String {
-    items.into_iter().map(|item| format!("  {}", item.to_string())).collect::<Vec<_>>().join("\n")
-}
-
 /// Whether any client has noted a backend for this directory.
 pub fn is_recorded() -> bool {
     record::is_present()

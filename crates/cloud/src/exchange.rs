@@ -216,7 +216,7 @@ impl Answer {
         };
         let tidy = |text: &str| -> String {
             let line = text.lines().next().unwrap_or_default().trim_end_matches('.');
-            line.chars().filter(|c| !c.is_control()).take(LONGEST_MESSAGE).collect()
+            wardian_text::excerpt(line, LONGEST_MESSAGE)
         };
         let code = tidy(code.rsplit('#').next().unwrap_or_default());
         Error::Refused { status: self.status, code, message: tidy(&message) }

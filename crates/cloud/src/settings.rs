@@ -57,7 +57,7 @@ impl Settings {
         Self::with_environment(tables, given, &variable)
     }
 
-    pub fn with_environment(
+    pub(crate) fn with_environment(
         tables: &[&[Setting]],
         given: &Given,
         environment: &dyn Fn(&str) -> Option<String>,
@@ -76,9 +76,8 @@ impl Settings {
         // Stock clients store every setting that they know, most of them as null.
         let is_known = |name: &str| table.iter().any(|setting| setting.name == name);
         if let Some((name, _)) = given.iter().find(|(name, it)| !it.is_null() && !is_known(name)) {
-            let near = table.iter().find(|setting| strsim::levenshtein(setting.name, name) < 3);
-            let advice =
-                near.map_or("remove it".into(), |it| format!("the nearest is {:?}", it.name));
+            let near = wardian_text::nearest(name, table.iter().map(|setting| setting.name));
+            let advice = near.map_or("remove it".into(), |it| format!("the nearest is {it:?}"));
             return Err(Error::setting(
                 &format!("{prefix}{name}"),
                 format!("is not supported; {advice}"),
@@ -131,7 +130,7 @@ impl Settings {
         self.flag_or(name, false)
     }
 
-    pub fn flag_or(&self, name: &str, default: bool) -> bool {
+    pub(crate) fn flag_or(&self, name: &str, default: bool) -> bool {
         self.0.get(name).and_then(Json::as_bool).unwrap_or(default)
     }
 
@@ -159,7 +158,7 @@ impl Settings {
     }
 
     /// A value that may be given itself, or as a file through another setting.
-    pub fn text_or_file(&self, name: &str, file: &str) -> Result<Option<String>, Error> {
+    pub(crate) fn text_or_file(&self, name: &str, file: &str) -> Result<Option<String>, Error> {
         match self.text(name) {
             Some(text) => Ok(Some(text.into())),
             None => Ok(self.file(file)?.map(|text| text.trim().into())),

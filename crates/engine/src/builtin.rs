@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use wardian_addr::{Origin, ResourceInstance};
 use wardian_provider::{
-    Answer, Applied, ApplyRequest, Attribute, Block, Field, FunctionSchema, IdentityAttribute,
+    Answer, Applied, ApplyRequest, Attribute, Block, FunctionSchema, IdentityAttribute,
     IdentitySchema, ImportId, Lease, MoveRequest, Opened, Parameter, PlanRequest, Planned, Plugin,
     Problem, Provider, ProviderSchema, RemoteObject, ResourceSchema, Subject, UpgradeRequest,
 };
@@ -20,28 +20,15 @@ impl Builtin {
     }
 }
 
-pub fn block(attributes: impl IntoIterator<Item = (&'static str, Attribute)>) -> Block {
-    Block::new(attributes.into_iter().map(|(name, it)| (name.into(), Field::Attribute(it))))
-}
-
-pub fn required(ty: Type) -> Attribute {
-    Attribute { required: true, ..Attribute::new(ty) }
-}
-
-pub fn optional(ty: Type) -> Attribute {
-    Attribute { optional: true, ..Attribute::new(ty) }
-}
-
-fn computed(ty: Type) -> Attribute {
-    Attribute { computed: true, ..Attribute::new(ty) }
-}
-
 static DATA: LazyLock<Block> = LazyLock::new(|| {
-    block([
-        ("id", computed(Type::String)),
-        ("input", optional(Type::Dynamic)),
-        ("output", computed(Type::Dynamic)),
-        ("triggers_replace", Attribute { forces_replacement: true, ..optional(Type::Dynamic) }),
+    Block::of_attributes([
+        ("id", Attribute::computed(Type::String)),
+        ("input", Attribute::optional(Type::Dynamic)),
+        ("output", Attribute::computed(Type::Dynamic)),
+        (
+            "triggers_replace",
+            Attribute { forces_replacement: true, ..Attribute::optional(Type::Dynamic) },
+        ),
     ])
 });
 
@@ -61,12 +48,12 @@ pub fn terraform_schema() -> Arc<ProviderSchema> {
         state_only: true,
         ..Default::default()
     };
-    let remote_state = block([
-        ("backend", required(Type::String)),
-        ("config", optional(Type::Dynamic)),
-        ("defaults", optional(Type::Dynamic)),
-        ("outputs", computed(Type::Dynamic)),
-        ("workspace", optional(Type::String)),
+    let remote_state = Block::of_attributes([
+        ("backend", Attribute::required(Type::String)),
+        ("config", Attribute::optional(Type::Dynamic)),
+        ("defaults", Attribute::optional(Type::Dynamic)),
+        ("outputs", Attribute::computed(Type::Dynamic)),
+        ("workspace", Attribute::optional(Type::String)),
     ]);
     let remote_state = ResourceSchema { block: remote_state, ..Default::default() };
     Arc::new(ProviderSchema {

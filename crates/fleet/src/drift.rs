@@ -106,12 +106,11 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.action, self.address)?;
-        match self.attributes.split_at_checked(ATTRIBUTES_SHOWN) {
-            Some((shown, rest @ [_, ..])) => {
-                write!(f, " ({} and {} more)", shown.join(", "), rest.len())
+        match self.attributes.is_empty() {
+            true => Ok(()),
+            false => {
+                write!(f, " ({})", wardian_text::first_few(&self.attributes, ATTRIBUTES_SHOWN))
             }
-            _ if self.attributes.is_empty() => Ok(()),
-            _ => write!(f, " ({})", self.attributes.join(", ")),
         }
     }
 }

@@ -117,7 +117,7 @@ impl Api {
         let message = self.token.redact(&fields.map(text).collect::<Vec<_>>().join(" "));
         match message.as_str() {
             "" => "no reason was given".to_owned(),
-            text => text.chars().filter(|c| !c.is_control()).take(MESSAGE_CHARS).collect(),
+            text => wardian_text::excerpt(text, MESSAGE_CHARS),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Not;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use wardian_text::shell_word;
 
 use crate::hosts::{self, Pattern};
 use crate::paths;
@@ -140,13 +141,12 @@ impl Capabilities {
 
     /// The command that grants exactly this, quoted for a shell.
     pub fn grant_command(&self, address: impl fmt::Display) -> String {
-        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
-        let mut command = format!("wardian grant {}", quote(&address.to_string()));
+        let mut command = format!("wardian grant {}", shell_word(&address.to_string()));
         for (key, items) in self.lists() {
             let flag = if key == "hosts" { "host" } else { key };
             for item in items {
                 let separator = if item.starts_with('-') { '=' } else { ' ' };
-                command += &format!(" --{flag}{separator}{}", quote(item));
+                command += &format!(" --{flag}{separator}{}", shell_word(item));
             }
         }
         for key in self.switches() {

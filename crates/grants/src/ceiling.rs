@@ -46,7 +46,7 @@ impl Ceiling {
     }
 
     /// Whether stock providers may run on a system that cannot confine them.
-    pub fn allows_unconfined(&self) -> bool {
+    pub(crate) fn allows_unconfined(&self) -> bool {
         self.settings.allow_unconfined
     }
 

@@ -70,7 +70,7 @@ impl HttpSettings {
     }
 
     /// The files that hold secrets, which no guest may read.
-    pub fn secret_files(&self) -> impl Iterator<Item = &Path> {
+    pub(crate) fn secret_files(&self) -> impl Iterator<Item = &Path> {
         let files = self.sources().filter_map(|source| match source {
             Source::File(path) => Some(path.as_path()),
             Source::Env(_) => None,

@@ -99,6 +99,8 @@ pub struct Settings {
     pub(crate) project: Capabilities,
     /// And this.
     pub(crate) allow_unconfined: bool,
+    /// What other parts of Wardian read.
+    sections: toml::Table,
     /// Everything above has been checked against it.
     ceiling: Option<Box<Ceiling>>,
 }
@@ -144,7 +146,8 @@ impl Settings {
 
     pub(crate) fn parse_as(kind: Kind, path: PathBuf, text: String) -> Result<Self, SettingsError> {
         let mut settings = Self { path, text, ..Self::default() };
-        let file: File = settings.sections()?;
+        let mut file: File = settings.deserialized()?;
+        settings.sections = file.take_sections();
         settings.signers = file.signers.map(|table| settings.signer_table(table)).transpose()?;
         for (key, table) in file.providers {
             let at = key.span().start;
@@ -210,15 +213,17 @@ impl Settings {
     }
 
     pub(crate) fn invalid(&self, offset: usize, message: impl ToString) -> SettingsError {
-        let line = 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let line = wardian_text::line_at(&self.text, offset);
         SettingsError::Invalid { path: self.path.clone(), line, message: message.to_string() }
     }
 
     /// The tables that another part of Wardian reads, such as `[[policies]]`.
-    pub fn sections<T: DeserializeOwned + Default>(&self) -> Result<T, SettingsError> {
-        if self.text.is_empty() {
-            return Ok(T::default());
-        }
+    pub fn sections<T: DeserializeOwned>(&self) -> Result<T, SettingsError> {
+        // Only the text knows which line a fault is on.
+        self.sections.clone().try_into().or_else(|_| self.deserialized())
+    }
+
+    fn deserialized<T: DeserializeOwned>(&self) -> Result<T, SettingsError> {
         toml::from_str(&self.text)
             .map_err(|error| self.invalid(error.span().unwrap_or_default().start, error.message()))
     }
@@ -341,23 +346,30 @@ struct File {
     providers: BTreeMap<Spanned<String>, Table>,
     modules: BTreeMap<Spanned<String>, Table>,
     project: Option<Spanned<Capabilities>>,
-    #[serde(rename = "policies")]
-    _policies: IgnoredAny,
-    #[serde(rename = "exceptions")]
-    _exceptions: IgnoredAny,
-    #[serde(rename = "approvers")]
-    _approvers: IgnoredAny,
-    #[serde(rename = "approvals")]
-    _approvals: IgnoredAny,
-    #[serde(rename = "history")]
-    _history: IgnoredAny,
     allow_unconfined: Option<Spanned<bool>>,
-    /// `wardian bump` reads this.
+    policies: Option<toml::Value>,
+    exceptions: Option<toml::Value>,
+    approvers: Option<toml::Value>,
+    approvals: Option<toml::Value>,
+    history: Option<toml::Value>,
+    usage: Option<toml::Value>,
+    /// `wardian bump` looks for the nearest file that has this.
     #[serde(rename = "bump")]
     _bump: IgnoredAny,
-    /// `wardian init` reads this.
-    #[serde(rename = "usage")]
-    _usage: IgnoredAny,
+}
+
+impl File {
+    fn take_sections(&mut self) -> toml::Table {
+        let sections = [
+            ("policies", &mut self.policies),
+            ("exceptions", &mut self.exceptions),
+            ("approvers", &mut self.approvers),
+            ("approvals", &mut self.approvals),
+            ("history", &mut self.history),
+            ("usage", &mut self.usage),
+        ];
+        sections.into_iter().filter_map(|(name, it)| Some((name.into(), it.take()?))).collect()
+    }
 }
 
 /// A [`Grant`] as it is written. Serde cannot both flatten a struct and refuse unknown keys.

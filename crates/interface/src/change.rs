@@ -69,6 +69,6 @@ impl fmt::Display for Change {
         };
         let words = [place.as_str(), subject, name, detail].into_iter();
         let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-        f.write_str(&line.replace(char::is_control, " "))
+        f.write_str(&wardian_text::one_line(&line))
     }
 }

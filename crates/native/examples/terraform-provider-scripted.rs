@@ -31,7 +31,7 @@ fn block<const N: usize>(attributes: [(&str, Attribute); N]) -> Block {
 }
 
 fn optional() -> Attribute {
-    Attribute { optional: true, ..Attribute::new(Type::String) }
+    Attribute::optional(Type::String)
 }
 
 fn thing() -> Block {
@@ -41,7 +41,7 @@ fn thing() -> Block {
         ("name", optional()),
         ("parts", Attribute { optional: true, ..Attribute::nested(part) }),
         ("secret", Attribute { write_only: true, ..optional() }),
-        ("result", Attribute { computed: true, ..Attribute::new(Type::String) }),
+        ("result", Attribute::computed(Type::String)),
     ])
 }
 

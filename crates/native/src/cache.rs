@@ -50,12 +50,12 @@ impl Description {
     }
 
     pub fn store(&self, path: &Path) -> io::Result<()> {
-        let dir = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(dir)?;
-        let (mut file, encoded) = (tempfile::NamedTempFile::new_in(dir)?, self.encode_to_vec());
-        file.write_all(&crc32fast::hash(&encoded).to_le_bytes())?;
-        file.write_all(&encoded)?;
-        file.persist(path).map(drop).map_err(io::Error::from)
+        fs::create_dir_all(wardian_files::directory(path))?;
+        let encoded = self.encode_to_vec();
+        let checksum = crc32fast::hash(&encoded).to_le_bytes();
+        let fill =
+            |file: &mut fs::File| file.write_all(&checksum).and_then(|()| file.write_all(&encoded));
+        wardian_files::write_private(path, fill).map(drop)
     }
 }
 

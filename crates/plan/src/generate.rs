@@ -158,12 +158,12 @@ mod tests {
 
     #[test]
     fn settable_attributes_and_blocks_are_written_as_fmt_would() {
-        let optional = |ty| Attribute { optional: true, ..Attribute::new(ty) };
+        let optional = Attribute::optional;
         let rule = Block::new([("port".into(), Field::Attribute(optional(Type::Number)))]);
         let rules = NestedBlock { nesting: Nesting::List, block: rule, min_items: 0, max_items: 0 };
         let attributes = [
             ("id", Attribute { computed: true, ..optional(Type::String) }),
-            ("arn", Attribute { computed: true, ..Attribute::new(Type::String) }),
+            ("arn", Attribute::computed(Type::String)),
             ("name", optional(Type::String)),
             ("password", Attribute { sensitive: true, ..optional(Type::String) }),
             ("policy", optional(Type::String)),

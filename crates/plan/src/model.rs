@@ -39,6 +39,11 @@ impl Plan {
             || self.outputs.values().any(|output| output.action != Action::NoOp)
             || (self.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
     }
+
+    /// Whether it deletes or replaces an object.
+    pub fn deletes(&self) -> bool {
+        self.changes.iter().any(|change| change.action.deletes())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -90,6 +90,11 @@ impl Block {
         }
     }
 
+    /// A block with no nested blocks.
+    pub fn of_attributes<'a>(attributes: impl IntoIterator<Item = (&'a str, Attribute)>) -> Self {
+        Self::new(attributes.into_iter().map(|(name, it)| (name.into(), Field::Attribute(it))))
+    }
+
     pub fn fields(&self) -> &Fields<Field> {
         &self.fields
     }
@@ -170,6 +175,18 @@ impl Attribute {
             forces_replacement: false,
             description: String::new(),
         }
+    }
+
+    pub fn required(ty: Type) -> Self {
+        Self { required: true, ..Self::new(ty) }
+    }
+
+    pub fn optional(ty: Type) -> Self {
+        Self { optional: true, ..Self::new(ty) }
+    }
+
+    pub fn computed(ty: Type) -> Self {
+        Self { computed: true, ..Self::new(ty) }
     }
 
     pub fn nested(nested: NestedType) -> Self {

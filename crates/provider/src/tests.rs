@@ -3,8 +3,8 @@ use wardian_value::{Marks, Type, Value, json};
 use crate::*;
 
 fn rule() -> Block {
-    let port = Attribute { required: true, ..Attribute::new(Type::Number) };
-    let id = Attribute { computed: true, ..Attribute::new(Type::String) };
+    let port = Attribute::required(Type::Number);
+    let id = Attribute::computed(Type::String);
     let token = Attribute { optional: true, sensitive: true, ..Attribute::new(Type::String) };
     let fields = [("port", port), ("id", id), ("token", token)];
     Block::new(fields.map(|(name, attribute)| (name.into(), Field::Attribute(attribute))))

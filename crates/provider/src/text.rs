@@ -15,8 +15,7 @@ pub fn clean(text: &str) -> String {
             _ if cleaned.len() >= MAX_BYTES => return cleaned + "...",
             '\x1b' => skip_escape(&mut rest),
             '\n' | '\t' => cleaned.push(character),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
-            _ if character.is_control() => {}
+            _ if wardian_text::is_unprintable(character) => {}
             _ => cleaned.push(character),
         }
     }

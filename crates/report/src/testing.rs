@@ -26,7 +26,7 @@ pub fn seeded() -> ProptestConfig {
 
 /// A schema with every kind of nesting, for the type `a_b`.
 pub fn schemas() -> Schemas {
-    let attribute = |ty| Attribute { optional: true, ..Attribute::new(ty) };
+    let attribute = Attribute::optional;
     let field = |name: &str, attribute| (Str::from(name), Field::Attribute(attribute));
     let inner = || Block::new(["host", "port"].map(|name| field(name, attribute(Type::String))));
     let nested = |nesting| Attribute::nested(NestedType { nesting, block: inner() });

@@ -94,7 +94,7 @@ impl Catalogue {
     }
 
     /// The versions of a module or a provider in a Wardian registry.
-    pub fn signed_versions(&self, package: &PackageAddr) -> Result<Arc<Versions>> {
+    pub(crate) fn signed_versions(&self, package: &PackageAddr) -> Result<Arc<Versions>> {
         self.signed.get(package, || {
             self.require_network(package)?;
             let listed = self.registries.ask(&package.host, |r| r.versions(&package.name))?;

@@ -1,7 +1,7 @@
 //! Puts other people's text in a pull request, where it must stay text: no mention, link, markup,
 //! closing keyword or slash command.
 
-use wardian_package::api::is_unprintable;
+use wardian_text::is_unprintable;
 
 /// GitHub refuses a body or a comment of more than 65,536 characters. GitLab takes more.
 pub const BODY_BYTES: usize = 60_000;

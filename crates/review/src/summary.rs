@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use wardian_text::counted;
 
 use crate::markdown::code;
 
@@ -109,8 +110,7 @@ impl Verdict {
         let [denied, warned, excused] =
             [Standing::Denied, Standing::Warned, Standing::Excused].map(|it| self.count(it));
         let outcome = if denied > 0 { format!("**{denied} denied**") } else { "passed".into() };
-        let rules = if self.rules == 1 { "rule" } else { "rules" };
-        format!("{outcome} ({} {rules}, {warned} warned, {excused} excused)", self.rules)
+        format!("{outcome} ({}, {warned} warned, {excused} excused)", counted(self.rules, "rule"))
     }
 }
 

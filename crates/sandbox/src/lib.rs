@@ -20,9 +20,9 @@ mod tests;
 mod wasi;
 
 use std::borrow::Cow;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{env, fmt};
 
 use sha2::{Digest, Sha256};
 use wardian_addr::ProviderAddr;
@@ -39,13 +39,6 @@ mod wit {
 
     pub use self::exports::wardian::provider::lifecycle;
     pub use self::wardian::provider::{exec, files, host, network, schema, values};
-}
-
-/// A directory for compiled components, in place of the one in the user's cache.
-fn shared_cache() -> Option<PathBuf> {
-    env::var_os("WARDIAN_COMPILE_CACHE")
-        .filter(|directory| !directory.is_empty())
-        .map(PathBuf::from)
 }
 
 /// An embedded component, which stands in for one release of a stock provider.
@@ -87,8 +80,8 @@ impl fmt::Display for LoadError {
 impl std::error::Error for LoadError {}
 
 /// Reads a component's description, in a sandbox with no rights at all.
-pub fn describe(bytes: &[u8]) -> Result<Description, LoadError> {
-    let runtime = Arc::new(Runtime::new(shared_cache()));
+pub fn describe(bytes: &[u8], cache_dir: Option<PathBuf>) -> Result<Description, LoadError> {
+    let runtime = Arc::new(Runtime::new(cache_dir));
     let plugin = ComponentPlugin::new(runtime, hashed(bytes.to_vec()), Principal::anonymous());
     plugin.description().cloned().map_err(LoadError)
 }
@@ -106,7 +99,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(cache_dir: impl Into<PathBuf>, rights: Arc<Rights>) -> Self {
-        let cache_dir = shared_cache().unwrap_or_else(|| cache_dir.into());
+        let cache_dir = cache_dir.into();
         // The cache holds machine code, so writing to it would be a way out.
         rights.protect(&cache_dir);
         Self { runtime: Arc::new(Runtime::new(Some(cache_dir))), rights }

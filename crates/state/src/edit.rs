@@ -189,7 +189,7 @@ pub fn set_tainted(
 }
 
 /// Refuses a state that is not a later version of the current one.
-pub fn check_push(current: &State, pushed: &State) -> Result<(), Error> {
+pub(crate) fn check_push(current: &State, pushed: &State) -> Result<(), Error> {
     let problem = if current.objects.is_empty() && current.outputs.is_empty() {
         return Ok(());
     } else if pushed.lineage != current.lineage {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use wardian_text::shell_word;
 
 use crate::TERRAFORM_VERSION;
 
@@ -111,15 +112,6 @@ pub(crate) fn advice(holder: Option<&LockInfo>, ends_with_process: bool) -> Stri
 
 pub(crate) fn unlock_command(id: &str) -> String {
     format!("wardian force-unlock {}", shell_word(&id.escape_debug().to_string()))
-}
-
-/// `text` as one word of a command that a user will paste.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-    match !text.is_empty() && text.chars().all(is_plain) {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
 }
 
 #[cfg(test)]

@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use wardian_addr::ResourceInstance;
+use wardian_files as files;
 
 use crate::session::new_id;
 use crate::unfinished::InFlight;
-use crate::{Error, Object, ObjectAddr, Session, State, Unfinished, edit, files};
+use crate::{Error, Object, ObjectAddr, Session, State, Unfinished, edit};
 
 impl Session {
     /// Writes the state that could not be stored to a new file in `dir`, for [`Self::push`].

@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Cipher, CipherError, Session, State, files};
+use wardian_files as files;
+
+use crate::{Cipher, CipherError, Session, State};
 
 /// How far into an encrypted state or journal the first sign of that may be.
 const START_BYTES: u64 = 4096;

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wardian_addr::ResourceInstance;
+use wardian_files as files;
 
 use crate::holding::Holding;
 use crate::journal::{self, Header, Journal};
 use crate::keeper::Keeper;
 use crate::unfinished::InFlight;
-use crate::{
-    Cipher, Entry, Error, ObjectAddr, State, Store, Unfinished, Unresolved, Version, files,
-};
+use crate::{Cipher, Entry, Error, ObjectAddr, State, Store, Unfinished, Unresolved, Version};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Locking<'a> {
@@ -109,7 +108,7 @@ impl Session {
     ) -> Result<Self, Error> {
         // The journal comes first: if an apply ends in between, the newer state covers it.
         let path = &keeper.journal_path;
-        let text = files::optional(fs::read(path)).map_err(Error::io("read", path))?;
+        let text = files::if_present(fs::read(path)).map_err(Error::io("read", path))?;
         let loaded = keeper.read()?;
         let outdated = loaded.as_ref().is_some_and(|loaded| loaded.outdated);
         let mut state = loaded.map(|loaded| loaded.state);
@@ -173,11 +172,6 @@ impl Session {
     /// Fails once a heartbeat has found that the lock is no longer this run's.
     pub fn check_lock(&self) -> Result<(), Error> {
         self.keeper.check_lock()
-    }
-
-    /// Releases the lock.
-    pub fn into_state(self) -> State {
-        self.state
     }
 
     /// Releases the lock, and says if that failed.
@@ -263,11 +257,6 @@ impl Session {
         files::remove(path).map_err(Error::io("remove", path))
     }
 
-    /// A record beside the state. `None` also if the store keeps none.
-    pub fn get_record(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
-        self.keeper.get_record(name)
-    }
-
     /// False if the store keeps no records.
     pub fn put_record(&self, name: &str, plain: Vec<u8>) -> Result<bool, Error> {
         self.keeper.put_record(name, plain)
@@ -275,10 +264,6 @@ impl Session {
 
     pub fn delete_record(&self, name: &str) -> Result<(), Error> {
         self.keeper.with_store(|store| store.records().map_or(Ok(()), |it| it.delete(name)))
-    }
-
-    pub fn list_records(&self, prefix: &str) -> Result<Vec<String>, Error> {
-        self.keeper.with_store(|store| store.records().map_or(Ok(Vec::new()), |it| it.list(prefix)))
     }
 
     pub fn versions(&self) -> Result<Vec<Version>, Error> {
@@ -322,7 +307,7 @@ impl Session {
         if !self.stranded.is_empty() && self.set_aside.is_none() {
             let path = &self.keeper.journal_path;
             let now = jiff::Timestamp::now().as_millisecond();
-            let copy = files::with_suffix(path, &format!(".{now}.unapplied"));
+            let copy = path.with_added_extension(format!("{now}.unapplied"));
             let fill = |file: &mut fs::File| {
                 std::io::copy(&mut fs::File::open(path)?, file)?;
                 file.sync_data()

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::str::FromStr;
 use std::{fmt, fs};
 
-use crate::{Error, files};
+use wardian_files as files;
+
+use crate::Error;
 
 /// Shared with stock clients, so that switching in one switches in all.
 const SELECTION_FILE: &str = "environment";
@@ -25,7 +27,8 @@ impl Workspace {
 
     pub fn selected(data_dir: &Path) -> Result<Self, Error> {
         let path = data_dir.join(SELECTION_FILE);
-        let text = files::optional(fs::read_to_string(&path)).map_err(Error::io("read", &path))?;
+        let text =
+            files::if_present(fs::read_to_string(&path)).map_err(Error::io("read", &path))?;
         match text.unwrap_or_default().trim() {
             "" => Ok(Self::default()),
             name => name.parse(),

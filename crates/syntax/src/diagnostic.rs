@@ -135,18 +135,6 @@ impl<'a> IntoIterator for &'a Diagnostics {
 
 /// ` Did you mean "x"?` for the known name nearest to `given`, or nothing if none is near.
 pub fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    // Comparing is quadratic in the length, and nobody types a longer name.
-    const LONGEST: usize = 128;
-    if given.len() > LONGEST {
-        return String::new();
-    }
-    let tolerance = if given.len() <= 3 { 1 } else { 2 };
-    let lowercase = given.to_lowercase();
-    known
-        .into_iter()
-        .filter(|name| *name != given && name.len().abs_diff(given.len()) <= tolerance)
-        .map(|name| (strsim::osa_distance(&lowercase, &name.to_lowercase()), name))
-        .filter(|(distance, _)| *distance <= tolerance)
-        .min()
-        .map_or_else(String::new, |(_, name)| format!(" Did you mean {name:?}?"))
+    let near = wardian_text::nearest(given, known);
+    near.map_or_else(String::new, |name| format!(" Did you mean {name:?}?"))
 }

@@ -23,7 +23,7 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn start_of(file: FileId) -> Self {
+    pub(crate) fn start_of(file: FileId) -> Self {
         Self { file, start: 0, end: 0 }
     }
 

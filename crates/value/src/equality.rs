@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Kind, Type, Unknown, Value};
+use crate::{Kind, Unknown, Value};
 
 /// Ignores marks and refinements. Unknowns of one type are equal, and so are nulls of one type.
 impl PartialEq for Value {
@@ -43,14 +43,6 @@ impl Hash for Value {
 }
 
 impl Value {
-    /// The language's `==`. The answer has the marks found anywhere in either operand.
-    pub fn equals(&self, other: &Value) -> Value {
-        let answer = self
-            .known_equal(other)
-            .map_or_else(|| Value::unknown_not_null(Type::Bool), Value::bool);
-        answer.marked(self.deep_marks() | other.deep_marks())
-    }
-
     /// The language's `==`, or `None` if that depends on something unknown.
     pub fn known_equal(&self, other: &Value) -> Option<bool> {
         match (self.kind(), other.kind()) {

@@ -29,10 +29,11 @@ impl Manifest {
     /// Makes the backup count, so everything else must be on the disk already.
     pub fn write(&self, dir: &Path) -> Result<()> {
         File::open(dir.join(TABLES))?.sync_all()?;
-        let mut file = tempfile::NamedTempFile::new_in(dir)?;
-        writeln!(file, "{}", serde_json::to_string_pretty(self)?)?;
-        file.persist(dir.join(MANIFEST))?.sync_all()?;
-        Ok(File::open(dir)?.sync_all()?)
+        let (path, text) = (dir.join(MANIFEST), serde_json::to_string_pretty(self)?);
+        wardian_files::write_private(&path, |file| {
+            writeln!(file, "{text}").and_then(|()| file.sync_all())
+        })?;
+        Ok(wardian_files::sync_directory(&path)?)
     }
 
     fn read(dir: &Path) -> Result<Self> {

@@ -1,12 +1,12 @@
 //! `wardian-registry export`
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use wardian_files::create_private_dir;
 use wardian_package::Digest;
 
 use super::directory::{FORMAT, Manifest, TABLES, table_file, table_hash};
@@ -53,12 +53,11 @@ pub async fn run(Args { dir, place }: Args) -> Result<()> {
 }
 
 fn prepare(dir: &Path) -> Result<()> {
-    let mut private = DirBuilder::new();
-    private.recursive(true).mode(0o700).create(dir)?;
+    create_private_dir(dir)?;
     ensure!(fs::read_dir(dir)?.next().is_none(), "it is not empty");
     // The directory may have been there, and open to others.
-    private.create(dir.join(TABLES))?;
-    Ok(private.create(dir.join(crate::blobs::PREFIX))?)
+    create_private_dir(&dir.join(TABLES))?;
+    Ok(create_private_dir(&dir.join(crate::blobs::PREFIX))?)
 }
 
 async fn write_table(

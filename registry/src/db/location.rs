@@ -1,7 +1,5 @@
 //! Finding the database and connecting to it.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -36,7 +34,7 @@ impl Location {
     /// Creates the data directory and SQLite's file if need be, but no schema.
     pub async fn create(&self) -> Result<Database> {
         if let Some(dir) = &self.data {
-            let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
+            let created = wardian_files::create_private_dir(dir);
             created.with_context(|| format!("cannot create {}", dir.display()))?;
         }
         self.connect().await

@@ -4,7 +4,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use jiff::civil::Date;
 use wardian_package::Envelope;
-use wardian_package::api::{Mark, Notice, is_unprintable};
+use wardian_package::api::{Mark, Notice};
+use wardian_text::is_unprintable;
 
 use super::{Need, Payload, ReleasePath, Route, Shared};
 use crate::caller::Caller;

@@ -6,8 +6,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use wardian_addr::version::Constraint;
-use wardian_package::api::{LockReport, LockedRelease, Usage, VersionUsage, is_unprintable};
+use wardian_package::api::{LockReport, LockedRelease, Usage, VersionUsage};
 use wardian_package::{Host, Kind, PackageAddr, PackageName, Version};
+use wardian_text::is_unprintable;
 
 use super::{Need, PackagePath, Payload, Registry, Route, Shared};
 use crate::caller::Caller;

@@ -20,6 +20,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep_until};
 use url::Url;
+use wardian_net::address::{is_guarded_host, is_loopback};
 use wardian_net::{Http, Method, Repeat};
 
 use crate::db::now;
@@ -174,13 +175,25 @@ impl Issuer {
     }
 }
 
+impl Endpoints {
+    /// The operator names an issuer, so it needs no outbound rule. The issuer names these, and must
+    /// not turn the registry on its own machine or on a metadata service.
+    fn check(&self, document: &Url) -> anyhow::Result<()> {
+        let token = self.token_endpoint.as_ref().map(TokenUrl::url);
+        for url in [&self.jwks_uri].into_iter().chain(token).chain(&self.userinfo_endpoint) {
+            let is_allowed = !is_guarded_host(url) && (is_loopback(document) || !is_loopback(url));
+            ensure!(is_allowed, "it sends the registry to {}", wardian_net::origin(url));
+        }
+        Ok(())
+    }
+}
+
 impl Published {
     fn by(issuer: &IssuerUrl, at: Instant) -> anyhow::Result<Self> {
         let document = issuer.join(".well-known/openid-configuration")?;
         let endpoints: Endpoints = get(&document, None)?;
         ensure!(endpoints.issuer == issuer.as_str(), "it calls itself {:?}", endpoints.issuer);
-        let is_local = wardian_net::is_loopback;
-        ensure!(is_local(&document) || !is_local(&endpoints.jwks_uri), "its keys are on loopback");
+        endpoints.check(&document)?;
         Ok(Self { keys: get(&endpoints.jwks_uri, None)?, endpoints, at })
     }
 }
@@ -198,12 +211,31 @@ pub(super) fn get<T: DeserializeOwned>(url: &Url, token: Option<&str>) -> anyhow
 pub(super) fn issuer_url(text: &str) -> anyhow::Result<IssuerUrl> {
     let issuer = IssuerUrl::new(text.to_owned())?;
     let url = issuer.url();
-    let is_safe =
-        url.scheme() == "https" || url.scheme() == "http" && wardian_net::is_loopback(url);
+    let is_safe = url.scheme() == "https" || url.scheme() == "http" && is_loopback(url);
     ensure!(is_safe, "an issuer's address starts with https://");
     Ok(issuer)
 }
 
 pub(super) fn refusal(flaw: impl Display) -> Error {
     Error::refused(StatusCode::UNAUTHORIZED, format_args!("the identity token {flaw}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_issuer_elsewhere_names_no_endpoint_on_this_machine() {
+        for name in ["jwks_uri", "token_endpoint", "userinfo_endpoint"] {
+            let allows = |issuer: &str, url: &str| {
+                let mut document = serde_json::json!({ "issuer": issuer, "jwks_uri": issuer });
+                document[name] = url.into();
+                Endpoints::deserialize(document).unwrap().check(&issuer.parse().unwrap()).is_ok()
+            };
+            assert!(allows("https://id.test", "https://keys.test"), "{name}");
+            assert!(allows("http://127.0.0.1:1", "http://127.0.0.1:2"), "{name}");
+            assert!(!allows("https://id.test", "http://127.0.0.1:2"), "{name}");
+            assert!(!allows("https://id.test", "https://169.254.0.1"), "{name}");
+        }
+    }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use anyhow::Context;
 use clap::ValueEnum;
 use openidconnect::IssuerUrl;
-use wardian_package::api::{self, Role, TrustedIdentity, is_unprintable};
+use wardian_package::api::{self, Role, TrustedIdentity};
+use wardian_text::{fits, is_unprintable};
 
 use super::issuer::{Claims, Issuer, issuer_url, refusal};
 use crate::error::{Error, Result};
@@ -185,30 +186,5 @@ impl fmt::Display for Job {
             write!(f, ", in the environment {environment}")?;
         }
         f.write_str(if self.is_pull_request { ", for a pull request" } else { "" })
-    }
-}
-
-/// `*` stands for any text, slashes included.
-fn fits(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    let find_all =
-        |inner| middle.split('*').try_fold(inner, |it: &str, part| Some(it.split_once(part)?.1));
-    inner.and_then(find_all).is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::fits;
-
-    #[test]
-    fn a_pattern_covers_the_whole_ref() {
-        for (pattern, text) in [("a", "a"), ("a*", "a"), ("t/*/v*", "t/x/y/v1"), ("*a*b*", "ab")] {
-            assert!(fits(pattern, text), "{pattern} {text}");
-        }
-        for (pattern, text) in [("a", "ab"), ("a*a", "a"), ("t/*/v*", "t/v1"), ("*a*b*", "ba")] {
-            assert!(!fits(pattern, text), "{pattern} {text}");
-        }
     }
 }

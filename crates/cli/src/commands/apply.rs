@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use wardian_approvals::PlanFile;
 use wardian_engine::{Inputs, PlanOptions};
 use wardian_plan::{Plan, PlanMode};
 use wardian_report::{Tally, stream, text};
 use wardian_state::Backup;
 
 use crate::failure::Failure;
-use crate::gates::approvals::{self, PlanFile};
+use crate::gates::approvals;
 use crate::gates::record::Recorder;
 use crate::gates::{self, Policies};
 use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved, withheld};
@@ -111,7 +112,7 @@ pub fn run(
         operation.show_outputs()?;
         operation.end(plan).map(|()| ExitCode::SUCCESS)
     };
-    if approvals::is_idle(&policies.approvals, &plan) {
+    if policies.approvals.is_idle(&plan) {
         return conclude(operation, plan, Tally::default());
     }
     if plan.has_changes() {

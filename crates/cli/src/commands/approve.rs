@@ -43,7 +43,8 @@ pub struct Args {
 }
 
 fn validity(text: &str) -> Result<SignedDuration, &'static str> {
-    text.parse().ok().filter(SignedDuration::is_positive).ok_or("write a time such as 90m or 48h")
+    let validity = wardian_text::duration(text)?.try_into().ok();
+    validity.filter(SignedDuration::is_positive).ok_or("it must be more than 0")
 }
 
 fn reason(text: &str) -> Result<String, String> {

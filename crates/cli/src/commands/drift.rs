@@ -59,7 +59,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let (failed, clean) = (reports.len() - count(|_| true), count(Report::is_clean));
     let totals = format!(
         "{} checked: {} changed outside, {} with changes not yet applied, {failed} failed.",
-        if reports.len() == 1 { "1 root".into() } else { format!("{} roots", reports.len()) },
+        wardian_text::counted(reports.len(), "root"),
         count(|report| !report.changed_outside.is_empty()),
         count(|report| !report.not_applied.is_empty()),
     );

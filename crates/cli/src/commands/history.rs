@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use wardian_approvals::history;
 use wardian_report::text::printable;
+use wardian_text::indented;
 
 use crate::failure::Failure;
 use crate::gates::record;
 use crate::options::{StateFile, UnusedVariables};
-use crate::storage::{Storage, bullets};
+use crate::storage::Storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -47,11 +48,11 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         for (index, it) in records.iter().enumerate() {
             let gap = if index == 0 { "" } else { "\n" };
             ui.say(format_args!("{gap}{:.0}  {}", it.started, record::summary(it)));
-            ui.say(bullets(record::details(it).iter().map(|line| printable(line))));
+            ui.say(indented(record::details(it).iter().map(|line| printable(line))));
         }
     }
     match unreadable.is_empty() {
         true => Ok(ExitCode::SUCCESS),
-        false => Err(Failure::new("Cannot read some records", bullets(unreadable))),
+        false => Err(Failure::new("Cannot read some records", indented(unreadable))),
     }
 }

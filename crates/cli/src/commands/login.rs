@@ -58,7 +58,11 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     } else {
         return Err(missing());
     };
-    ui.say(format_args!("Logged in to {host} as {} (role: {}).", identity.name, identity.role));
+    ui.say(format_args!(
+        "Logged in to {host} as {} (role: {}).",
+        wardian_text::one_line(&identity.name),
+        identity.role
+    ));
     Ok(ExitCode::SUCCESS)
 }
 

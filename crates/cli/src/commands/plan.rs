@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use wardian_plan::{Plan, PlanMode};
 
 use crate::failure::{Failure, OrFail};
-use crate::gates::{self, Policies, PolicyOptions, approvals};
+use crate::gates::{self, Policies, PolicyOptions};
 use crate::operation::{Goal, Operation, PLANNING, RunOptions, saved};
 use crate::options::{LockOptions, StateFile};
 use crate::project::Project;
@@ -72,7 +72,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     gates::enforce(&gates::judge(&policies, &operation, &plan, ui)?, None, ui)?;
     let has_changes = plan.has_changes();
     if let Some(path) = args.out.filter(|_| has_changes && !ui.is_streaming()) {
-        let approving = match policies.approvals.apply_to(approvals::deletes(&plan)) {
+        let approving = match policies.approvals.apply_to(plan.deletes()) {
             true => {
                 format!("It needs approvals. Each approver runs:\n    wardian approve {path:?}\n\n")
             }

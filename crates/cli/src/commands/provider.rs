@@ -66,7 +66,8 @@ fn build(ui: &Ui) -> Result<(), Failure> {
     let workspace = Workspace::read(cargo()).or_fail(CANNOT_BUILD)?;
     let package = workspace.package_at(&here).ok_or_else(no_package)?;
     let component = workspace.build(package, cargo()).or_fail(CANNOT_BUILD)?;
-    wardian_sandbox::describe(&component).or_fail("The package is not a provider")?;
+    let cache = ui.home().ok().map(|home| home.compile_cache().to_owned());
+    wardian_sandbox::describe(&component, cache).or_fail("The package is not a provider")?;
 
     let path = package.component_path();
     let path = path.strip_prefix(&here).unwrap_or(&path);

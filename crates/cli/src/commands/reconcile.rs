@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use jiff::Timestamp;
+use wardian_fleet::reconcile::hold::{self, FRESH, HELD, Standing};
 use wardian_fleet::reconcile::{Checkout, Monitor, REPOSITORY_VARIABLE, pause};
 use wardian_fleet::{Links, Outcome};
 use wardian_grants::CEILING_VARIABLE;
 use wardian_roots::real_path;
 
 use crate::failure::{Failure, OrFail};
-use crate::fleet::hold::{self, FRESH, HELD, Standing};
 use crate::fleet::{self, CHANGES_PRESENT, Fleet};
+use crate::project;
 use crate::ui::Ui;
-use crate::{options, project};
 
 const INTERRUPT_CHECK: Duration = Duration::from_millis(100);
 
@@ -57,7 +57,7 @@ pub struct Args {
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
-    Some(options::duration(text)?).filter(|it| !it.is_zero()).ok_or("it must be more than 0")
+    Some(wardian_text::duration(text)?).filter(|it| !it.is_zero()).ok_or("it must be more than 0")
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {

@@ -1,12 +1,11 @@
 //! `wardian version`
 
 use std::collections::BTreeMap;
-use std::env::consts::{ARCH, OS};
 use std::path::Path;
 use std::process::ExitCode;
 
 use wardian_report::TERRAFORM_VERSION;
-use wardian_resolve::Lock;
+use wardian_resolve::{Lock, Platform};
 
 use crate::failure::Failure;
 use crate::ui::Ui;
@@ -34,27 +33,16 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         let document = serde_json::json!({
             "wardian_version": VERSION,
             "terraform_version": TERRAFORM_VERSION,
-            "platform": platform(),
+            "platform": Platform::current().to_string(),
             "provider_selections": providers,
             "terraform_outdated": false,
         });
         ui.say(format_args!("{document:#}"));
     } else {
-        ui.say(format_args!("Wardian v{VERSION}\non {}", platform()));
+        ui.say(format_args!("Wardian v{VERSION}\non {}", Platform::current()));
         providers
             .iter()
             .for_each(|(name, version)| ui.say(format_args!("+ provider {name} v{version}")));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// In Go's words, which tools that read this expect.
-fn platform() -> String {
-    let os = if OS == "macos" { "darwin" } else { OS };
-    let arch = match ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        other => other,
-    };
-    format!("{os}_{arch}")
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use wardian_addr::Mode;
 use wardian_state::{Error, Locking, Workspace};
+use wardian_text::indented;
 
 use super::state::read_state;
 use crate::failure::Failure;
 use crate::gates::approvals::{ASK_THE_OPERATOR, refuse_unplanned};
 use crate::options::{LockOptions, UnusedVariables};
-use crate::storage::{self, Storage, bullets};
+use crate::storage::{self, Storage};
 use crate::ui::Ui;
 
 const CREATING: &str = "workspace-new";
@@ -131,7 +132,7 @@ fn delete(ui: &Ui, name: Workspace, force: bool, lock: &LockOptions) -> Result<(
     require(&storage)?;
     let mut session = storage.open(ui, lock.locking("workspace-delete"))?;
     let held = session.state().objects.keys().chain(session.unresolved().map(|op| &op.addr));
-    let managed = bullets(held.filter(|addr| addr.instance.resource.mode() == Mode::Managed));
+    let managed = indented(held.filter(|addr| addr.instance.resource.mode() == Mode::Managed));
     if !managed.is_empty() && !force {
         let detail = format!(
             "\"{name}\" still manages:\n\n{managed}\n\nDestroy them first, or use -force to forget them."

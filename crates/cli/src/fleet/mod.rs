@@ -1,6 +1,5 @@
 //! The roots under a directory, and a `wardian` process for each.
 
-pub mod hold;
 pub mod step;
 
 use std::collections::BTreeSet;
@@ -19,6 +18,7 @@ use wardian_grants::CEILING_VARIABLE;
 use wardian_lang::VarFlag;
 use wardian_report::text::printable;
 use wardian_roots::{LocalModule, Survey, real_path};
+use wardian_text::indented;
 
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
@@ -221,7 +221,7 @@ impl<'a> Fleet<'a> {
             };
             Some(format!("{name}: {state}"))
         };
-        storage::bullets(self.names.iter().zip(outcomes).filter_map(line))
+        indented(self.names.iter().zip(outcomes).filter_map(line))
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use wardian_engine::PlanOptions;
 use wardian_fleet::drift::Report;
+use wardian_fleet::reconcile::hold;
 use wardian_fleet::references::{self, Read};
 use wardian_fleet::{Links, Place};
 use wardian_grants::FILE_NAME;
@@ -21,6 +22,7 @@ use wardian_syntax::{Diagnostic, Diagnostics};
 use crate::args::Cli;
 use crate::encryption::Values;
 use crate::failure::{Failure, OrFail};
+use crate::operation::saved;
 use crate::options::{UnusedVariables, Variables};
 use crate::project::{self, Project, Unobserved};
 use crate::storage::{self, Record, Setup, Target};
@@ -73,7 +75,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     match args.step {
         Step::Links { verb, variables, .. } => answer(&links(&as_for(&verb, variables)?, ui)?, ui),
         Step::Hold { dir, allow_deletions, .. } => {
-            answer(&super::hold::weigh(&dir, allow_deletions, ui)?, ui)
+            let read = |path: &Path| saved::read_digested(path, ui).map_err(|failure| failure.0);
+            answer(&hold::weigh(&dir, &project::settings(ui)?, allow_deletions, read)?, ui)
         }
         Step::Drift { variables, .. } => answer(&drift(&as_for("plan", variables)?, ui)?, ui),
     }

@@ -2,52 +2,16 @@
 
 use std::path::Path;
 
-use jiff::Timestamp;
-use wardian_approvals::{Assessment, Proposal, Rules, Signed};
-use wardian_package::{Digest, PublicKey};
-use wardian_plan::Plan;
+use wardian_approvals::{Assessment, Rules};
 use wardian_report::text::printable;
+use wardian_text::indented;
 
 use crate::failure::{Failure, OrFail};
 use crate::project;
-use crate::storage::bullets;
 use crate::ui::Ui;
 
 pub const UNUSABLE: &str = "Cannot check the approvals";
 pub const ASK_THE_OPERATOR: &str = "The ceiling's operator can run it without that ceiling.";
-
-/// Where a saved plan was read from, and the digest of the bytes that were read.
-#[derive(Clone, Copy)]
-pub struct PlanFile<'a> {
-    pub path: &'a Path,
-    pub digest: Digest,
-}
-
-pub fn assess(
-    rules: &Rules,
-    file: PlanFile<'_>,
-    plan: &Plan,
-    author: Option<PublicKey>,
-) -> Result<Assessment, Failure> {
-    if is_idle(rules, plan) {
-        return Ok(Assessment::default());
-    }
-    let made = plan.timestamp.parse().or_fail("The saved plan is damaged")?;
-    let proposal = Proposal { digest: file.digest, made, deletes: deletes(plan), author };
-    Signed::beside(file.path)
-        .and_then(|signed| rules.assess(proposal, signed, Timestamp::now()))
-        .or_fail(UNUSABLE)
-}
-
-/// A plan without changes needs no approval. Its apply must then store nothing, since nobody has
-/// vouched for the state inside it.
-pub fn is_idle(rules: &Rules, plan: &Plan) -> bool {
-    rules.apply_to(false) && !plan.has_changes()
-}
-
-pub fn deletes(plan: &Plan) -> bool {
-    plan.changes.iter().any(|change| change.action.deletes())
-}
 
 pub fn show(assessment: &Assessment, ui: &Ui) {
     if !assessment.requirements.is_empty() {
@@ -56,7 +20,7 @@ pub fn show(assessment: &Assessment, ui: &Ui) {
 }
 
 fn describe(assessment: &Assessment) -> String {
-    bullets(assessment.lines().iter().map(|line| printable(line)))
+    indented(assessment.lines().iter().map(|line| printable(line)))
 }
 
 pub fn enforce(assessment: &Assessment, path: &Path) -> Result<(), Failure> {

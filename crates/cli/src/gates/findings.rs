@@ -20,11 +20,8 @@ pub fn show(verdict: &Verdict, ui: &Ui) {
 pub fn summary(verdict: &Verdict) -> String {
     let [denied, warned, excused] =
         [Standing::Denied, Standing::Warned, Standing::Excused].map(|it| verdict.with(it).count());
-    let rules = if verdict.rules == 1 { "rule" } else { "rules" };
-    format!(
-        "Policies: {} {rules} checked, {denied} denied, {warned} warned, {excused} excused.",
-        verdict.rules
-    )
+    let rules = wardian_text::counted(verdict.rules, "rule");
+    format!("Policies: {rules} checked, {denied} denied, {warned} warned, {excused} excused.")
 }
 
 fn describe(finding: &Finding) -> String {

@@ -8,15 +8,14 @@ mod review;
 
 use clap::builder::NonEmptyStringValueParser;
 use wardian_approvals::history::Override;
-use wardian_approvals::{Assessment, Checkout, Signature};
+use wardian_approvals::{Assessment, Checkout, PlanFile, Signature, Waivers};
 use wardian_package::Digest;
 use wardian_plan::Plan;
-use wardian_policy::{Finding, Level, Standing, Verdict};
+use wardian_policy::{Level, Verdict};
 
-use self::approvals::PlanFile;
 pub use self::policy::{Options as PolicyOptions, Policies, locate};
 pub use self::review::Review;
-use crate::failure::Failure;
+use crate::failure::{Failure, OrFail};
 use crate::operation::Operation;
 use crate::ui::Ui;
 
@@ -50,44 +49,29 @@ pub fn pass(
 ) -> Result<Passage, Failure> {
     let (rules, verdict) = (&policies.approvals, judge(policies, operation, plan, ui)?);
     let assessment = match file {
-        Some(file) => approvals::assess(rules, file, plan, policies.author)?,
+        Some(file) => {
+            rules.assess_saved(file, plan, policies.author).or_fail(approvals::UNUSABLE)?
+        }
         None => Assessment::default(),
     };
-    let is_overridden = |it: &Finding| reason.is_some() && it.level == Level::Overridable;
-    let standing = verdict.with(Standing::Denied).filter(|finding| !is_overridden(finding));
-    let needed = standing.map(|finding| policies.authority(finding)).max();
-    let waives_policy = needed.is_some() && needed <= assessment.emergency;
-    if !waives_policy {
+    let Waivers { passes_policy, used: overrides } =
+        Waivers::of(&assessment, (&verdict, policies.sets()), reason);
+    if !passes_policy {
         enforce(&verdict, reason, ui)?;
     }
     match file {
         Some(file) => approvals::enforce(&assessment, file.path)?,
-        None => approvals::refuse_unsaved(rules, approvals::deletes(plan))?,
+        None => approvals::refuse_unsaved(rules, plan.deletes())?,
     }
     approvals::show(&assessment, ui);
-    let waives_approvals = assessment.requirements.iter().any(|it| it.is_waived);
-    let gates = [("policy", waives_policy), ("approvals", waives_approvals)];
-    let waived = gates.into_iter().filter_map(|(gate, is_waived)| is_waived.then_some(gate));
-    let mut overrides = Vec::from_iter(waived.flat_map(|gate| emergencies(gate, &assessment, ui)));
-    if let Some(reason) = reason.filter(|_| verdict.with(Standing::Denied).any(is_overridden)) {
-        overrides.push(Override { gate: "policy".into(), reason: reason.into(), by: None });
+    for Override { gate, reason, by } in &overrides {
+        if let Some(name) = by {
+            let summary = format_args!("An emergency passes the {gate} gate");
+            ui.warn(summary, format_args!("{name}: {reason}"));
+        }
     }
     let (checkout, digest) = (policies.checkout(), file.map(|file| file.digest));
     Ok(Passage { checkout, digest, verdict, approvals: assessment.approvals, overrides })
-}
-
-/// Warns of each emergency that has been declared for a gate.
-fn emergencies(gate: &str, assessment: &Assessment, ui: &Ui) -> Vec<Override> {
-    let declared =
-        assessment.approvals.iter().filter_map(|Signature { name, emergency, .. }| {
-            let reason = emergency.clone()?;
-            ui.warn(
-                format_args!("An emergency passes the {gate} gate"),
-                format_args!("{name}: {reason}"),
-            );
-            Some(Override { gate: gate.into(), reason, by: Some(name.clone()) })
-        });
-    declared.collect()
 }
 
 /// Shows what the policies make of a plan.

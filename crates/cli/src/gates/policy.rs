@@ -6,14 +6,13 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wardian_approvals::{Authority, Checkout, Rules};
+use wardian_approvals::{Checkout, Rules};
 use wardian_grants::{Grantee, Settings};
 use wardian_lang::Config;
 use wardian_package::PublicKey;
 use wardian_plan::{Plan, SavedPlan};
 use wardian_policy::{
-    Author, Declaration, Declared, Exception, Files, Finding, Place, PolicySet, Source, Subject,
-    Terms, Verdict,
+    Declaration, Declared, Exception, Files, Place, PolicySet, Source, Subject, Terms, Verdict,
 };
 use wardian_report::json;
 use wardian_resolve::{Installed, signing_key};
@@ -85,13 +84,8 @@ impl Policies {
         self.checkout.clone().unwrap_or_else(here)
     }
 
-    /// Whose gate a finding is from. Two sets may have one name, and then the ceiling's decides.
-    pub fn authority(&self, finding: &Finding) -> Authority {
-        let mut sets = self.sets.iter().filter(|set| set.name == finding.set);
-        match sets.any(|set| set.terms.author == Author::Operator) {
-            true => Authority::Ceiling,
-            false => Authority::Project,
-        }
+    pub fn sets(&self) -> &[PolicySet] {
+        &self.sets
     }
 
     fn and(mut self, options: &Options, providers: &Providers) -> Result<Self, Failure> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wardian_approvals::Assessment;
+use wardian_approvals::{Assessment, PlanFile};
 use wardian_plan::{Action, Change, Plan, Reason};
 use wardian_policy::Verdict;
 use wardian_report::text;
@@ -10,7 +10,7 @@ use wardian_review::markdown::code;
 use wardian_review::{Action as Kind, Comment, Planned};
 use wardian_value::Str;
 
-use super::approvals::{self, PlanFile};
+use super::approvals;
 use super::{Policies, PolicyOptions};
 use crate::failure::{Failure, OrFail};
 use crate::operation::saved;
@@ -57,7 +57,10 @@ impl<'a> Review<'a> {
     }
 
     pub fn assessment(&self) -> Result<Assessment, Failure> {
-        approvals::assess(&self.policies.approvals, self.file, &self.plan, self.policies.author)
+        self.policies
+            .approvals
+            .assess_saved(self.file, &self.plan, self.policies.author)
+            .or_fail(approvals::UNUSABLE)
     }
 
     pub fn markdown(&self) -> Result<String, Failure> {

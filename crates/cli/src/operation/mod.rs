@@ -16,11 +16,12 @@ use wardian_plan::{Action, Change, Plan, PlanMode};
 use wardian_report::{Progress, Style, Tally, stream, text};
 use wardian_state::{Error, Operation as Call, Session, State, Unresolved};
 use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_text::indented;
 
 use crate::failure::Failure;
 use crate::options::LockOptions;
 use crate::project::Project;
-use crate::storage::{Storage, bullets};
+use crate::storage::Storage;
 use crate::ui::Ui;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
@@ -91,7 +92,7 @@ impl<'a> Operation<'a> {
             let detail = format!(
                 "An earlier apply did not finish, and the state may lack the result of:\n\n{}\n\nThese are safe to repeat, and \
                  this plan repeats those that are still needed.",
-                bullets(others)
+                indented(others)
             );
             self.ui.warn("Operations were left in flight", detail);
         }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::ArgAction;
-use wardian_addr::{Mode, ResourceInstance, Target};
+use wardian_addr::{ResourceInstance, Target};
 use wardian_engine::PlanOptions;
 use wardian_plan::PlanMode;
 
@@ -32,10 +32,10 @@ pub struct RunOptions {
 #[derive(clap::Args)]
 pub struct Goal {
     /// Plan to delete every object
-    #[arg(long, conflicts_with_all = ["refresh_only", "replace"])]
+    #[arg(long, conflicts_with = "refresh_only")]
     pub destroy: bool,
     /// Only bring the state up to date with the real objects
-    #[arg(long, conflicts_with = "replace")]
+    #[arg(long)]
     pub refresh_only: bool,
     /// With false, trust the state and do not look at the real objects
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
@@ -50,42 +50,34 @@ pub struct Goal {
     #[arg(long, value_name = "PATH")]
     target_file: Vec<PathBuf>,
     /// Leave out this module or resource, and what needs it
-    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["target", "target_file"])]
+    #[arg(long, value_name = "ADDRESS")]
     exclude: Vec<Target>,
     /// Like -exclude, for each line of a file
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["target", "target_file"])]
+    #[arg(long, value_name = "PATH")]
     exclude_file: Vec<PathBuf>,
 }
 
 impl Goal {
     /// The options for the engine, without variables. `implied` is the command's own mode.
     pub fn resolve(self, implied: PlanMode) -> Result<PlanOptions, Failure> {
-        let invalid = |detail: &str| Err(Failure::new("Incompatible options", detail));
         let mode = match (implied, self.destroy, self.refresh_only) {
             (PlanMode::Normal, true, _) => PlanMode::Destroy,
             (PlanMode::Normal, _, true) => PlanMode::RefreshOnly,
             (_, false, false) => implied,
-            _ => return invalid("This command takes neither -destroy nor -refresh-only."),
+            _ => {
+                let detail = "This command takes neither -destroy nor -refresh-only.";
+                return Err(Failure::new("Incompatible options", detail));
+            }
         };
-        if mode == PlanMode::RefreshOnly && !self.refresh {
-            return invalid("With -refresh=false, a run that only refreshes has nothing to do.");
-        }
-        if mode != PlanMode::Normal && !self.replace.is_empty() {
-            return invalid(
-                "-replace needs a normal plan, not one that destroys or only refreshes.",
-            );
-        }
-        if self.replace.iter().any(|instance| instance.resource.mode() != Mode::Managed) {
-            return invalid("Only a managed resource can be given to -replace.");
-        }
-        Ok(PlanOptions {
+        let options = PlanOptions {
             mode,
             targets: with_files(self.target, &self.target_file)?,
             excludes: with_files(self.exclude, &self.exclude_file)?,
             replace: self.replace,
             skip_refresh: !self.refresh,
             ..PlanOptions::default()
-        })
+        };
+        options.conflict().map_or(Ok(options), |conflict| Err(conflict.into()))
     }
 }
 

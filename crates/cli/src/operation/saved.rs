@@ -5,7 +5,7 @@ use std::path::Path;
 use wardian_engine::{Inputs, PlanOptions};
 use wardian_lang::inputs;
 use wardian_package::Digest;
-use wardian_plan::{Action, Change, Plan, PlanMode, ReadError, SavedPlan};
+use wardian_plan::{Plan, SavedPlan};
 
 use super::Operation;
 use super::withheld::{is_withheld, withhold};
@@ -27,14 +27,7 @@ pub fn read_digested(path: &Path, ui: &Ui) -> Result<(SavedPlan, Digest), Failur
         Failure::new("Cannot read the saved plan", format_args!("{} {error}", path.display()))
     };
     let cipher = encryption::here(ui)?.plan();
-    let (saved, digest) =
-        SavedPlan::read_seeing(path, cipher.as_deref(), |it| Digest::of(it)).map_err(unreadable)?;
-    // The text of such a plan leaves its changes out, so an approver would not see them.
-    let acts = |change: &Change| !matches!(change.action, Action::NoOp | Action::Read);
-    if saved.plan.mode == PlanMode::RefreshOnly && saved.plan.changes.iter().any(acts) {
-        return Err(unreadable(ReadError::Malformed("it only refreshes, yet has actions".into())));
-    }
-    Ok((saved, digest))
+    SavedPlan::read_seeing(path, cipher.as_deref(), |it| Digest::of(it)).map_err(unreadable)
 }
 
 /// Hands the plan back, which saves copying it.
@@ -72,43 +65,19 @@ pub fn check(
         let detail = "Planning failed, so this plan is incomplete. Fix the errors and plan again.";
         return Err(Failure::new("Cannot apply an incomplete plan", detail));
     }
-    let agrees = (options.mode == PlanMode::Normal || options.mode == plan.mode)
-        && (options.targets.is_empty() || options.targets == plan.targets)
-        && (options.excludes.is_empty() || options.excludes == plan.excludes)
-        && options.replace.is_empty();
-    if !agrees {
+    if !options.agree_with(plan) {
         let detail = "A saved plan is applied whole, as it was made. Give -destroy, -refresh-only, \
                       -replace, -target and -exclude to `wardian plan`.";
         return Err(Failure::new("Incompatible options", detail));
     }
-    if let Some(reason) = staleness(saved, operation) {
+    let Operation { project: Project { config, providers, .. }, storage, session, .. } = operation;
+    let digests = (&*providers.installed.lock_digest(), &*providers.rights.settings().digest());
+    if let Some(reason) = saved.staleness(storage.workspace.as_str(), session.state(), digests) {
         return Err(Failure::new("Saved plan is stale", format_args!("{reason}. Plan again.")));
     }
-    let Project { config, providers, .. } = &operation.project;
     config.walk().try_for_each(|module| providers.installed.verify_module(&module.path))?;
     // Loading a provider verifies it, which must come before the state is touched.
     providers.all_schemas(&plan.prior_state).map(drop)
-}
-
-fn staleness(saved: &SavedPlan, operation: &Operation<'_>) -> Option<String> {
-    let Operation { project, storage, session, .. } = operation;
-    let (then, now) = (&saved.plan.prior_state, session.state());
-    Some(if saved.workspace != storage.workspace.as_str() {
-        format!("It is for the workspace {:?}, not \"{}\"", saved.workspace, storage.workspace)
-    } else if then.lineage != now.lineage && !then.lineage.is_empty() {
-        "It was made from another state, with a different lineage".into()
-    } else if (&then.lineage, then.serial) != (&now.lineage, now.serial) {
-        format!(
-            "The state has changed since it was made, from serial {} to {}",
-            then.serial, now.serial
-        )
-    } else if saved.lock_digest != project.providers.installed.lock_digest() {
-        "wardian.lock has changed since it was made".into()
-    } else if saved.grants_digest != project.rights().settings().digest() {
-        "The grants in wardian.toml have changed since it was made".into()
-    } else {
-        return None;
-    })
 }
 
 /// The ephemeral variables, which no plan holds. Options may repeat the others but not change them.

@@ -7,13 +7,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use wardian_state::{
-    CHECKPOINT_INTERVAL, Cipher, Error, Locking, Options, Session, Store, shell_word,
-};
+use wardian_state::{CHECKPOINT_INTERVAL, Cipher, Error, Locking, Options, Session, Store};
 use wardian_syntax::Diagnostic;
+use wardian_text::indented;
+use wardian_text::shell_word;
 
 use crate::failure::Failure;
-use crate::storage::bullets;
 use crate::ui::Ui;
 
 const INTERVAL_VARIABLE: &str = "TF_STATE_PERSIST_INTERVAL";
@@ -56,7 +55,7 @@ pub fn open(
              something else since. The state does not agree with what it recorded for:\n\n{}\n\n\
              Those results are kept in {}. Compare them with the real objects, then delete \
              that file.",
-            bullets(objects),
+            indented(objects),
             path.display()
         );
         ui.warn("A journal does not fit the state", detail);

@@ -7,12 +7,11 @@ use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
 use wardian_plan::{Event, Plan};
-use wardian_provider::Block;
+use wardian_provider::{Attribute, Block};
 use wardian_syntax::{Diagnostic, Diagnostics, Severity};
 use wardian_value::{Marks, Type, Value};
 
 use crate::Context;
-use crate::builtin::{block, optional, required};
 use crate::program::Program;
 use crate::resource::Site;
 use crate::walk::{Attempt, Failed};
@@ -26,12 +25,12 @@ const QUIET_PERIOD: Duration = Duration::from_millis(100);
 
 pub fn local_exec_schema() -> &'static Block {
     static SCHEMA: LazyLock<Block> = LazyLock::new(|| {
-        block([
-            ("command", required(Type::String)),
-            ("environment", optional(Type::map(Type::String))),
-            ("interpreter", optional(Type::list(Type::String))),
-            ("quiet", optional(Type::Bool)),
-            ("working_dir", optional(Type::String)),
+        Block::of_attributes([
+            ("command", Attribute::required(Type::String)),
+            ("environment", Attribute::optional(Type::map(Type::String))),
+            ("interpreter", Attribute::optional(Type::list(Type::String))),
+            ("quiet", Attribute::optional(Type::Bool)),
+            ("working_dir", Attribute::optional(Type::String)),
         ])
     });
     &SCHEMA

@@ -43,19 +43,32 @@ pub struct PlanOptions {
 }
 
 impl PlanOptions {
-    fn conflict(&self) -> Option<&'static str> {
-        match self.mode {
+    /// Why these cannot be used together. [`plan`] reports it too.
+    pub fn conflict(&self) -> Option<Diagnostic> {
+        let detail = match self.mode {
             _ if !self.targets.is_empty() && !self.excludes.is_empty() => {
-                Some("Use -target or -exclude, not both.")
+                "Use -target or -exclude, not both."
             }
             PlanMode::RefreshOnly if self.skip_refresh => {
-                Some("-refresh-only has nothing to do with -refresh=false.")
+                "With -refresh=false, a run that only refreshes has nothing to do."
             }
             PlanMode::Destroy | PlanMode::RefreshOnly if !self.replace.is_empty() => {
-                Some("-replace cannot be combined with -destroy or -refresh-only.")
+                "-replace needs a normal plan, not one that destroys or only refreshes."
             }
-            _ => None,
-        }
+            _ if self.replace.iter().any(|it| it.resource.mode() != Mode::Managed) => {
+                "Only a managed resource can be given to -replace."
+            }
+            _ => return None,
+        };
+        Some(Diagnostic::error("Incompatible options", detail))
+    }
+
+    /// Whether these ask nothing more of a plan that has been made.
+    pub fn agree_with(&self, plan: &Plan) -> bool {
+        (self.mode == PlanMode::Normal || self.mode == plan.mode)
+            && (self.targets.is_empty() || self.targets == plan.targets)
+            && (self.excludes.is_empty() || self.excludes == plan.excludes)
+            && self.replace.is_empty()
     }
 }
 
@@ -85,9 +98,7 @@ pub fn plan(context: &Context<'_>, state: State, options: PlanOptions) -> (Plan,
         }
     }
     let mut found = Diagnostics::default();
-    found.extend(
-        options.conflict().map(|detail| Diagnostic::error("Incompatible plan options", detail)),
-    );
+    found.extend(options.conflict());
     let moves = Moves::apply(context.config, &mut plan.prior_state, &mut found);
     if let Some(program) = compile_and_validate(context, &plan.prior_state, &mut found) {
         if !options.generate_config {

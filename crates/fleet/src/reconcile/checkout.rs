@@ -1,11 +1,11 @@
 //! The directory in which a branch is followed.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
+use wardian_files::create_private_dir;
 use wardian_roots::{git, real_path};
 use wardian_syntax::Diagnostic;
 
@@ -38,10 +38,10 @@ impl Checkout {
                 "Its work and plans would be overwritten. Name a new directory.".into(),
             ));
         }
-        let private = |dir: &Path| DirBuilder::new().recursive(true).mode(0o700).create(dir);
-        let lock = private(&dir).and_then(|()| File::create(dir.join(LOCK))).map_err(failed)?;
+        let lock =
+            create_private_dir(&dir).and_then(|()| File::create(dir.join(LOCK))).map_err(failed)?;
         lock.try_lock().map_err(|_| unusable("Another `wardian reconcile` is using it.".into()))?;
-        private(&work.join("tree")).map_err(failed)?;
+        create_private_dir(&work.join("tree")).map_err(failed)?;
         // The search for settings ends here, and not in whatever happens to be above.
         fs::write(work.join(wardian_grants::FILE_NAME), "").map_err(failed)?;
         let local = fs::canonicalize(repository).ok().and_then(|it| Some(it.to_str()?.to_owned()));

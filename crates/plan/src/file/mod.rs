@@ -21,10 +21,10 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use wardian_lang::Snapshot;
-use wardian_state::{Cipher, CipherError, Content};
+use wardian_state::{Cipher, CipherError, Content, State};
 use wardian_value::{Str, Value};
 
-use crate::Plan;
+use crate::{Action, Change, Plan, PlanMode};
 
 const MAGIC: &[u8; 8] = b"WARDPLAN";
 const VERSION: u32 = 1;
@@ -133,7 +133,37 @@ impl SavedPlan {
             None if bytes.starts_with(SEALED_MAGIC) => return Err(ReadError::Encrypted),
             None => {}
         }
-        Ok((Self::from_bytes(&bytes)?, seen))
+        let saved = Self::from_bytes(&bytes)?;
+        // The text of such a plan leaves its changes out, so an approver would not see them.
+        let acts = |change: &Change| !matches!(change.action, Action::NoOp | Action::Read);
+        if saved.plan.mode == PlanMode::RefreshOnly && saved.plan.changes.iter().any(acts) {
+            return Err(ReadError::Malformed("it only refreshes, yet has actions".into()));
+        }
+        Ok((saved, seen))
+    }
+
+    /// Why it no longer says what would happen to this state, under this lock and these grants.
+    pub fn staleness(
+        &self,
+        workspace: &str,
+        now: &State,
+        (lock_digest, grants_digest): (&str, &str),
+    ) -> Option<String> {
+        let then = &self.plan.prior_state;
+        Some(if self.workspace != workspace {
+            format!("It is for the workspace {:?}, not {workspace:?}", self.workspace)
+        } else if then.lineage != now.lineage && !then.lineage.is_empty() {
+            "It was made from another state, with a different lineage".into()
+        } else if (&then.lineage, then.serial) != (&now.lineage, now.serial) {
+            let (from, to) = (then.serial, now.serial);
+            format!("The state has changed since it was made, from serial {from} to {to}")
+        } else if self.lock_digest != lock_digest {
+            "wardian.lock has changed since it was made".into()
+        } else if self.grants_digest != grants_digest {
+            "The grants in wardian.toml have changed since it was made".into()
+        } else {
+            return None;
+        })
     }
 
     fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -35,10 +35,8 @@ impl Ink {
     }
 }
 
-/// Characters that move the cursor, start an escape sequence or reorder the text around them.
 fn is_unsafe(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t')
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    wardian_text::is_unprintable(c) && c != '\n' && c != '\t'
 }
 
 fn push_escape(text: &mut String, c: char) {

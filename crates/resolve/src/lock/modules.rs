@@ -82,7 +82,7 @@ impl Pinned {
         }
     }
 
-    pub fn revision(&self) -> Option<&Revision> {
+    pub(crate) fn revision(&self) -> Option<&Revision> {
         self.unsigned()?.revision.as_ref()
     }
 

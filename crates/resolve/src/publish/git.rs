@@ -52,7 +52,7 @@ impl Tag {
     }
 
     /// What comes before the version. Empty for a tag of the whole repository.
-    pub fn prefix(&self) -> &str {
+    pub(crate) fn prefix(&self) -> &str {
         self.name.rsplit_once('/').map_or("", |(prefix, _)| prefix)
     }
 }

@@ -24,7 +24,7 @@ fn what_is_not_a_provider_is_named() {
         (&importing, "it imports something that Wardian does not offer"),
         (EMPTY_COMPONENT, "it does not export wardian:provider"),
     ] {
-        let message = describe(bytes).unwrap_err().to_string();
+        let message = describe(bytes, None).unwrap_err().to_string();
         assert!(message.starts_with("The file is not a provider component: "), "{message}");
         assert!(message.contains(reason), "{message}");
     }

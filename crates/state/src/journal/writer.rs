@@ -8,12 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use wardian_files as files;
 
 use super::{Header, line};
 use crate::format::Encoder;
 use crate::keeper::Keeper;
 use crate::unfinished::InFlight;
-use crate::{Entry, Error, files};
+use crate::{Entry, Error};
 
 pub struct Journal {
     file: Arc<JournalFile>,

@@ -5,30 +5,32 @@
 //! the state and its backup in place.
 
 use std::cmp::Reverse;
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::{Version, files};
+use wardian_files as files;
+
+use crate::Version;
 
 const KEPT: usize = 20;
 /// Grants, `publish` and the usual ignore patterns all know a state by this.
 pub(super) const EXTENSION: &str = ".tfstate";
 
 fn directory(state: &Path) -> PathBuf {
-    files::with_suffix(state, ".history")
+    state.with_added_extension("history")
 }
 
 /// Moves `backup` into the history of `state`, and forgets the oldest versions there.
 pub(super) fn keep(state: &Path, backup: &Path) -> io::Result<()> {
-    let found = files::optional(fs::symlink_metadata(backup))?;
+    let found = files::if_present(fs::symlink_metadata(backup))?;
     if !found.is_some_and(|file| file.is_file() && file.len() > 0) {
         return Ok(());
     }
     let dir = directory(state);
     let kept = numbered(&dir, "", EXTENSION)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
+    files::create_private_dir(&dir)?;
     let number = kept.last().map_or(1, |(last, _)| last.saturating_add(1));
     let target = dir.join(format!("{number}{EXTENSION}"));
     fs::rename(backup, &target)?;
@@ -41,14 +43,14 @@ pub(super) fn copies(state: &Path) -> io::Result<Vec<PathBuf>> {
     let name = state.file_name().unwrap_or_default().to_string_lossy();
     let kept = numbered(&directory(state), "", EXTENSION)?;
     let timestamped = numbered(files::directory(state), &format!("{name}."), ".backup")?;
-    let backup = Some(files::with_suffix(state, ".backup")).filter(|path| path.is_file());
+    let backup = Some(state.with_added_extension("backup")).filter(|path| path.is_file());
     Ok(kept.into_iter().chain(timestamped).map(|(_, path)| path).chain(backup).collect())
 }
 
 /// The files in `dir` whose names are a number between `prefix` and `suffix`, by that number.
 fn numbered(dir: &Path, prefix: &str, suffix: &str) -> io::Result<Vec<(u64, PathBuf)>> {
     let mut found = Vec::new();
-    for entry in files::optional(fs::read_dir(dir))?.into_iter().flatten() {
+    for entry in files::if_present(fs::read_dir(dir))?.into_iter().flatten() {
         let entry = entry?;
         let name = entry.file_name();
         let number = || name.to_str()?.strip_prefix(prefix)?.strip_suffix(suffix)?.parse().ok();
@@ -62,7 +64,7 @@ fn numbered(dir: &Path, prefix: &str, suffix: &str) -> io::Result<Vec<(u64, Path
 pub(super) fn versions(state: &Path) -> io::Result<Vec<Version>> {
     let mut versions = Vec::new();
     for path in copies(state)?.into_iter().chain([state.to_owned()]).rev() {
-        if let Some(file) = files::optional(fs::metadata(&path))?.filter(|file| file.len() > 0) {
+        if let Some(file) = files::if_present(fs::metadata(&path))?.filter(|file| file.len() > 0) {
             let id = path.strip_prefix(".").unwrap_or(&path).display().to_string();
             let written = file.modified()?.try_into().map_err(io::Error::other)?;
             versions.push((path != state, Version { id, written, size: file.len() }));

@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-use crate::files;
+use wardian_files as files;
 
 /// A stock client that is waiting for the lock has the file open already. Once that file has lost
 /// its name, the client would read an old state from it and write the new one to nowhere. It
@@ -26,7 +26,7 @@ impl Lock {
         loop {
             let mut options = File::options();
             options.read(true).write(true).mode(0o600);
-            let lock = match files::optional(options.open(path))? {
+            let lock = match files::if_present(options.open(path))? {
                 Some(file) => Self { file, is_placeholder: false },
                 None => {
                     fs::create_dir_all(files::directory(path))?;
@@ -69,7 +69,7 @@ impl Lock {
 }
 
 pub fn is_at(file: &File, path: &Path) -> io::Result<bool> {
-    let (open, named) = (file.metadata()?, files::optional(fs::metadata(path))?);
+    let (open, named) = (file.metadata()?, files::if_present(fs::metadata(path))?);
     Ok(named.is_some_and(|named| (named.dev(), named.ino()) == (open.dev(), open.ino())))
 }
 

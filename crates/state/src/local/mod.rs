@@ -8,9 +8,11 @@ mod store;
 use std::fs;
 use std::path::PathBuf;
 
+use wardian_files as files;
+
 pub use store::{Backup, LocalStore};
 
-use crate::{Backend, Error, Store, Workspace, files};
+use crate::{Backend, Error, Store, Workspace};
 
 const STATE_FILE: &str = "terraform.tfstate";
 
@@ -58,7 +60,7 @@ impl LocalBackend {
 impl Backend for LocalBackend {
     fn workspaces(&self) -> Result<Vec<Workspace>, Error> {
         let failed = || Error::io("list", &self.workspace_dir);
-        let entries = files::optional(fs::read_dir(&self.workspace_dir)).map_err(failed())?;
+        let entries = files::if_present(fs::read_dir(&self.workspace_dir)).map_err(failed())?;
         let mut workspaces = vec![Workspace::default()];
         for entry in entries.into_iter().flatten() {
             let entry = entry.map_err(failed())?;

@@ -1,18 +1,19 @@
 //! The records beside a local state: one file for each, in `STATE.records`.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use wardian_files as files;
+
 use super::history::EXTENSION;
-use crate::{Error, Records, files};
+use crate::{Error, Records};
 
 pub(super) struct Shelf(PathBuf);
 
 impl Shelf {
     pub fn beside(state: &Path) -> Self {
-        Self(files::with_suffix(state, ".records"))
+        Self(state.with_added_extension("records"))
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -23,13 +24,13 @@ impl Shelf {
 impl Records for Shelf {
     fn get(&mut self, name: &str) -> Result<Option<Vec<u8>>, Error> {
         let path = self.path(name);
-        files::optional(fs::read(&path)).map_err(Error::io("read", &path))
+        files::if_present(fs::read(&path)).map_err(Error::io("read", &path))
     }
 
     /// Nothing depends on a record, so it is not worth a sync.
     fn put(&mut self, name: &str, bytes: Vec<u8>) -> Result<(), Error> {
         let path = self.path(name);
-        (DirBuilder::new().recursive(true).mode(0o700).create(&self.0))
+        files::create_private_dir(&self.0)
             .and_then(|()| files::write_private(&path, |file| file.write_all(&bytes)).map(drop))
             .map_err(Error::io("write", &path))
     }
@@ -42,7 +43,8 @@ impl Records for Shelf {
     fn list(&mut self, prefix: &str) -> Result<Vec<String>, Error> {
         let failed = || Error::io("list", &self.0);
         let mut names = Vec::new();
-        for entry in files::optional(fs::read_dir(&self.0)).map_err(failed())?.into_iter().flatten()
+        for entry in
+            files::if_present(fs::read_dir(&self.0)).map_err(failed())?.into_iter().flatten()
         {
             let file = entry.map_err(failed())?.file_name();
             let name = file.to_str().and_then(|file| file.strip_suffix(EXTENSION));

@@ -3,10 +3,12 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use wardian_files as files;
+
 use super::history;
 use super::lock::{self, Lock};
 use super::records::Shelf;
-use crate::{Error, Fill, LockInfo, Records, Source, Store, Version, files, format};
+use crate::{Error, Fill, LockInfo, Records, Source, Store, Version, format};
 
 /// Where a run copies the state before it first replaces it.
 #[derive(Clone, Debug)]
@@ -53,7 +55,7 @@ impl LocalStore {
     pub fn new(path: PathBuf, backup: Backup) -> Self {
         // Renaming over a link would cut it, and leave the real state behind.
         let path = if path.is_symlink() { follow(path) } else { path };
-        let journal = files::with_suffix(&path, ".journal");
+        let journal = path.with_added_extension("journal");
         Self {
             records: Shelf::beside(&path),
             path,
@@ -97,7 +99,7 @@ impl LocalStore {
             Some(lock) => lock.is_placeholder || self.found_lock_info,
             None => self.lock_info_path().exists(),
         };
-        let backup = files::with_suffix(path, ".backup");
+        let backup = path.with_added_extension("backup");
         if !excused && fs::metadata(&backup).is_ok_and(|backup| backup.len() > 0) {
             return Err(Error::Emptied { path: path.to_owned(), backup });
         }
@@ -124,15 +126,15 @@ impl LocalStore {
 
     fn back_up(&mut self) -> Result<(), Error> {
         let target = match &self.backup {
-            Backup::Beside => files::with_suffix(&self.path, ".backup"),
+            Backup::Beside => self.path.with_added_extension("backup"),
             Backup::Timestamped => (jiff::Timestamp::now().as_second()..)
-                .map(|second| files::with_suffix(&self.path, &format!(".{second}.backup")))
+                .map(|second| self.path.with_added_extension(format!("{second}.backup")))
                 .find(|path| !path.exists())
                 .unwrap_or_default(),
             Backup::At(path) => path.clone(),
             Backup::Off => return Ok(()),
         };
-        let copy = || match files::optional(File::open(&self.path))? {
+        let copy = || match files::if_present(File::open(&self.path))? {
             Some(mut old) if old.metadata()?.len() > 0 => {
                 if matches!(self.backup, Backup::Beside) {
                     history::keep(&self.path, &target)?;
@@ -193,7 +195,8 @@ impl Store for LocalStore {
         let path = self.lock_info_path();
         self.found_lock_info = path.exists();
         if self.found_lock_info {
-            files::remove_drafts(&self.path).map_err(Error::io("tidy up beside", &self.path))?;
+            files::remove_drafts(&self.path, &["", ".backup", ".journal"])
+                .map_err(Error::io("tidy up beside", &self.path))?;
         }
         let mut text = Vec::new();
         let info =
@@ -241,7 +244,7 @@ impl Store for LocalStore {
         let path = self.source.clone().unwrap_or_else(|| self.path.clone());
         let failed = || Error::io("read", &path);
         loop {
-            let file = files::optional(File::open(&path)).map_err(failed())?;
+            let file = files::if_present(File::open(&path)).map_err(failed())?;
             let metadata = file.as_ref().map(File::metadata).transpose().map_err(failed())?;
             let stamp = metadata.as_ref().map(Stamp::of).unwrap_or_default();
             let is_empty = stamp == Stamp::default();
@@ -264,7 +267,7 @@ impl Store for LocalStore {
 
     fn write_streaming(&mut self, fill: Fill<'_>) -> Result<(), Error> {
         let now =
-            files::optional(fs::metadata(&self.path)).map_err(Error::io("write", &self.path))?;
+            files::if_present(fs::metadata(&self.path)).map_err(Error::io("write", &self.path))?;
         let now = now.as_ref().map(Stamp::of).unwrap_or_default();
         // A file that has gone holds nothing that could be lost.
         if now != Stamp::default() && self.seen.as_ref().is_some_and(|seen| *seen != now) {

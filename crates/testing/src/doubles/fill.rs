@@ -109,9 +109,7 @@ mod tests {
     use super::*;
 
     fn filled(config: &str, given: &str) -> Result<Value, PathError> {
-        let computed = |name: &str, ty| {
-            (name.into(), Field::Attribute(Attribute { computed: true, ..Attribute::new(ty) }))
-        };
+        let computed = |name: &str, ty| (name.into(), Field::Attribute(Attribute::computed(ty)));
         let pair = Type::object([("a".into(), Type::Number), ("b".into(), Type::Bool)]);
         let rule = Block::new([computed("id", Type::String)]);
         let rule = NestedBlock { nesting: Nesting::List, block: rule, min_items: 0, max_items: 0 };

@@ -9,6 +9,7 @@ use wardian_engine::{Plugins, terraform_schema};
 use wardian_report::text::printable;
 use wardian_report::{Schemas, Style, stream, text};
 use wardian_syntax::{Diagnostics, Sources};
+use wardian_text::counted;
 use wardian_value::Value;
 
 pub use self::junit::junit;
@@ -53,10 +54,6 @@ fn word(status: Status) -> &'static str {
     status.min(Status::Fail).as_str()
 }
 
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 impl Printer<'_> {
     /// An event that text has no line for.
     fn event(&mut self, about: Option<About<'_>>, kind: &str, message: &str, body: Value) {
@@ -94,8 +91,11 @@ impl Printer<'_> {
             (file.path.as_str(), Value::tuple(names.collect()))
         });
         let runs = suite.files.iter().map(|file| file.runs.len()).sum();
-        let message =
-            format!("Found {} and {}", count(suite.files.len(), "file"), count(runs, "run block"));
+        let message = format!(
+            "Found {} and {}",
+            counted(suite.files.len(), "file"),
+            counted(runs, "run block")
+        );
         self.event(None, "test_abstract", &message, object(files));
     }
 

@@ -148,7 +148,7 @@ impl Number {
     }
 
     /// As many digits of the magnitude as identify the number. `None` for the infinities.
-    pub fn shortest_decimal(&self) -> Option<Decimal> {
+    pub(crate) fn shortest_decimal(&self) -> Option<Decimal> {
         self.float().map(|float| Decimal::shortest(&float))
     }
 

@@ -250,7 +250,7 @@ impl Number {
     }
 
     /// Rounds toward zero.
-    pub fn trunc(&self) -> Number {
+    pub(crate) fn trunc(&self) -> Number {
         self.to_whole(0)
     }
 

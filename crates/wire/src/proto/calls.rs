@@ -22,9 +22,6 @@ pub struct ValidateProviderRequest {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct ValidateProviderResponse {
-    /// With defaults filled in. Only in protocol 5.
-    #[prost(message, optional, tag = "1")]
-    pub prepared_config: Option<DynamicValue>,
     #[prost(message, repeated, tag = "2")]
     pub diagnostics: Vec<Diagnostic>,
 }

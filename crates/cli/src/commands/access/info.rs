@@ -7,8 +7,9 @@ use serde_json::json;
 use wardian_interface::Interface;
 use wardian_interface::module::{Module, Traits};
 use wardian_interface::provider::Provider;
-use wardian_package::api::{self, VersionUsage, is_unprintable};
+use wardian_package::api::{self, VersionUsage};
 use wardian_package::{PackageAddr, Version, release_version};
+use wardian_text::one_line;
 
 use super::{connect, time};
 use crate::failure::{Failure, OrFail};
@@ -68,7 +69,7 @@ pub fn run(Args { address, version, json }: Args, ui: &Ui) -> Result<ExitCode, F
 
     ui.say(format_args!("{address} {version}"));
     if !details.description.is_empty() {
-        ui.say(plain(&details.description));
+        ui.say(one_line(&details.description));
     }
     let marks = shown.lifecycle.marks().map(|(mark, notice)| row([&mark, notice]));
     let signers = signers.iter().map(|key| row([&"signer", key]));
@@ -149,12 +150,7 @@ fn provider(ui: &Ui, Provider { capabilities, schema, .. }: &Provider) {
 }
 
 fn row<const N: usize>(cells: [&dyn Display; N]) -> Vec<String> {
-    cells.iter().map(|cell| plain(&cell.to_string())).collect()
-}
-
-/// The registry's text, made safe for a terminal.
-fn plain(text: &str) -> String {
-    text.replace(is_unprintable, " ")
+    cells.iter().map(|cell| one_line(&cell.to_string())).collect()
 }
 
 /// A title and aligned rows, or nothing if there are no rows.

@@ -26,7 +26,7 @@ fn account_name(text: &str) -> Result<String, ParseError> {
 
 /// One line, with tabs between fields that the registry chose and that may hold anything.
 fn say_row(ui: &Ui, fields: &[&str]) {
-    let plain = fields.iter().map(|field| field.replace(char::is_control, " "));
+    let plain = fields.iter().map(|field| wardian_text::one_line(field));
     ui.say(Vec::from_iter(plain).join("\t"));
 }
 

@@ -2,7 +2,6 @@
 
 use std::process::ExitCode;
 
-use jiff::{Span, SpanRelativeTo};
 use wardian_package::Host;
 use wardian_package::api::{NewToken, Role, Token, handle};
 
@@ -96,10 +95,7 @@ fn token_name(text: &str) -> Result<String, Failure> {
 }
 
 fn lifetime(text: &str) -> Result<u32, &'static str> {
-    let days = SpanRelativeTo::days_are_24_hours();
-    let duration = text.parse::<Span>().and_then(|span| span.to_duration(days)).ok();
-    let seconds = duration.and_then(|duration| duration.as_secs().try_into().ok());
-    seconds.ok_or("write a number of weeks, days, hours, minutes or seconds, such as 30d or 12h")
+    wardian_text::duration(text)?.as_secs().try_into().map_err(|_| "that is too long")
 }
 
 fn expiry(token: &Token) -> String {

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use wardian_addr::{ProviderAddr, ResourceInstance, Target};
 use wardian_state::{Backup, Session, edit};
+use wardian_text::indented;
 
 use crate::failure::Failure;
 use crate::options::{self, UnusedVariables, WriteOptions};
-use crate::storage::{Storage, bullets};
+use crate::storage::Storage;
 use crate::ui::Ui;
 
 fn open(ui: &Ui, options: &WriteOptions, operation: &str) -> Result<Session, Failure> {
@@ -121,7 +122,7 @@ impl ReplaceProvider {
             return Ok(());
         }
         ui.say(format_args!("These resources will pass from {from} to {to}:\n"));
-        ui.say(bullets(&changed));
+        ui.say(indented(&changed));
         if self.auto_approve
             || ui.confirm("\nDo you want to make these changes?", "-auto-approve")?
         {

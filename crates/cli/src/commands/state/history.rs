@@ -7,12 +7,13 @@ use wardian_addr::Mode;
 use wardian_report::{Schemas, text};
 use wardian_state::history::{self, Entry};
 use wardian_state::{Backup, Session, State};
+use wardian_text::indented;
 
 use crate::failure::Failure;
 use crate::options::{StateFile, UnusedVariables, Variables, WriteOptions};
 use crate::project::Project;
 use crate::providers::used_by;
-use crate::storage::{Storage, bullets};
+use crate::storage::Storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -175,7 +176,7 @@ fn warn_of_forgotten(session: &Session, earlier: &State, ui: &Ui) {
         addr.instance.resource.mode() == Mode::Managed
             && earlier.objects.get(addr).is_none_or(|old| old.id() != object.id())
     });
-    let forgotten = bullets(forgotten.map(|(addr, _)| addr));
+    let forgotten = indented(forgotten.map(|(addr, _)| addr));
     if !forgotten.is_empty() {
         let detail = format!(
             "If the objects that are now at these addresses exist, nothing will manage them. Import \

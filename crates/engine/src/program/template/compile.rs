@@ -150,8 +150,7 @@ fn as_blocks(field: &Field) -> Option<Cow<'_, NestedBlock>> {
         Type::Set(element) => (Nesting::Set, element),
         _ => return None,
     };
-    let optional =
-        |ty: &Type| Field::Attribute(Attribute { optional: true, ..Attribute::new(ty.clone()) });
+    let optional = |ty: &Type| Field::Attribute(Attribute::optional(ty.clone()));
     let block =
         Schema::new(element.attributes()?.iter().map(|(name, ty)| (name.clone(), optional(ty))));
     Some(Cow::Owned(NestedBlock { nesting, block, min_items: 0, max_items: 0 }))

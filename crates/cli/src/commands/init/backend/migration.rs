@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use wardian_encryption::Encryption;
 use wardian_state::{Session, State, Workspace, write_private};
+use wardian_text::indented;
 
 use super::BackendOptions;
 use crate::failure::{Failure, OrFail};
 use crate::operation::session;
-use crate::storage::{self, Target, bullets};
+use crate::storage::{self, Target};
 use crate::ui::Ui;
 
 pub struct Migration<'a> {
@@ -47,7 +48,7 @@ impl Migration<'_> {
     pub fn run(&self) -> Result<(), Failure> {
         let moves = self.moves()?;
         let replaced = moves.iter().filter(|it| it.replaces.as_ref().is_some_and(has_content));
-        let replaced = bullets(replaced.map(|it| self.to.location(&it.workspace)));
+        let replaced = indented(replaced.map(|it| self.to.location(&it.workspace)));
         if !replaced.is_empty() && !self.options.force_copy {
             let finding = format!("The new backend already has other states at:\n\n{replaced}\n");
             if !(self.ui.may_ask()
