@@ -28,7 +28,7 @@ mod target;
 pub mod version;
 
 pub use module::{InstanceKey, ModuleInstance, ModulePath, ModuleStep, Origin};
-pub use parse::{AddressError, Quoted};
+pub use parse::{AddressError, Quoted, is_name};
 pub use provider::{ProviderAddr, ProviderConfigAddr};
 pub use resource::{AbsResource, ConfigResource, Mode, Resource, ResourceInstance};
 pub use target::Target;

@@ -47,6 +47,15 @@ impl fmt::Display for Quoted<'_> {
     }
 }
 
+/// Whether an address can hold this as the name of a module call, a type or a resource.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit() && c != '-') && text.chars().all(in_name)
+}
+
+fn in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-') || !(c.is_ascii() || c.is_whitespace())
+}
+
 type Parsed<T> = Result<T, &'static str>;
 
 struct Cursor<'a>(&'a str);
@@ -63,8 +72,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn name(&mut self) -> Parsed<Str> {
-        let name = self.take_while(|c| c.is_alphanumeric() || "_-".contains(c) || !c.is_ascii());
-        if name.is_empty() || name.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
+        let name = self.take_while(in_name);
+        if !is_name(name) {
             return Err("expected a name, as in TYPE.NAME or module.NAME");
         }
         Ok(name.into())
@@ -240,6 +249,27 @@ mod tests {
         for text in ["", "a", "a.", "a.b.c", "a.b[", "a.b[x]", "a.b[-1]", "module.", "module.m."] {
             assert!(text.parse::<Target>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_name_holds_no_space_of_any_script() {
+        assert!("a.b\u{a0}[0]".parse::<Target>().is_err());
+        assert!("a.é\u{301}[0]".parse::<Target>().is_ok());
+    }
+
+    #[test]
+    fn a_type_that_is_spelled_like_a_keyword_survives_printing() {
+        for keyword in ["data", "ephemeral", "module", "resource"] {
+            let text = format!("module.m.resource.{keyword}.a");
+            assert_eq!(text.parse::<ResourceInstance>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn the_default_port_is_no_part_of_a_provider() {
+        let parse = str::parse::<crate::ProviderAddr>;
+        assert_eq!(parse("registry.opentofu.org:443/a/b").unwrap(), parse("a/b").unwrap());
+        assert!(parse(":443/a/b").is_err() && parse("example.com:443:443/a/b").is_err());
     }
 
     #[test]

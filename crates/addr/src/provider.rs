@@ -58,9 +58,7 @@ impl FromStr for ProviderAddr {
         let lower = text.to_lowercase();
         let (host, namespace, type_name) = match lower.split('/').collect::<Vec<_>>()[..] {
             [type_name] => (PUBLIC_HOST, "hashicorp", type_name),
-            [namespace, type_name] | [OPENTOFU_HOST, namespace, type_name] => {
-                (PUBLIC_HOST, namespace, type_name)
-            }
+            [namespace, type_name] => (PUBLIC_HOST, namespace, type_name),
             [host, namespace, type_name] => (host, namespace, type_name),
             _ => return invalid("a provider is written [HOST/]NAMESPACE/TYPE"),
         };
@@ -72,10 +70,12 @@ impl FromStr for ProviderAddr {
             return invalid("a namespace or type is letters and digits, with single inner dashes");
         }
         let in_host = |c: char| c.is_alphanumeric() || ".-:[]".contains(c);
-        if host.is_empty() || host.starts_with('.') || !host.chars().all(in_host) {
+        let host = host.strip_suffix(":443").unwrap_or(host);
+        let has_two_ports = host.ends_with(":443");
+        if host.is_empty() || host.starts_with('.') || has_two_ports || !host.chars().all(in_host) {
             return invalid("the host must be a host name, with an optional port");
         }
-        let host = host.strip_suffix(":443").unwrap_or(host);
+        let host = if host == OPENTOFU_HOST { PUBLIC_HOST } else { host };
         Ok(Self(Arc::new([host.into(), namespace.into(), type_name.into()])))
     }
 }

@@ -73,6 +73,9 @@ impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.mode() != Mode::Managed {
             write!(f, "{}.", self.mode().as_str())?;
+        } else if matches!(&**self.type_name(), "data" | "ephemeral" | "module" | "resource") {
+            // Alone, such a type would be read back as a keyword.
+            f.write_str("resource.")?;
         }
         write!(f, "{}.{}", self.type_name(), self.name())
     }

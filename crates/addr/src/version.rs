@@ -103,7 +103,8 @@ impl Constraint {
             let number = |index: usize| term.numbers.get(index).copied().unwrap_or(0);
             let step = match term.operator {
                 Operator::Equal | Operator::AtLeast | Operator::Compatible => 0,
-                Operator::Above => 1,
+                // A release is above its own pre-releases.
+                Operator::Above => u64::from(term.pre.is_empty()),
                 Operator::NotEqual | Operator::AtMost | Operator::Below => return None,
             };
             Some(Version::new(number(0), number(1), number(2).saturating_add(step)))
@@ -246,6 +247,12 @@ mod tests {
             assert_eq!(pick(Constraint::module(text)), module, "module {text:?}");
             assert_eq!(pick(Constraint::provider(text)), provider, "provider {text:?}");
         }
+    }
+
+    #[test]
+    fn the_floor_above_a_pre_release_is_its_release() {
+        let floor = |text| Constraint::module(text).unwrap().floor().to_string();
+        assert_eq!([floor("> 1.2.0-rc.1"), floor("> 1.2.0")], ["1.2.0", "1.2.1"]);
     }
 
     fn release() -> impl Strategy<Value = Version> {
