@@ -2,6 +2,8 @@
 //!
 //! Most of an indented state is spaces. Working on the compact form keeps them out of memory.
 
+use wardian_value::MAX_STORED_DEPTH;
+
 /// The length of a string's remainder up to and including its closing quote, or else whether the
 /// text ends in the middle of an escape.
 fn string_end(text: &[u8]) -> Result<usize, bool> {
@@ -93,6 +95,7 @@ impl Indenter {
 
     fn new_line(&self, out: &mut Vec<u8>) {
         out.push(b'\n');
-        out.resize(out.len() + 2 * self.depth, b' ');
+        // Attributes pass through unread at any depth, and their spaces would grow as its square.
+        out.resize(out.len() + 2 * self.depth.min(MAX_STORED_DEPTH), b' ');
     }
 }

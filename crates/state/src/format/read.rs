@@ -14,6 +14,7 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 use wardian_addr::{
     AbsResource, ConfigResource, InstanceKey, Mode, ModuleInstance, ProviderConfigAddr, Resource,
+    is_name,
 };
 use wardian_value::{Marks, Path, Str, Value, json};
 
@@ -141,11 +142,24 @@ impl Document<'_> {
             block.read_into(&mut objects, &mut interner)?;
         }
         objects.sort_by(|(a, _), (b, _)| a.cmp(b));
-        if let Some([(addr, _), _]) = objects.array_windows().find(|[(a, _), (b, _)]| a == b) {
-            return Err(FormatError::Damaged(format!("{addr} is in it twice")));
-        }
+        objects.array_windows().try_for_each(check_neighbours)?;
         state.objects = objects.into_iter().collect();
         Ok(state)
+    }
+}
+
+/// A resource may be listed in several parts, which are written back as one.
+fn check_neighbours(pair: &[(ObjectAddr, Arc<Object>); 2]) -> Result<(), FormatError> {
+    let [(addr, object), (next_addr, next)] = pair;
+    let (own, other) = (&addr.instance, &next_addr.instance);
+    if addr == next_addr {
+        Err(FormatError::Damaged(format!("{addr} is in it twice")))
+    } else if object.provider != next.provider
+        && (&own.module, &own.resource) == (&other.module, &other.resource)
+    {
+        Err(FormatError::Damaged(format!("{addr} and {next_addr} have different providers")))
+    } else {
+        Ok(())
     }
 }
 
@@ -210,6 +224,10 @@ impl<'a> Block<'a> {
             // Some OpenTofu releases list these, though nothing of them outlives a run.
             StoredMode::Ephemeral => return Ok(()),
         };
+        // A journal could not name such an object, so its records would be lost in a crash.
+        if let Some(text) = [&self.type_name, &self.name].into_iter().find(|it| !is_name(it)) {
+            return Err(FormatError::Damaged(format!("{text:?} cannot name a resource")));
+        }
         let resource = interner.resource(Resource::new(mode, self.type_name, self.name));
         let module = interner.module(self.module).map_err(|error| damaged(&resource, error))?;
         let block = AbsResource { module, resource };

@@ -55,6 +55,42 @@ fn an_address_may_appear_only_once() {
     assert!(refusal(&twice).contains("x_a.r[0] is in it twice"));
 }
 
+fn with_blocks(blocks: &[(&str, &str, &str)]) -> String {
+    let block = |(name, provider, instance): &(&str, &str, &str)| {
+        format!(
+            r#"{{"mode": "managed", "type": "x_a", "name": "{name}",
+                "provider": "provider.{provider}", "instances": [{{{instance}}}]}}"#
+        )
+    };
+    let blocks: Vec<_> = blocks.iter().map(block).collect();
+    format!(r#"{{"version": 4, "resources": [{}]}}"#, blocks.join(","))
+}
+
+#[test]
+fn a_name_that_no_address_can_hold_is_refused() {
+    for name in ["", "a b", "a.b", "1a"] {
+        let message = refusal(&with_blocks(&[(name, "x", r#""attributes": {}"#)]));
+        assert!(message.contains(&format!("{name:?} cannot name a resource")), "{message}");
+    }
+}
+
+#[test]
+fn the_parts_of_a_resource_must_agree_on_its_provider() {
+    let first = ("r", "x", r#""index_key": 0, "attributes": {}"#);
+    let with = |provider| with_blocks(&[first, ("r", provider, &first.2.replace('0', "1"))]);
+    assert_eq!(State::parse(with("x").as_bytes()).unwrap().objects.len(), 2);
+    assert!(refusal(&with("y")).contains("x_a.r[0] and x_a.r[1] have different providers"));
+}
+
+#[test]
+fn deep_attributes_are_written_in_linear_space() {
+    let length = |depth| {
+        let deep = format!(r#""attributes": {{"a": {}{}}}"#, "[".repeat(depth), "]".repeat(depth));
+        text(&State::parse(with_blocks(&[("r", "x", &deep)]).as_bytes()).unwrap()).len()
+    };
+    assert!(length(4000) < 3 * length(2000));
+}
+
 #[test]
 fn a_deeply_nested_output_can_be_read_back() {
     let nested = (0..200).fold(Value::bool(true), |inner, _| Value::tuple(vec![inner]));
