@@ -2,7 +2,7 @@
 
 use wardian_lang::IgnoreChanges;
 use wardian_provider::Block;
-use wardian_value::{Kind, Step, Type, Value};
+use wardian_value::{Kind, Step, Type, Value, convert};
 
 /// The configuration, with the ignored parts as they are in `prior`, marks included.
 pub fn ignoring(ignored: &IgnoreChanges, schema: &Block, prior: &Value, config: &Value) -> Value {
@@ -34,9 +34,15 @@ pub fn reverting(ignored: &IgnoreChanges, prior: &Value, planned: &Value) -> Val
 fn restore(config: &Value, prior: &Value, path: &[Step]) -> Value {
     let Some((step, rest)) = path.split_first() else { return prior.clone() };
     let old = prior.at(std::slice::from_ref(step)).map(|old| old.clone().marked(prior.marks()));
+    // Where the schema allows any type, the prior collection's elements may have had another.
+    let fitted = |restored: Value| match config.type_ref().element() {
+        Some(element) => convert(&restored, element).ok(),
+        None => Some(restored),
+    };
     let restored = match (config.kind(), config.type_ref(), step.name()) {
         // A key of a map can be ignored whether or not either side has it.
         (Kind::Map(_) | Kind::Null(_), Type::Map(element), Some(key)) if rest.is_empty() => {
+            let old = old.and_then(|old| fitted(old).or_else(|| config.get(key).cloned()));
             let others = config.fields().into_iter().flat_map(|fields| fields.iter());
             let others = others
                 .filter(|(name, _)| *name != key)
@@ -52,10 +58,29 @@ fn restore(config: &Value, prior: &Value, path: &[Step]) -> Value {
         (Kind::Set(_), ..) => return config.clone(),
         _ => wardian_provider::map_elements(config, |here, item| match &old {
             Some(old) if here == *step || here.name().is_some() && here.name() == step.name() => {
-                restore(item, old, rest)
+                fitted(restore(item, old, rest)).unwrap_or_else(|| item.clone())
             }
             _ => item.clone(),
         }),
     };
     restored.marked(config.marks())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ignored_element_takes_the_type_of_its_new_collection() {
+        let list = |item: &Value| Value::list(item.ty(), vec![item.clone()]);
+        let map = |item: &Value| {
+            Value::map(item.ty(), [("k".into(), item.clone())].into_iter().collect())
+        };
+        let config = Value::string("a");
+        for (prior, kept) in [(Value::number(1), "1"), (Value::tuple(Vec::new()), "a")] {
+            let kept = Value::string(kept);
+            assert_eq!(restore(&list(&config), &list(&prior), &[Step::Index(0)]), list(&kept));
+            assert_eq!(restore(&map(&config), &map(&prior), &[Step::Key("k".into())]), map(&kept));
+        }
+    }
 }

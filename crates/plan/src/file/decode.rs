@@ -7,7 +7,7 @@ use wardian_addr::{InstanceKey, ModuleInstance, ProviderConfigAddr, Resource, Re
 use wardian_state::{ObjectAddr, State};
 use wardian_value::{
     Bound, Fields, Keys, MAX_STORED_DEPTH, MAX_WEIGHT, Number, Path, Refinements, Step, Str, Type,
-    Value,
+    Value, conforms,
 };
 
 use super::{BackendSettings, ReadError, SavedPlan, tags};
@@ -26,6 +26,16 @@ pub(super) fn read(bytes: &[u8]) -> Result<SavedPlan, ReadError> {
     saved.plan.prior_state = State::parse(decoder.rest)
         .map_err(|_| ReadError::Malformed("the state inside it cannot be read".into()))?;
     Ok(saved)
+}
+
+/// A collection states its type, which its elements must then have, as far as theirs is known.
+fn uniform(collection: Value) -> Read<Value> {
+    let fits = |element: &Type| {
+        let fits = |it: &Value| conforms(it, element).is_ok() || it.type_ref().has_dynamic();
+        collection.children().iter().all(fits)
+    };
+    let is_uniform = collection.type_ref().element().is_some_and(fits);
+    is_uniform.then_some(collection).ok_or("a collection does not fit its type")
 }
 
 /// Shared types can describe, in a few bytes, one that is too large to walk.
@@ -205,9 +215,11 @@ impl<'a> Decoder<'a> {
     fn value(&mut self) -> Read<Value> {
         let tag = self.byte()?;
         let value = match tag & tags::KIND_BITS {
-            tags::LIST | tags::SET => Value::sequence(self.ty()?.ty, self.list(Self::value)?),
+            tags::LIST | tags::SET => {
+                uniform(Value::sequence(self.ty()?.ty, self.list(Self::value)?))?
+            }
             tags::TUPLE => Value::tuple(self.list(Self::value)?),
-            tags::MAP => Value::table(self.ty()?.ty, self.fields()?),
+            tags::MAP => uniform(Value::table(self.ty()?.ty, self.fields()?))?,
             tags::OBJECT => Value::object(self.fields()?),
             kind => self.leaf(kind)?,
         };

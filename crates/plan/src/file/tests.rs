@@ -186,6 +186,16 @@ fn nesting_is_kept_up_to_the_limit_and_refused_past_it() {
 }
 
 #[test]
+fn a_collection_whose_elements_have_another_type_is_refused() {
+    let fields = [("k".into(), Value::number(1))].into_iter().collect();
+    let list = Value::list(Type::String, vec![Value::bool(true)]);
+    for value in [list, Value::map(Type::Bool, fields)] {
+        let error = SavedPlan::from_bytes(&bytes_of(&with_variable(value))).unwrap_err();
+        assert!(error.to_string().contains("does not fit its type"));
+    }
+}
+
+#[test]
 fn other_files_are_named_for_what_they_are() {
     let mut newer = bytes_of(&saved(Plan::default()));
     newer[8] = 2;
