@@ -206,6 +206,10 @@ fn parse_url(text: &str) -> Result<Url> {
     if ["http", "git"].contains(&url.scheme()) && !is_loopback(&url) {
         return Err(invalid("Plain text is for this machine only. Use https:// or ssh://"));
     }
+    // In the address, which grants and the lock go by, it would start a subdirectory.
+    if url.path().contains("//") {
+        return Err(invalid("Its path has an empty part"));
+    }
     Ok(url)
 }
 

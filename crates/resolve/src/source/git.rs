@@ -93,7 +93,10 @@ pub(super) fn shorthand(place: &str) -> Option<(String, &str)> {
 
 fn repository_url(place: &str) -> Result<Url> {
     let url = match place.split_once(':') {
-        _ if place.starts_with('/') => Url::from_file_path(place).ok(),
+        // Only parsing takes each `..` out of the path.
+        _ if place.starts_with('/') => {
+            Url::from_file_path(place).ok().map(|url| parse_url(url.as_str())).transpose()?
+        }
         Some((_, rest)) if rest.starts_with("//") => Some(parse_url(place)?),
         Some((host, path)) if !host.contains('/') && !path.starts_with(':') => {
             Some(parse_url(&format!("ssh://{host}/{}", path.trim_start_matches('/')))?)

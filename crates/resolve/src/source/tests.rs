@@ -68,6 +68,15 @@ fn a_source_cannot_carry_an_option_or_a_helper_or_leave_its_package() {
 }
 
 #[test]
+fn an_address_names_the_place_that_is_fetched() {
+    let address = |text| Source::parse(text).map(|source| source.address());
+    assert_eq!(address("git::/srv/trusted/../other").unwrap(), "git::file:///srv/other");
+    for text in ["git::example.com:a://b", r"https://example.com/a.zip\\b.zip"] {
+        assert!(address(text).unwrap_err().detail.contains("empty part"), "{text}");
+    }
+}
+
+#[test]
 fn only_a_query_that_may_choose_the_file_is_locked() {
     let digest =
         |query| Source::parse(&format!("https://a.test/m.zip?{query}")).unwrap().query_digest();
