@@ -2,8 +2,8 @@
 
 use wardian_provider::{RemoteObject, ResourceSchema};
 use wardian_value::{
-    Bound, Fields, MAX_DEPTH, Number, Path, PathError, Refinements, Step, Str, Type, Value,
-    convert, json, normalize,
+    Bound, Fields, MAX_DEPTH, MAX_WEIGHT, Number, Path, PathError, Refinements, Step, Str, Type,
+    Value, convert, json, normalize,
 };
 
 use crate::wit::lifecycle::Object;
@@ -15,7 +15,7 @@ type Result<T> = std::result::Result<T, PathError>;
 const MAX_DECIMAL_BYTES: usize = 16 << 10;
 
 pub fn value(wire: &Wire, ty: &Type) -> Result<Value> {
-    let mut reader = Reader { nodes: wire.nodes.iter(), text: &wire.text };
+    let mut reader = Reader { nodes: wire.nodes.iter(), text: &wire.text, weight: 0 };
     let value = reader.value(ty, 0)?;
     if reader.nodes.len() > 0 || !reader.text.is_empty() {
         return malformed("something is left over after the value");
@@ -57,6 +57,8 @@ fn too_deep<T>() -> Result<T> {
 struct Reader<'a> {
     nodes: std::slice::Iter<'a, Node>,
     text: &'a str,
+    /// Of the elements read so far.
+    weight: u64,
 }
 
 impl<'a> Reader<'a> {
@@ -97,6 +99,17 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A null is one node, but takes as long to build as its type is large.
+    fn element(&mut self, ty: &Type, depth: usize) -> Result<Value> {
+        let before = self.weight;
+        let value = self.value(ty, depth)?;
+        self.weight = before + value.weight();
+        if self.weight > MAX_WEIGHT {
+            return malformed(format!("written out, it would be over {} MiB", MAX_WEIGHT >> 20));
+        }
+        Ok(value)
+    }
+
     fn items(&mut self, ty: &Type, count: usize, depth: usize) -> Result<Value> {
         if matches!(ty, Type::Tuple(types) if types.len() != count) {
             return malformed("it has the wrong number of elements");
@@ -104,7 +117,7 @@ impl<'a> Reader<'a> {
         // The count is only a claim, so it does not decide how much is allocated.
         let mut items = Vec::with_capacity(count.min(64));
         for index in 0..count {
-            let item = self.value(ty.element().unwrap_or_else(|| &ty.children()[index]), depth);
+            let item = self.element(ty.element().unwrap_or_else(|| &ty.children()[index]), depth);
             items.push(item.map_err(|error| error.within(Step::Index(index as u64)))?);
         }
         if ty.has_dynamic() {
@@ -123,7 +136,7 @@ impl<'a> Reader<'a> {
                 return malformed("it has an attribute that its type lacks");
             };
             // The key stays out of the path, since the map may be a secret.
-            entries.push((key, self.value(inner, depth)?));
+            entries.push((key, self.element(inner, depth)?));
         }
         let fields: Fields<Value> = entries.into_iter().collect();
         if fields.len() != ty.attributes().map_or(count, Fields::len) || fields.len() != count {
@@ -182,4 +195,20 @@ impl<'a> Reader<'a> {
 
 fn nesting(ty: &Type) -> usize {
     ty.children().iter().map(|inner| 1 + nesting(inner)).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_null_counts_for_the_size_of_its_type() {
+        let ty = Type::list(Type::tuple(vec![Type::Bool; 9]));
+        let nodes = [Node::Items(3), Node::Null, Node::Null, Node::Null];
+        let read = |room: u64| {
+            Reader { nodes: nodes.iter(), text: "", weight: MAX_WEIGHT - room }.value(&ty, 0)
+        };
+        assert!(read(30).is_ok());
+        assert!(read(29).unwrap_err().to_string().contains("over 1024 MiB"));
+    }
 }
