@@ -19,13 +19,14 @@ is_taggable(values) if type_name(values.tags) in {"null", "object"}
 
 is_taggable(values) if type_name(values.labels) in {"null", "object"}
 
+# The usual case comes first, since an `else` is tried only if what is before it fails.
 has_tag(change, tag) if {
+	count(change.after.tags[tag]) > 0
+} else if {
 	some field in fields
 	count(change.after[field][tag]) > 0
-}
-
-# Its value is known only after the apply.
-has_tag(change, tag) if {
+} else if {
+	# Its value is known only after the apply.
 	some field in fields
 	change.after_unknown[field][tag]
 }

@@ -1,6 +1,7 @@
 //! Our plan JSON and our verdicts, beside `tofu`'s, `opa`'s and `checkov`'s.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use wardian_tests::{AwsProject, Project, Run, repository};
 
@@ -62,5 +63,41 @@ fn opa_passes_the_tests_that_we_pass() {
     for dir in [project.path("policy"), repository().join("policies/starter")] {
         Run::of(project.program("opa").arg("test").arg(&dir)).exits(0).says("PASS");
         Run::of(project.command(["policy", "test"]).arg(&dir)).exits(0).says(" 0 failed");
+    }
+}
+
+/// Each case is a package. `rules.txt` has one in each paragraph, and `expressions.txt` on each line.
+#[test]
+fn small_policies_deny_what_they_deny_in_opa() {
+    let (project, dir) = (Project::new(), repository().join("tests/interop/policy"));
+    let read = |name| fs::read_to_string(dir.join(name)).unwrap();
+    let (rules, expressions) = (read("rules.txt"), read("expressions.txt"));
+    let shown = expressions.lines().map(|it| format!("deny contains sprintf(`%v`, [[{it}]])"));
+    let cases = Vec::from_iter(rules.split("\n\n").map(String::from).chain(shown));
+    for (number, case) in cases.iter().enumerate() {
+        // OPA reads the old syntax and its retired functions only in a file that does not opt out.
+        let import = match case {
+            _ if case.contains("deny[") => "",
+            _ if case.contains("set_diff") || case.contains("[all(") => "import future.keywords",
+            _ => "import rego.v1",
+        };
+        let changes = "changes := input.resource_changes";
+        let text = format!("package case{number}\n{import}\n{case}\n{changes}\n");
+        project.write(format!("policy/{number}.rego"), text);
+    }
+    project.write("plan.json", read("plan.json"));
+    let mut opa = project.program("opa");
+    opa.args(["eval", "--v0-compatible", "--format=raw", "--data=policy", "--input=plan.json"]);
+    let theirs = Run::of(opa.arg("{name: deny | deny := data[name].deny}")).exits(0).json();
+    let ours = project.fails(["policy", "check", "--json", "--policy=policy", "plan.json"]).json();
+    for (number, case) in cases.iter().enumerate() {
+        let findings = ours["findings"].as_array().unwrap().iter();
+        let own = findings.filter(|it| it["rule"] == format!("case{number}.deny"));
+        let expected = theirs[format!("case{number}")].as_array().unwrap().iter();
+        assert_eq!(
+            BTreeSet::from_iter(own.map(|it| it["message"].as_str())),
+            BTreeSet::from_iter(expected.map(|it| it.get("msg").unwrap_or(it).as_str())),
+            "{case}"
+        );
     }
 }

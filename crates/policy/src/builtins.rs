@@ -1,51 +1,82 @@
 //! Functions of OPA that policies for Terraform use, and that regorus lacks or reads differently.
 
+mod formats;
+mod globs;
+mod networks;
+mod operators;
 mod patterns;
 mod sprintf;
 
 use anyhow::Result;
-use ipnet::IpNet;
-use regorus::{Engine, Value};
+use regorus::unstable::{BUILTINS, Expr, Ref, Span};
+use regorus::{Engine, Source, Value};
 use sha2::Digest;
+
+pub(crate) use self::formats::yaml;
 
 /// `None` is Rego's undefined, which is also what OPA gives for an argument of the wrong type.
 type Function = fn(&[Value]) -> Option<Value>;
 
-const FUNCTIONS: [(&str, u8, Function); 10] = [
+const FUNCTIONS: [(&str, u8, Function); 9] = [
     ("all", 1, |args| Some(elements(&args[0])?.iter().all(is_true).into())),
     ("any", 1, |args| Some(elements(&args[0])?.iter().any(is_true).into())),
     ("array.flatten", 1, flatten),
     ("crypto.md5", 1, hash::<md5::Md5>),
     ("crypto.sha1", 1, hash::<sha1::Sha1>),
     ("crypto.sha256", 1, hash::<sha2::Sha256>),
-    ("net.cidr_intersects", 2, intersects),
-    ("net.cidr_overlap", 2, overlaps),
     ("sprintf", 2, sprintf::sprintf),
     ("walk_pairs", 1, walk),
+    ("wardian_members", 1, |args| match args[0] {
+        Value::Array(_) | Value::Set(_) | Value::Object(_) => Some(args[0].clone()),
+        _ => None,
+    }),
 ];
 
 pub(crate) fn add_to(engine: &mut Engine) -> Result<()> {
-    for (name, arity, function) in FUNCTIONS {
-        add(engine, name, arity, move |args| Ok(function(args)))?;
+    let tables: [&[_]; 5] = [
+        &FUNCTIONS,
+        &formats::FUNCTIONS,
+        &globs::FUNCTIONS,
+        &networks::FUNCTIONS,
+        &operators::FUNCTIONS,
+    ];
+    for (name, arity, function) in tables.concat() {
+        add(engine, name.into(), arity, move |args| Ok(function(args)))?;
+    }
+    for (name, function) in operators::OPERATORS {
+        for name in [name.into(), format!("wardian_{name}")] {
+            add(engine, name, 2, move |args| Ok(function(args)))?;
+        }
     }
     for (name, arity, search) in patterns::SEARCHES {
-        add(engine, name, arity, move |args| patterns::search(search, args))?;
+        add(engine, name.into(), arity, move |args| patterns::search(name, search, args))?;
     }
     Ok(())
 }
 
 fn add(
     engine: &mut Engine,
-    name: &'static str,
+    name: String,
     arity: u8,
     function: impl Fn(&[Value]) -> Result<Option<Value>> + Clone + Send + Sync + 'static,
 ) -> Result<()> {
+    let key = name.clone();
     let call = move |args: Vec<Value>| {
         anyhow::ensure!(args.len() == usize::from(arity), "{name} takes {arity} arguments");
         let result = if args.contains(&Value::Undefined) { None } else { function(&args)? };
         Ok(result.unwrap_or(Value::Undefined))
     };
-    engine.add_extension(name.into(), arity, Box::new(call))
+    engine.add_extension(key, arity, Box::new(call))
+}
+
+/// Calls the function that one of ours stands in for.
+fn regorus_own(name: &str, args: &[Value]) -> Option<Value> {
+    // Only its errors use these, and an error is undefined.
+    let source = Source::from_contents(String::new(), "_".into()).ok()?;
+    let span = Span { source, line: 1, col: 1, start: 0, end: 1 };
+    let written = Ref::new(Expr::Null { span: span.clone(), value: Value::Null, eidx: 0 });
+    let result = BUILTINS.get(name)?.0(&span, &vec![written; args.len()], args, false);
+    result.ok().filter(|value| *value != Value::Undefined)
 }
 
 pub(crate) fn text(value: &Value) -> Option<&str> {
@@ -100,17 +131,4 @@ fn walk(args: &[Value]) -> Option<Value> {
 
 fn hash<D: Digest>(args: &[Value]) -> Option<Value> {
     Some(hex::encode(D::digest(text(&args[0])?)).into())
-}
-
-fn network(value: &Value) -> Option<IpNet> {
-    text(value)?.parse().ok()
-}
-
-fn intersects(args: &[Value]) -> Option<Value> {
-    let (a, b) = (network(&args[0])?, network(&args[1])?);
-    Some((a.contains(&b) || b.contains(&a)).into())
-}
-
-fn overlaps(args: &[Value]) -> Option<Value> {
-    Some(network(&args[0])?.contains(&text(&args[1])?.parse::<std::net::IpAddr>().ok()?).into())
 }

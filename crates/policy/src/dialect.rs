@@ -7,21 +7,21 @@ use anyhow::Result;
 use regorus::unstable::{Lexer, Parser, Token, TokenKind};
 use regorus::{Engine, PolicyLengthConfig, Source};
 
-use crate::heads;
+use crate::lower::lowered;
 
 /// Tests often hold a whole plan on one line.
 const MAX_COLUMNS: NonZeroU32 = NonZeroU32::new(1 << 20).expect("it is not zero");
 
-/// Text to add at an offset, which leaves every line its number.
-type Insertion = (u32, &'static str);
-
-pub(crate) fn add_policy(engine: &mut Engine, path: &str, text: &str) -> Result<()> {
+pub(crate) fn add_policy(
+    engine: &mut Engine,
+    path: &str,
+    text: &str,
+    is_function: &dyn Fn(&str) -> bool,
+) -> Result<()> {
     let source = |text: &str| Source::from_contents(path.into(), text.into());
     let tokens = tokenize(&source(text)?);
-    let mut insertions = [facts(&tokens), walks(&tokens)].concat();
-    insertions.sort_unstable();
     let mut text = text.to_owned();
-    insertions.iter().rev().for_each(|(at, addition)| text.insert_str(*at as usize, addition));
+    facts(&tokens).iter().rev().for_each(|end| text.insert_str(*end as usize, " := true"));
     engine.set_policy_length_config(PolicyLengthConfig {
         max_col: MAX_COLUMNS,
         ..Default::default()
@@ -33,9 +33,7 @@ pub(crate) fn add_policy(engine: &mut Engine, path: &str, text: &str) -> Result<
         if !is_old {
             parser.enable_rego_v1()?;
         }
-        let module = parser.parse()?;
-        let needs_if = !is_old || module.rego_v1;
-        let text = heads::lowered(&text, &tokenize(&mended), &module, needs_if);
+        let text = lowered(&text, &parser.parse()?, is_old, is_function);
         engine.set_rego_v0(is_old);
         engine.add_policy(path.into(), text).map(drop)
     };
@@ -63,9 +61,9 @@ fn may_be_old(tokens: &[Token]) -> bool {
 }
 
 /// OPA takes `is_open("*")` on a line of its own as a function's case that is true. Regorus wants
-/// that value spelt out.
-fn facts(tokens: &[Token]) -> Vec<Insertion> {
-    let mut insertions = Vec::new();
+/// that value spelt out. This gives the end of each such line.
+fn facts(tokens: &[Token]) -> Vec<u32> {
+    let mut ends = Vec::new();
     let (mut depth, mut is_bare_head) = (0_usize, false);
     for (at, Token(kind, span)) in tokens.iter().enumerate() {
         let symbol = if *kind == TokenKind::Symbol { span.text() } else { "" };
@@ -87,31 +85,10 @@ fn facts(tokens: &[Token]) -> Vec<Insertion> {
         };
         if depth == 0 && is_bare_head && symbol == ")" && tokens.get(at + 1).is_none_or(starts_rule)
         {
-            insertions.push((span.end, " := true"));
+            ends.push(span.end);
         }
     }
-    insertions
-}
-
-/// In OPA `[path, value] := walk(x)` holds for each pair, and in regorus silently for none. It
-/// becomes `walk_pairs(x)[_]`.
-fn walks(tokens: &[Token]) -> Vec<Insertion> {
-    // For each open bracket, the end of the name if it follows `walk` and has no comma so far.
-    let (mut open, mut insertions) = (Vec::new(), Vec::new());
-    for [before, Token(_, name), Token(kind, span)] in tokens.array_windows() {
-        match span.text() {
-            _ if *kind != TokenKind::Symbol => {}
-            "(" if name.text() == "walk" && before.1.text() != "." => open.push(Some(name.end)),
-            "(" | "[" | "{" => open.push(None),
-            "," => open.last_mut().into_iter().for_each(|walk| *walk = None),
-            ")" | "]" | "}" => {
-                let ends = |name_end| [(name_end, "_pairs"), (span.end, "[_]")];
-                insertions.extend(open.pop().flatten().into_iter().flat_map(ends));
-            }
-            _ => {}
-        }
-    }
-    insertions
+    ends
 }
 
 /// Whether an expression has to follow this token.

@@ -7,7 +7,7 @@ mod builtins;
 mod declared;
 mod dialect;
 mod exception;
-mod heads;
+mod lower;
 mod program;
 mod sarif;
 mod set;

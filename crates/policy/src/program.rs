@@ -108,8 +108,12 @@ fn load(set: &PolicySet, facts: Option<&Value>) -> Result<Engine> {
     let files = set.files.0.iter().filter(|(name, _)| facts.is_none() || !is_test(name));
     let (policies, data): (Vec<_>, Vec<_>) = files.partition(|(name, _)| name.ends_with(".rego"));
     let path = |name: &str| format!("{}/{name}", set.name.trim_end_matches('/'));
+    let is_called = |name: &str| {
+        let call = format!("{name}(");
+        policies.iter().any(|(_, text)| text.contains(&call))
+    };
     for (name, text) in &policies {
-        dialect::add_policy(&mut engine, &path(name), text)?;
+        dialect::add_policy(&mut engine, &path(name), text, &is_called)?;
     }
     let is_used = |key: &str| {
         let mention = format!("data.{key}");
@@ -134,11 +138,8 @@ fn add_data(
     text: &str,
     is_used: &dyn Fn(&str) -> bool,
 ) -> Result<()> {
-    let value = if name.ends_with(".json") {
-        Value::from_json_str(text)
-    } else {
-        Value::from_yaml_str(text)
-    };
+    let value =
+        if name.ends_with(".json") { Value::from_json_str(text) } else { builtins::yaml(text) };
     let value = name.rsplit('/').skip(1).fold(value?, |inner, dir| under(dir, inner));
     let keys = value.as_object().into_iter().flat_map(|object| object.iter());
     let matters = keys.filter_map(|(key, _)| builtins::text(key)).any(is_used);

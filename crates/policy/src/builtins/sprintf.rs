@@ -61,7 +61,8 @@ fn convert(verb: char, precision: Option<usize>, value: &Value) -> String {
     match (verb, whole, real) {
         ('d', Some(_), _) | ('v', _, Some(_)) => plain,
         ('x', Some(whole), _) => format!("{whole:x}"),
-        ('f', None, Some(real)) => {
+        // Regorus reads `101.00` as a whole number, which OPA would not format here.
+        ('f', _, Some(real)) => {
             format!("{real:.*}", precision.unwrap_or(6).min(u16::MAX.into()))
         }
         (_, Some(_), _) => format!("%!{verb}(int={plain})"),
