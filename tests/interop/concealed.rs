@@ -50,3 +50,15 @@ fn a_secret_from_another_state() {
     Run::of(&mut peer(&project, "tofu", &["apply", "-auto-approve"])).exits(0);
     hides(&project, &["destroy", "-auto-approve"]).says("1 destroyed");
 }
+
+#[test]
+fn a_secret_that_became_part_of_an_id() {
+    let pet =
+        "resource \"random_pet\" \"a\" { prefix = upper(terraform_data.holder.output.token) }";
+    let project = Project::with_main([THROUGH_A_COPY, pet].concat());
+    for command in [&["init"][..], &["apply", "-auto-approve"]] {
+        Run::of(&mut peer(&project, "tofu", command)).exits(0);
+    }
+    hides(&project, &["plan"]);
+    hides(&project, &["destroy", "-auto-approve"]).says("5 destroyed");
+}

@@ -47,7 +47,10 @@ impl State {
             if addr.instance.resource.mode() == Mode::Data {
                 conceal(object, |_, value| repeats_secret(value));
             } else if object.depends_on_any(&carriers) {
-                conceal(object, |name, value| name != "id" || repeats_secret(value));
+                let is_id_secret = id_repeats_attribute(object);
+                conceal(object, |name, value| {
+                    name != "id" || is_id_secret || repeats_secret(value)
+                });
             }
         }
         for output in self.outputs.values_mut() {
@@ -80,6 +83,16 @@ fn copied_secrets(object: &Object, secrets: &mut Vec<String>) -> Vec<Path> {
         copies.push(Path([&[Step::Attr("output".into())], within].concat()));
     }
     copies
+}
+
+/// An ID that is made from an argument may hold the secret in whatever form that has.
+fn id_repeats_attribute(object: &Object) -> bool {
+    let Ok(attributes) = json::read_plain(&object.attributes.json()) else { return false };
+    let mut texts = Vec::new();
+    let fields = attributes.fields().into_iter().flat_map(|fields| fields.iter());
+    fields.filter(|(name, _)| *name != "id").for_each(|(_, value)| strings(value, &mut texts));
+    let id = attributes.get("id").and_then(Value::as_str).unwrap_or_default();
+    texts.iter().any(|text| id.contains(text))
 }
 
 fn strings(value: &Value, found: &mut Vec<String>) {
