@@ -228,3 +228,15 @@ fn init_locks_the_modules_that_tests_use() {
     project.ok(["init", "-locked"]);
     project.ok(["test"]).says("1 passed");
 }
+
+#[test]
+fn validate_checks_test_files_and_the_modules_that_they_name() {
+    let project = Project::with_main(MARKER);
+    project.write("tests/a.tftest.hcl", "run \"a\" {\nmodule { source = \"./setup\" }\n}");
+    project.write("setup/main.tf", "resource \"random_pet\" \"a\" { length = 1 }").ok(["validate"]);
+    project.edit("setup/main.tf", "length", "lenght").fails(["validate"]).says("lenght");
+    project.write("tests/a.tftest.hcl", "run \"a\" { command = build }");
+    project.fails(["validate", "-json"]).says("tests/a.tftest.hcl");
+    project.ok(["validate", "-no-tests"]);
+    project.ok(["validate", "-test-directory=other"]);
+}

@@ -91,7 +91,8 @@ impl Suite {
         (Self { directory: selection.directory.to_owned(), files }, diagnostics)
     }
 
-    fn configs(&self) -> impl Iterator<Item = &Config> {
+    /// The modules that runs name.
+    pub fn configs(&self) -> impl Iterator<Item = &Config> {
         self.files.iter().flat_map(|file| &file.runs).filter_map(|run| run.config.as_ref())
     }
 
