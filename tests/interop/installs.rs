@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
 use std::{env, fs};
 
 use rustix::process::Signal;
@@ -105,4 +106,47 @@ fn a_private_repository_installs_over_http_and_over_ssh() {
         .never_says(gitea.token());
     assert!(!project.read("wardian.lock").contains(gitea.token()));
     project.ok(["plan"]).says("a = \"v1.1.0\"").says("b = \"v1.0.0\"");
+}
+
+#[test]
+fn the_sbom_of_every_kind_of_dependency_fits_the_cyclonedx_schema() {
+    let (registry, site, repository) = (Registry::start(), Site::start(), Project::new());
+    repository.write("main.tf", saying("git")).commit(&["vpc/v1.0.0+build.7"]);
+    repository.git(["branch", "topic/é"]);
+    registry.publish_module("acme/app/any", "1.0.0-rc.1", &[("main.tf", &saying("signed"))]);
+    registry.publish_notes("1.0.0");
+    let archive = || tarball("main.tf", &saying("web"));
+    site.file("/odd%20[1]|%5E.tgz", archive());
+    let sources = [
+        repository.git_source("?ref=vpc/v1.0.0+build.7"),
+        repository.git_source("?ref=topic/é"),
+        site.file("/a@1.tgz", archive()),
+        format!("http://{}/odd [1]|^.tgz", site.host()),
+        site.list("acme/app/any", &[("1.0.0", "/a@1.tgz")]),
+        repository.write("../é x/main.tf", saying("disk")).path("../é x").display().to_string(),
+    ];
+    let calls = sources.iter().enumerate().map(|(at, it)| calling(&format!("m{at}"), it, ""));
+    let needs = "terraform {\nrequired_providers {\nnotes = { source = \"$HOST/acme/notes\" }\n}\n}\n\
+                 resource \"null_resource\" \"a\" {}\nresource \"random_pet\" \"a\" {}\n";
+    let signed = calling("signed", "$HOST/acme/app/any", "version = \"1.0.0-rc.1\"");
+    let project = registry.project(&(String::from_iter(calls) + &signed + needs));
+    project.write("wardian.toml", "[providers.\"hashicorp/null\"]\nbuiltin = false\n");
+    let peers = env::var_os("TF_CLI_CONFIG_FILE").expect("source .ci/peers.sh first");
+    let mirror = Path::new(&peers).with_file_name("plugins");
+    project.ok(["grant", &registry.address("acme/notes"), "--requested"]);
+    Run::of(project.command(["init", "-plugin-dir"]).arg(mirror)).exits(0).says("null 3.3.0");
+
+    let validate = |sbom: &str| {
+        let mut node = project.program("node");
+        node.env("NODE_PATH", env::var_os("NODE_PATH").unwrap_or_default());
+        Run::with_input(
+            node.arg(wardian_tests::repository().join("tests/fixtures/validate-sbom.mjs")),
+            sbom,
+        )
+    };
+    let sbom = project.ok(["sbom"]);
+    assert_eq!(sbom.json()["components"].as_array().unwrap().len(), 10);
+    validate(&sbom.stdout).exits(0);
+    validate(&sbom.stdout.replace("SHA-256", "SHA256")).exits(1);
+    validate(&Project::with_main("").ok(["sbom"]).stdout).exits(0);
 }

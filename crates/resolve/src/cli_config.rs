@@ -96,6 +96,13 @@ impl CliConfig {
         Ok(config)
     }
 
+    /// In place of any `provider_installation` block.
+    pub(crate) fn with_mirrors(self, dirs: &[PathBuf]) -> Self {
+        let method = |place| Method { place, include: Vec::new(), exclude: Vec::new() };
+        let methods = dirs.iter().cloned().map(Place::Directory).map(method).collect();
+        Self { methods: Some(methods), ..self }
+    }
+
     fn add(&mut self, path: &Path, text: &str) -> Result<()> {
         let invalid = |detail| Diagnostic::error("Invalid CLI configuration", detail);
         let file = syntax::parse(text).map_err(|(line, expected)| {

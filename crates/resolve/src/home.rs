@@ -49,6 +49,14 @@ impl Home {
         Self { compile_cache: cache.join("compiled"), config, cache, cli_config_file, cli_config }
     }
 
+    pub(crate) fn with_plugin_dirs(self, dirs: &[PathBuf]) -> Self {
+        if dirs.is_empty() {
+            return self;
+        }
+        let config = CliConfig::load(self.cli_config_file.as_deref());
+        Self { cli_config: Arc::new(config.map(|it| it.with_mirrors(dirs)).into()), ..self }
+    }
+
     /// The stock clients' settings, read when first needed.
     pub(crate) fn cli_config(&self) -> Result<&CliConfig> {
         let load = || CliConfig::load(self.cli_config_file.as_deref());

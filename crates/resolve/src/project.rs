@@ -89,6 +89,11 @@ impl Project {
         Self { edits, ..self }
     }
 
+    /// Stock providers then come from these directories, and from no registry or other mirror.
+    pub fn with_plugin_dirs(self, dirs: &[PathBuf]) -> Self {
+        Self { home: self.home.with_plugin_dirs(dirs), ..self }
+    }
+
     pub fn lock(&self) -> &Lock {
         &self.lock
     }

@@ -1,7 +1,7 @@
 //! What `init`, `get` and `vendor` share: their options, and how they tell what they did.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::ArgAction;
 use clap::builder::NonEmptyStringValueParser;
@@ -30,6 +30,9 @@ pub struct Installing {
     /// Use only the local package store
     #[arg(long)]
     pub offline: bool,
+    /// Take stock providers only from this mirror directory; can be repeated
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Vec<PathBuf>,
     /// Install this package even if its version is revoked; can be repeated
     #[arg(long, value_name = "ADDRESS", requires = "reason")]
     allow_revoked: Vec<PackageAddr>,
@@ -47,7 +50,12 @@ pub struct Installing {
 
 impl Installing {
     pub fn open(&self, ui: &Ui) -> Result<Project, Failure> {
-        if self.is_locked() { super::open(ui) } else { super::open_merging(ui) }
+        if let Some(dir) = self.plugin_dir.iter().find(|dir| !dir.is_dir()) {
+            let detail = format_args!("{} is not a directory.", dir.display());
+            return Err(Failure::new("Invalid -plugin-dir", detail));
+        }
+        let project = if self.is_locked() { super::open(ui) } else { super::open_merging(ui) };
+        Ok(project?.with_plugin_dirs(&self.plugin_dir))
     }
 
     pub fn is_locked(&self) -> bool {
