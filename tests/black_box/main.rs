@@ -22,6 +22,7 @@ mod history;
 mod http_provider;
 mod installs;
 mod logins;
+mod manual;
 mod mirror;
 mod network;
 mod policy;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
+use wardian_tests::manual::Reader;
 use wardian_tests::{Project, Registry, Run, binary, files_under, kept, repository};
 
 const APPLY: [&str; 2] = ["apply", "-auto-approve"];
@@ -18,14 +19,6 @@ fn guest_toolchain() -> PathBuf {
     let bin = cache.join(format!("wardian/guest-rust-{}/bin", version.trim()));
     assert!(bin.exists(), "install the guest toolchain with `cargo xtask guest version`");
     bin
-}
-
-/// The shell commands of the guide, as a script.
-fn guide() -> String {
-    let page = fs::read_to_string(repository().join("docs/providers.md")).unwrap();
-    let (_, section) = page.split_once("## Writing one").unwrap();
-    let (_, block) = section.split_once("```sh\n").unwrap();
-    block.split_once("```").unwrap().0.into()
 }
 
 /// A shell with `wardian`, that Rust, and the user's settings for cargo.
@@ -48,9 +41,12 @@ fn shell(author: &Project, script: &str) -> Command {
 #[test]
 fn the_guide_leads_from_nothing_to_an_applied_provider() {
     let (registry, author) = (Registry::start(), Project::new());
-    registry.login(&author);
-    let script = guide().replace("registry.example.com", &registry.host);
-    Run::of(&mut shell(&author, &script)).exits(0).says("1 passed").never_says("warning:");
+    let mut reader = Reader::of("docs/providers.md", &author).using(&registry);
+    reader
+        .set_like(&shell(&author, ""))
+        .run("provider new")
+        .says("1 passed")
+        .never_says("warning:");
 
     let readme = author.read("provider-diary/README.md");
     let usage = readme.split_once("```hcl\n").unwrap().1.split_once("```").unwrap().0;
@@ -63,6 +59,15 @@ fn the_guide_leads_from_nothing_to_an_applied_provider() {
     user.ok(["plan", "-detailed-exitcode"]);
     user.ok(["destroy", "-auto-approve"]);
     assert!(!user.has("notes/first.txt"));
+}
+
+#[test]
+fn the_readme_leads_to_a_published_provider() {
+    let registry = Registry::start();
+    let mut reader = Reader::of("README.md", &registry.publisher).skimming();
+    // The guide's test builds a `diary` in the same target directory.
+    reader.swap("127.0.0.1:8420", &registry.host).swap("diary", "journal");
+    reader.set_like(&shell(&registry.publisher, "")).run("provider new").says("Published");
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod failures;
 mod http_provider;
 mod installs;
 mod kubernetes;
+mod manual;
 mod mirror;
 mod policy;
 mod rest_provider;

@@ -23,6 +23,7 @@ mod hosts;
 pub mod http_server;
 mod kubernetes;
 mod login;
+pub mod manual;
 pub mod modules;
 mod moto;
 mod native;

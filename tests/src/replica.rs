@@ -47,10 +47,15 @@ pub struct Replica {
 impl Replica {
     /// Adds its log to `DIR/log`.
     pub fn start(backend: &Backend, dir: &Path, listen: &str, flags: &[String]) -> Self {
-        let log = dir.join("log");
-        let mut process = (backend.command(dir).args(["serve", "--listen", listen]).args(flags))
+        let mut command = backend.command(dir);
+        command.args(["serve", "--listen", listen]).args(flags);
+        Self::of(command, &dir.join("log"))
+    }
+
+    pub(crate) fn of(mut command: Command, log: &Path) -> Self {
+        let mut process = command
             .stdout(Stdio::piped())
-            .stderr(fs::File::options().create(true).append(true).open(&log).unwrap())
+            .stderr(fs::File::options().create(true).append(true).open(log).unwrap())
             .spawn()
             .unwrap();
         let mut line = String::new();

@@ -1,6 +1,7 @@
 //! The `kubernetes` provider, installed from a registry, against a real API server.
 
 mod login;
+mod manual;
 mod sets;
 mod single;
 mod waits;
