@@ -41,7 +41,7 @@ fn habits_from_elsewhere_get_a_tip() {
     project.write("envs/prod/main.tf", "");
     project.refuses(["plan", "envs/prod"]).says("wardian -chdir=DIR");
     project.refuses(["plan", "-chdir=envs/prod"]).says("goes before the command");
-    project.refuses(["init", "-plugin-dir=a"]).says("filesystem_mirror").never_says("as a value");
+    project.refuses(["init", "-from-module=a"]).says("copy the module").never_says("as a value");
     project.refuses(["metadata", "functions"]).says("a stock client's command");
     project.refuses(["info", "localhost/acme/vpc/aws@1.2.0"]).says("version apart");
     project.refuses(["info", "http://localhost/acme/vpc/aws"]).says("no scheme");

@@ -25,7 +25,6 @@ pub fn add(mut error: Error) -> Error {
 fn tip(word: &str) -> Option<&'static str> {
     Some(match word {
         "--chdir" => "-chdir goes before the command, as in `wardian -chdir=DIR plan`",
-        "--plugin-dir" => "name the directory as a filesystem_mirror in the CLI configuration",
         "--from-module" => "copy the module's files here, and then run `wardian init`",
         "metadata" | "query" | "stacks" => "this is a stock client's command, which Wardian lacks",
         _ if Path::new(word).is_dir() => {
