@@ -3,47 +3,30 @@
 use wardian_sdk::{Context, Plan, Resource, Result, Schema, Value};
 
 use crate::moment::{given_or_now, is_timestamp};
+use crate::parts::with_parts;
 use crate::{IMPORTED_TRIGGERS, Time, Triggers};
 
-/// A timestamp that is taken once and then kept.
-#[derive(Schema)]
-pub struct Static {
-    /// The timestamp, in RFC 3339 form. It defaults to the time of creation.
-    #[wardian(optional, computed, replace, validate = is_timestamp)]
-    rfc3339: Option<String>,
-    /// Any change to these replaces the resource.
-    #[wardian(replace)]
-    triggers: Triggers,
-    /// The same as `rfc3339`.
-    #[wardian(computed)]
-    id: Option<String>,
+with_parts! {
+    /// A timestamp that is taken once and then kept.
+    struct Static {
+        /// The timestamp, in RFC 3339 form. It defaults to the time of creation.
+        #[wardian(optional, computed, replace, validate = is_timestamp)]
+        rfc3339: Option<String>,
+        /// Any change to these replaces the resource.
+        #[wardian(replace)]
+        triggers: Triggers,
+        /// The same as `rfc3339`.
+        #[wardian(computed)]
+        id: Option<String>,
+    }
     /// The year of `rfc3339`.
-    #[wardian(computed)]
-    year: i64,
-    /// Its month, from 1 to 12.
-    #[wardian(computed)]
-    month: i64,
-    /// Its day of the month.
-    #[wardian(computed)]
-    day: i64,
-    /// Its hour.
-    #[wardian(computed)]
-    hour: i64,
-    /// Its minute.
-    #[wardian(computed)]
-    minute: i64,
-    /// Its second.
-    #[wardian(computed)]
-    second: i64,
-    /// Its count of seconds since 1970.
-    #[wardian(computed)]
-    unix: i64,
+    parts
 }
 
 impl Static {
     fn work_out(&mut self) -> Result {
-        [self.year, self.month, self.day, self.hour, self.minute, self.second, self.unix] =
-            given_or_now(&mut self.rfc3339)?.parts();
+        let moment = given_or_now(&mut self.rfc3339)?;
+        self.set_parts(moment);
         self.id = self.rfc3339.clone();
         Ok(())
     }

@@ -5,6 +5,7 @@ mod fixed;
 mod functions;
 mod moment;
 mod offset;
+mod parts;
 mod rotating;
 mod sleep;
 

@@ -3,56 +3,39 @@
 use wardian_sdk::{Attribute, Context, Draft, Plan, Resource, Result, Schema};
 
 use crate::moment::{DAY, HOUR, MINUTE, given_or_now, is_timestamp};
+use crate::parts::with_parts;
 use crate::{IMPORTED_TRIGGERS, Time, Triggers, bad_import_id, imported_numbers};
 
-/// A timestamp at some distance from another, which is taken once and then kept.
-#[derive(Schema)]
-pub struct Offset {
-    /// The timestamp to start from, in RFC 3339 form. It defaults to the time of creation.
-    #[wardian(optional, computed, stable, validate = is_timestamp)]
-    base_rfc3339: Option<String>,
-    /// Years to add. Any offset may be negative, and at least one must be set.
-    offset_years: Option<i64>,
-    /// Months to add.
-    offset_months: Option<i64>,
-    /// Days to add.
-    offset_days: Option<i64>,
-    /// Hours to add.
-    offset_hours: Option<i64>,
-    /// Minutes to add.
-    offset_minutes: Option<i64>,
-    /// Seconds to add.
-    offset_seconds: Option<i64>,
-    /// Any change to these replaces the resource.
-    #[wardian(replace)]
-    triggers: Triggers,
-    /// The base timestamp.
-    #[wardian(computed)]
-    id: String,
-    /// The base with the offsets added, in RFC 3339 form.
-    #[wardian(computed)]
-    rfc3339: String,
+with_parts! {
+    /// A timestamp at some distance from another, which is taken once and then kept.
+    struct Offset {
+        /// The timestamp to start from, in RFC 3339 form. It defaults to the time of creation.
+        #[wardian(optional, computed, stable, validate = is_timestamp)]
+        base_rfc3339: Option<String>,
+        /// Years to add. Any offset may be negative, and at least one must be set.
+        offset_years: Option<i64>,
+        /// Months to add.
+        offset_months: Option<i64>,
+        /// Days to add.
+        offset_days: Option<i64>,
+        /// Hours to add.
+        offset_hours: Option<i64>,
+        /// Minutes to add.
+        offset_minutes: Option<i64>,
+        /// Seconds to add.
+        offset_seconds: Option<i64>,
+        /// Any change to these replaces the resource.
+        #[wardian(replace)]
+        triggers: Triggers,
+        /// The base timestamp.
+        #[wardian(computed)]
+        id: String,
+        /// The base with the offsets added, in RFC 3339 form.
+        #[wardian(computed)]
+        rfc3339: String,
+    }
     /// The year of `rfc3339`.
-    #[wardian(computed)]
-    year: i64,
-    /// Its month, from 1 to 12.
-    #[wardian(computed)]
-    month: i64,
-    /// Its day of the month.
-    #[wardian(computed)]
-    day: i64,
-    /// Its hour.
-    #[wardian(computed)]
-    hour: i64,
-    /// Its minute.
-    #[wardian(computed)]
-    minute: i64,
-    /// Its second.
-    #[wardian(computed)]
-    second: i64,
-    /// Its count of seconds since 1970.
-    #[wardian(computed)]
-    unix: i64,
+    parts
 }
 
 const OFFSETS: [Attribute<Offset, Option<i64>>; 6] = [
@@ -75,8 +58,7 @@ impl Offset {
             .plus_months(self.offset_months.unwrap_or(0))?
             .plus(self.offset_seconds.unwrap_or(0), 1)?
             .plus_years(self.offset_years.unwrap_or(0))?;
-        [self.year, self.month, self.day, self.hour, self.minute, self.second, self.unix] =
-            moment.parts();
+        self.set_parts(moment);
         (self.id, self.rfc3339) = (base.to_string(), moment.to_string());
         Ok(())
     }

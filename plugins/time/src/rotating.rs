@@ -4,60 +4,43 @@ use wardian_sdk::validators::at_least;
 use wardian_sdk::{Attribute, Context, Draft, Plan, Presence, Resource, Result, Schema};
 
 use crate::moment::{DAY, HOUR, MINUTE, Moment, given_or_now, is_timestamp};
+use crate::parts::with_parts;
 use crate::{IMPORTED_TRIGGERS, Time, Triggers, bad_import_id, imported_numbers};
 
-/// A timestamp with a deadline. The first plan after the deadline creates it again.
-#[derive(Schema)]
-pub struct Rotating {
-    /// The timestamp to start from, in RFC 3339 form. It defaults to the time of creation.
-    #[wardian(optional, computed, replace, validate = is_timestamp)]
-    rfc3339: Option<String>,
-    /// The deadline, in RFC 3339 form. Set either this or a period.
-    #[wardian(optional, computed, validate = is_timestamp)]
-    rotation_rfc3339: Option<String>,
-    /// The period in years. Periods do not add up: of years, months, minutes, hours and days, the
-    /// first that is set counts.
-    #[wardian(validate = at_least(1))]
-    rotation_years: Option<i64>,
-    /// The period in months.
-    #[wardian(validate = at_least(1))]
-    rotation_months: Option<i64>,
-    /// The period in days.
-    #[wardian(validate = at_least(1))]
-    rotation_days: Option<i64>,
-    /// The period in hours.
-    #[wardian(validate = at_least(1))]
-    rotation_hours: Option<i64>,
-    /// The period in minutes.
-    #[wardian(validate = at_least(1))]
-    rotation_minutes: Option<i64>,
-    /// Any change to these replaces the resource.
-    #[wardian(replace)]
-    triggers: Triggers,
-    /// The timestamp that the period starts from.
-    #[wardian(computed)]
-    id: String,
+with_parts! {
+    /// A timestamp with a deadline. The first plan after the deadline creates it again.
+    struct Rotating {
+        /// The timestamp to start from, in RFC 3339 form. It defaults to the time of creation.
+        #[wardian(optional, computed, replace, validate = is_timestamp)]
+        rfc3339: Option<String>,
+        /// The deadline, in RFC 3339 form. Set either this or a period.
+        #[wardian(optional, computed, validate = is_timestamp)]
+        rotation_rfc3339: Option<String>,
+        /// The period in years. Periods do not add up: of years, months, minutes, hours and days, the
+        /// first that is set counts.
+        #[wardian(validate = at_least(1))]
+        rotation_years: Option<i64>,
+        /// The period in months.
+        #[wardian(validate = at_least(1))]
+        rotation_months: Option<i64>,
+        /// The period in days.
+        #[wardian(validate = at_least(1))]
+        rotation_days: Option<i64>,
+        /// The period in hours.
+        #[wardian(validate = at_least(1))]
+        rotation_hours: Option<i64>,
+        /// The period in minutes.
+        #[wardian(validate = at_least(1))]
+        rotation_minutes: Option<i64>,
+        /// Any change to these replaces the resource.
+        #[wardian(replace)]
+        triggers: Triggers,
+        /// The timestamp that the period starts from.
+        #[wardian(computed)]
+        id: String,
+    }
     /// The year of `rotation_rfc3339`.
-    #[wardian(computed)]
-    year: i64,
-    /// Its month, from 1 to 12.
-    #[wardian(computed)]
-    month: i64,
-    /// Its day of the month.
-    #[wardian(computed)]
-    day: i64,
-    /// Its hour.
-    #[wardian(computed)]
-    hour: i64,
-    /// Its minute.
-    #[wardian(computed)]
-    minute: i64,
-    /// Its second.
-    #[wardian(computed)]
-    second: i64,
-    /// Its count of seconds since 1970.
-    #[wardian(computed)]
-    unix: i64,
+    parts
 }
 
 const PERIODS: [Attribute<Rotating, Option<i64>>; 5] = [
@@ -73,8 +56,7 @@ impl Rotating {
         let base = given_or_now(&mut self.rfc3339)?;
         let deadline = self.deadline(base)?;
         self.rotation_rfc3339.get_or_insert_with(|| deadline.to_string());
-        [self.year, self.month, self.day, self.hour, self.minute, self.second, self.unix] =
-            deadline.parts();
+        self.set_parts(deadline);
         self.id = base.to_string();
         Ok(())
     }
