@@ -216,9 +216,9 @@ pub(crate) fn is_outage(error: &Diagnostic) -> bool {
     [UNREACHABLE, FAILED, BUSY].contains(&&*error.summary)
 }
 
-/// Makes another party's text safe for a terminal.
-pub fn printable(text: &str) -> String {
-    text.chars().take(MESSAGE_CHARS).map(|c| if api::is_unprintable(c) { ' ' } else { c }).collect()
+/// Makes another party's text safe for a terminal, and short.
+pub(crate) fn printable(text: &str) -> String {
+    wardian_text::excerpt(text, MESSAGE_CHARS)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use wardian_syntax::Diagnostic;
+use wardian_text::{indented, one_line};
 
 pub fn command_in(dir: &Path) -> Command {
     let mut git = Command::new("git");
@@ -12,16 +13,21 @@ pub fn command_in(dir: &Path) -> Command {
     git
 }
 
+/// What git prints, without the space at its end.
 pub fn output(git: &mut Command) -> Result<String, Diagnostic> {
+    whole_output(git).map(|text| text.trim_end().to_owned())
+}
+
+pub fn whole_output(git: &mut Command) -> Result<String, Diagnostic> {
     let output = git.output().map_err(|error| failed(format!("Cannot start git: {error}.")))?;
     if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned());
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
-    let is_verb = |word: &&OsStr| word.to_str().is_some_and(|it| it != "-c" && !it.contains('='));
+    let is_verb =
+        |word: &&OsStr| word.to_str().is_some_and(|it| !it.starts_with('-') && !it.contains('='));
     let verb = git.get_args().find(is_verb).unwrap_or_default().display();
     let said = String::from_utf8_lossy(&output.stderr);
-    let said = Vec::from_iter(said.lines().map(|line| line.replace(char::is_control, " ")));
-    Err(failed(format!("`git {verb}` said:\n  {}", said.join("\n  "))))
+    Err(failed(format!("`git {verb}` said:\n{}", indented(said.lines().map(one_line)))))
 }
 
 pub fn failed(detail: String) -> Diagnostic {

@@ -104,8 +104,3 @@ impl Lifecycle {
 pub struct Reason {
     pub reason: String,
 }
-
-/// Whether a character can steer a terminal, or reorder the text around it.
-pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}

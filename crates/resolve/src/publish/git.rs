@@ -6,11 +6,12 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use tempfile::TempDir;
 use wardian_package::{ReleaseNotes, Version, release_version};
-use wardian_syntax::{Diagnostic, Diagnostics, Sources};
+use wardian_roots::git::{command_in, whole_output};
+use wardian_syntax::{Diagnostics, Sources};
 
 use super::{Draft, unpublishable};
 use crate::client::printable;
@@ -61,8 +62,7 @@ impl Repository {
     /// The repository that a file or a directory is in. This does not run git.
     pub fn around(path: &Path) -> Result<Option<Self>> {
         let real = path.canonicalize().map_err(cannot("read", path))?;
-        let top = real.ancestors().find(|dir| dir.join(".git").exists());
-        Ok(top.map(|top| Self { top: top.to_owned() }))
+        Ok(wardian_roots::repository_of(&real).map(|top| Self { top: top.to_owned() }))
     }
 
     pub(super) fn top(&self) -> &Path {
@@ -97,7 +97,8 @@ impl Repository {
     fn list_tags(&self, filter: Option<&str>) -> Result<Vec<Tag>> {
         let format =
             "--format=%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)";
-        let listing = run(self.git().args(["for-each-ref", format]).args(filter).arg("refs/tags"))?;
+        let listing =
+            whole_output(self.git().args(["for-each-ref", format]).args(filter).arg("refs/tags"))?;
         let mut tags: Vec<Tag> = listing.lines().filter_map(Tag::parse).collect();
         tags.sort_by(|a, b| a.version.cmp(&b.version));
         Ok(tags)
@@ -105,7 +106,8 @@ impl Repository {
 
     /// Fails if the tag exists.
     pub fn tag_head(&self, name: &str) -> Result<()> {
-        run(self.git().args(["update-ref", &format!("refs/tags/{name}"), "HEAD", ""])).map(drop)
+        whole_output(self.git().args(["update-ref", &format!("refs/tags/{name}"), "HEAD", ""]))
+            .map(drop)
     }
 
     /// `path` is the module's directory. A provider is built from the whole repository.
@@ -117,7 +119,7 @@ impl Repository {
             let dirs = draft.makeup.bundled.iter().chain([&own]);
             status.args(dirs.map(|dir| format!("./{dir}")));
         }
-        let status = run(&mut status)?;
+        let status = whole_output(&mut status)?;
         let uncommitted = (status.split('\0').filter_map(|line| line.split_at_checked(3)))
             .find(|(state, file)| *state != "?? " || draft.makeup.origins.contains(*file))
             .map(|(_, file)| printable(file));
@@ -126,20 +128,21 @@ impl Repository {
     }
 
     fn notes(&self, commit: Option<String>) -> Result<ReleaseNotes> {
-        let remote = run(self.git().args(["config", "--default=", "--get", "remote.origin.url"]))?;
+        let remote =
+            whole_output(self.git().args(["config", "--default=", "--get", "remote.origin.url"]))?;
         let source = ReleaseNotes::public_url(remote.trim());
         Ok(ReleaseNotes { source, commit, guard_override: None })
     }
 
     /// `None` before the first commit.
     fn head(&self) -> Result<Option<String>> {
-        let id = run(self.git().args(["rev-list", "--ignore-missing", "-1", "HEAD", "--"]))?;
+        let id =
+            whole_output(self.git().args(["rev-list", "--ignore-missing", "-1", "HEAD", "--"]))?;
         Ok(id.lines().next().map(str::to_owned))
     }
 
     fn git(&self) -> Command {
-        let mut command = Command::new("git");
-        command.current_dir(&self.top).stdin(Stdio::null());
+        let mut command = command_in(&self.top);
         command.args(["--literal-pathspecs", "--no-optional-locks"]);
         command
     }
@@ -177,7 +180,13 @@ impl<'a> Checkout<'a> {
         for setting in ["core.sparseCheckout", "core.splitIndex", "core.fsmonitor"] {
             git.args(["-c", &format!("{setting}=false")]);
         }
-        run(git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", &tag.commit]))?;
+        whole_output(git.args([
+            "read-tree",
+            "--reset",
+            "-u",
+            "--no-recurse-submodules",
+            &tag.commit,
+        ]))?;
 
         let path = self.repository.path_of(dir)?;
         let (full, shown) = (tree.join(&path), Path::new(&tag.name).join(&path));
@@ -187,13 +196,4 @@ impl<'a> Checkout<'a> {
         let draft = Draft::module_shown_as(&full, &shown, home, sources)?;
         Ok((draft, self.repository.notes(Some(tag.commit.clone()))?))
     }
-}
-
-fn run(git: &mut Command) -> Result<String> {
-    let output = git.output().map_err(cannot("run", Path::new("git")))?;
-    if !output.status.success() {
-        let detail = printable(String::from_utf8_lossy(&output.stderr).trim());
-        return Err(Diagnostic::error("Git failed", detail));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
