@@ -5,6 +5,8 @@ mod dns;
 mod files;
 mod filter;
 mod listener;
+#[cfg(target_arch = "aarch64")]
+mod numbers;
 mod places;
 mod sockets;
 mod system;

@@ -13,6 +13,8 @@ use rustix::process::{Pid, getpgid};
 
 use super::files::Files;
 use super::listener::{Answer, Listener, Question};
+#[cfg(target_arch = "aarch64")]
+use super::numbers::SYS_renameat;
 use super::places::Places;
 use super::sockets::Sockets;
 use crate::policy::Policy;

@@ -8,6 +8,9 @@ use std::os::fd::{FromRawFd, OwnedFd};
 
 use libc::*;
 
+#[cfg(target_arch = "aarch64")]
+use super::numbers::{SYS_getrlimit, SYS_renameat, SYS_setrlimit};
+
 /// `AUDIT_ARCH_*`.
 const ARCHITECTURE: Option<u32> = match () {
     () if cfg!(target_arch = "x86_64") => Some(0xc000_003e),
