@@ -12,7 +12,7 @@ use crate::holding::Holding;
 use crate::journal::{self, Header, Journal};
 use crate::keeper::Keeper;
 use crate::unfinished::InFlight;
-use crate::{Cipher, Entry, Error, ObjectAddr, State, Store, Unfinished, Unresolved, Version};
+use crate::{Cipher, Entry, Error, ObjectAddr, State, Store, Unfinished, Unresolved};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Locking<'a> {
@@ -264,15 +264,6 @@ impl Session {
 
     pub fn delete_record(&self, name: &str) -> Result<(), Error> {
         self.keeper.with_store(|store| store.records().map_or(Ok(()), |it| it.delete(name)))
-    }
-
-    pub fn versions(&self) -> Result<Vec<Version>, Error> {
-        self.keeper.with_store(|store| store.versions())
-    }
-
-    pub fn read_version(&self, id: &str) -> Result<State, Error> {
-        let stored = self.keeper.with_store(|store| store.read_version(id))?;
-        State::unseal(stored, self.cipher(), format_args!("Version {id} of {}", self.location()))
     }
 
     /// Takes the contents of `state`, and keeps the lineage and serial.

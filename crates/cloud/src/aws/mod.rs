@@ -86,12 +86,6 @@ pub struct Session {
 }
 
 impl Session {
-    /// `region` wins over the variables and the profile.
-    pub fn from_environment(region: Option<&str>) -> Result<Self, Error> {
-        let given = region.map(|region| ("region".into(), region.into())).into_iter().collect();
-        Self::new(&Settings::new(&[SETTINGS], &given)?)
-    }
-
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         settings.exclusive("allowed_account_ids", "forbidden_account_ids")?;
         settings.exclusive("shared_credentials_file", "shared_credentials_files")?;
