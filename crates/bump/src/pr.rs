@@ -9,9 +9,9 @@ use std::env;
 use std::path::Path;
 
 use wardian_forge::{Forge, Location, Overrides, PullRequest, Text};
-use wardian_resolve::printable;
 use wardian_roots::repository_of;
 use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_text::one_line;
 
 use self::git::{Checkout, Heads, Remote, short_digest};
 use self::marker::Marker;
@@ -214,7 +214,7 @@ impl Session<'_> {
     fn propose(&self, bump: &Bump, branch: &str, has_room: bool) -> Result<Outcome> {
         let title = self.inventory.title(bump);
         let done = |outcome, request: Option<&PullRequest>| {
-            let place = request.map_or(branch.to_owned(), |request| printable(&request.url));
+            let place = request.map_or(branch.to_owned(), |request| one_line(&request.url));
             (self.report)(Event::Done(outcome, &format!("{title} ({place})")));
             Ok(outcome)
         };
@@ -283,7 +283,7 @@ impl Session<'_> {
                 self.remote.push(&request.branch, tip, None)?;
             }
         }
-        let what = printable(&format!("{} ({})", request.title, request.url));
+        let what = one_line(&format!("{} ({})", request.title, request.url));
         (self.report)(Event::Done(
             if is_ours { Outcome::Closed } else { Outcome::TakenOver },
             &what,

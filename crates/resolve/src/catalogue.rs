@@ -157,7 +157,7 @@ pub(crate) fn not_stored(what: impl Display) -> Diagnostic {
 }
 
 fn cannot_fetch(address: impl Display, reason: impl Display) -> Diagnostic {
-    let reason = crate::printable(&reason.to_string());
+    let reason = crate::client::printable(&reason.to_string());
     let detail = format!("{address}: {}.", reason.trim_end_matches(['.', ' ']));
     Diagnostic::error("Cannot fetch a module", detail)
 }

@@ -217,7 +217,7 @@ pub(crate) fn is_outage(error: &Diagnostic) -> bool {
 }
 
 /// Makes another party's text safe for a terminal, and short.
-pub fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     wardian_text::excerpt(text, MESSAGE_CHARS)
 }
 

@@ -41,10 +41,10 @@ mod vendor;
 mod warnings;
 
 pub use catalogue::{Catalogue, Listing, Snapshot, Versions};
+pub use client::Upload;
 pub use client::access::Access;
 pub use client::browser::login_in_browser;
 pub use client::usage::ReleaseDetails;
-pub use client::{Upload, printable};
 pub use credentials::{login, logout};
 pub use dependencies::Dependency;
 pub use home::Home;

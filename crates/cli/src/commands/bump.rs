@@ -9,8 +9,8 @@ use wardian_bump::pr::{self, Event, Outcome, Rehearsal};
 use wardian_bump::{Bump, Inventory, Packages, Proposal, Request};
 use wardian_forge::{Kind, Overrides, Text};
 use wardian_package::Version;
-use wardian_resolve::printable;
 use wardian_syntax::Diagnostics;
+use wardian_text::one_line;
 
 use crate::failure::{Failure, OrFail};
 use crate::packages::Inspector;
@@ -114,7 +114,7 @@ fn edit(
     for bump in &ready {
         if !args.dry_run {
             inventory.write(bump)?;
-            inventory.moves(bump).iter().for_each(|line| ui.say(printable(line)));
+            inventory.moves(bump).iter().for_each(|line| ui.say(one_line(line)));
             errors.extend(inventory.install(bump, &storage::data_dir()));
             ui.report(&inventory.warnings(bump));
         } else if !args.lock_only {
@@ -182,7 +182,7 @@ fn describe(outcome: Outcome, dry_run: bool) -> &'static str {
 }
 
 fn say_held(reason: &str, ui: &Ui) {
-    ui.say(format_args!("Held: {}", printable(reason)));
+    ui.say(format_args!("Held: {}", one_line(reason)));
 }
 
 fn say_draft(Text { title, body }: &Text, ui: &Ui) {

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use wardian_package::{Namespace, PackageAddr, PackageName, ParseError, SigningKey};
-use wardian_resolve::{Copied, Copier, Project, packages_in, printable, signing_key};
+use wardian_resolve::{Copied, Copier, Project, packages_in, signing_key};
+use wardian_text::one_line;
 
 use crate::failure::{Failure, OrFail};
 use crate::packages;
@@ -129,7 +130,7 @@ fn show(release: &str, Copied { is_new, is_breaking, marks, omitted }: &Copied, 
     if *is_new {
         let guard = if *is_breaking { ", overriding the semver guard" } else { "" };
         ui.say(format_args!("Copied {release}{guard}."));
-        omitted.iter().for_each(|line| ui.say(format_args!("Left out: {}", printable(line))));
+        omitted.iter().for_each(|line| ui.say(format_args!("Left out: {}", one_line(line))));
     }
     marks.iter().for_each(|mark| ui.say(format_args!("Marked {release} as {mark}.")));
 }

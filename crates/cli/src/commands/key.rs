@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use wardian_package::api::{KeyEnd, Unvouched};
 use wardian_package::{Endorsement, Envelope, Namespace, PublicKey};
-use wardian_resolve::{Steward, generate_signing_key, printable, signing_key};
+use wardian_resolve::{Steward, generate_signing_key, signing_key};
+use wardian_text::one_line;
 
 use crate::failure::{Failure, OrFail};
 use crate::ui::Ui;
@@ -160,7 +161,7 @@ fn endorse(args: EndorseArgs, ui: &Ui) -> Result<(), Failure> {
 
 fn announce(Endorsement { key, name, owner, .. }: &Endorsement, namespace: &Namespace, ui: &Ui) {
     let rights = if *owner { "sign and endorse" } else { "sign" };
-    ui.say(format_args!("{key} ({}) may now {rights} for {namespace}.", printable(name)));
+    ui.say(format_args!("{key} ({}) may now {rights} for {namespace}.", one_line(name)));
 }
 
 fn end(EndArgs { subject, reason }: EndArgs, end: KeyEnd, ui: &Ui) -> Result<(), Failure> {
@@ -184,7 +185,7 @@ fn list(namespace: &Namespace, ui: &Ui) -> Result<(), Failure> {
             ui.say("  root key");
         }
         for (endorser, endorsement) in keyring.endorsements().filter(|(_, e)| e.key == key) {
-            ui.say(format_args!("  {}, endorsed by {endorser}", printable(&endorsement.name)));
+            ui.say(format_args!("  {}, endorsed by {endorser}", one_line(&endorsement.name)));
         }
     }
     list_unvouched(&steward, namespace, ui)

@@ -7,7 +7,7 @@ use serde::Serialize;
 use wardian_bump::{Inventory, Usage};
 use wardian_package::Version;
 use wardian_package::api::Lifecycle;
-use wardian_resolve::printable;
+use wardian_text::one_line;
 
 use super::bump::with_packages;
 use crate::failure::Failure;
@@ -99,7 +99,7 @@ impl<'a> Row<'a> {
     fn cells(&self) -> [String; 5] {
         let cell = |version: Option<&Version>| version.map_or("-".to_owned(), Version::to_string);
         let [allowed, newest] = [self.newest_allowed, self.newest].map(cell);
-        [&self.used_by, self.address, self.locked.unwrap_or("-"), &allowed, &newest].map(printable)
+        [&self.used_by, self.address, self.locked.unwrap_or("-"), &allowed, &newest].map(one_line)
     }
 }
 
@@ -119,13 +119,13 @@ fn print(root: &RootEntry, all: bool, ui: &Ui) {
         let padded = cells.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}"));
         ui.say(padded.collect::<String>().trim_end());
     };
-    ui.say(printable(&root.directory));
+    ui.say(one_line(&root.directory));
     line(HEADINGS.map(str::to_owned));
     for row in rows {
         line(row.cells());
         for (mark, notice) in row.marks.iter().flat_map(|marks| marks.marks()) {
             let version = row.locked.unwrap_or("the version in use");
-            ui.say(printable(&format!("    {version} is {mark}: {notice}")));
+            ui.say(one_line(&format!("    {version} is {mark}: {notice}")));
         }
     }
     ui.say("");

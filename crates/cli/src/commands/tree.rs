@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use wardian_resolve::{Dependency, printable};
+use wardian_resolve::Dependency;
+use wardian_text::{line_at, one_line};
 
 use crate::failure::Failure;
 use crate::options::{TestDirectory, Variables};
@@ -42,10 +43,10 @@ fn draw(dependencies: &[Dependency], margin: &str, with_places: bool, ui: &Ui) {
         let mut line = describe(dependency);
         if let Some(span) = dependency.span.filter(|_| with_places) {
             let text = ui.sources().text(span.file);
-            let breaks = text.bytes().take(span.start as usize).filter(|byte| *byte == b'\n');
-            line += &format!(" at {}:{}", ui.sources().name(span.file), breaks.count() + 1);
+            let number = line_at(&text, span.start as usize);
+            line += &format!(" at {}:{number}", ui.sources().name(span.file));
         }
-        ui.say(format_args!("{margin}{branch}{}", printable(&line)));
+        ui.say(format_args!("{margin}{branch}{}", one_line(&line)));
         draw(&dependency.children, &format!("{margin}{below}"), with_places, ui);
     }
 }

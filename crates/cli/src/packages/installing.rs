@@ -105,7 +105,7 @@ pub fn summarize(resolution: &Resolution<'_>, ui: &Ui) {
     if let Some(choices) = resolution.merged() {
         ui.say(format_args!("\nMerged both sides of the conflict in {}.", Lock::FILE_NAME));
         for choice in choices {
-            ui.say(wardian_resolve::printable(&format!("  They differed on {choice} is kept.")));
+            ui.say(wardian_text::one_line(&format!("  They differed on {choice} is kept.")));
         }
     }
     if resolution.changes_lock() {

@@ -7,10 +7,11 @@ use super::picker::Picker;
 use super::stale;
 use crate::calls::{Obtained, Wanted};
 use crate::catalogue::{Download, not_stored};
+use crate::client::printable;
 use crate::lock::Revision;
 use crate::source::{GitSource, Location};
 use crate::store::Expected;
-use crate::{Lock, Pinned, Result, UnsignedPin, printable};
+use crate::{Lock, Pinned, Result, UnsignedPin};
 
 const OMITTED_SHOWN: usize = 10;
 
