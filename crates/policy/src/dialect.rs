@@ -34,6 +34,7 @@ pub(crate) fn add_policy(
             parser.enable_rego_v1()?;
         }
         let text = lowered(&text, &parser.parse()?, is_old, is_function);
+        // Lowering needs the tree, and the engine takes only text, which it parses again.
         engine.set_rego_v0(is_old);
         engine.add_policy(path.into(), text).map(drop)
     };

@@ -10,6 +10,7 @@ use wardian_interface::{Change, Impact, Interface, diff};
 use wardian_package::{PackageAddr, release_version};
 use wardian_resolve::{Draft, Publisher};
 
+use super::CHANGES_PRESENT;
 use crate::failure::{Failure, OrFail};
 use crate::packages::Inspector;
 use crate::ui::Ui;
@@ -58,7 +59,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     } else {
         list(&changes, ui);
     }
-    Ok(if breaking && args.detailed_exitcode { 2.into() } else { ExitCode::SUCCESS })
+    Ok(if breaking && args.detailed_exitcode { CHANGES_PRESENT.into() } else { ExitCode::SUCCESS })
 }
 
 pub fn list(changes: &[Change], ui: &Ui) {

@@ -8,8 +8,9 @@ use wardian_fleet::drift::Report;
 use wardian_report::text::printable;
 use wardian_review::Webhook;
 
+use super::CHANGES_PRESENT;
 use crate::failure::{Failure, OrFail};
-use crate::fleet::{self, CHANGES_PRESENT, Fleet};
+use crate::fleet::{self, Fleet};
 use crate::ui::Ui;
 
 const FORMAT: u32 = 1;

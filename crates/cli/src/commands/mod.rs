@@ -44,3 +44,6 @@ pub mod vendor;
 pub mod verify;
 pub mod version;
 pub mod workspace;
+
+/// The status of `-detailed-exitcode` when a command has found something.
+const CHANGES_PRESENT: u8 = 2;

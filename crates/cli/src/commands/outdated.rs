@@ -9,11 +9,11 @@ use wardian_package::Version;
 use wardian_package::api::Lifecycle;
 use wardian_text::one_line;
 
+use super::CHANGES_PRESENT;
 use super::bump::with_packages;
 use crate::failure::Failure;
 use crate::ui::Ui;
 
-const OUTDATED: u8 = 2;
 const HEADINGS: [&str; 5] = ["USED BY", "PACKAGE", "LOCKED", "ALLOWED", "NEWEST"];
 
 #[derive(clap::Args)]
@@ -79,7 +79,11 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
             }
         }
         ui.check(faults)?;
-        Ok(if is_outdated && args.detailed_exitcode { OUTDATED.into() } else { ExitCode::SUCCESS })
+        Ok(if is_outdated && args.detailed_exitcode {
+            CHANGES_PRESENT.into()
+        } else {
+            ExitCode::SUCCESS
+        })
     })
 }
 

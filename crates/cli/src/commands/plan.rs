@@ -7,14 +7,13 @@ use std::process::ExitCode;
 
 use wardian_plan::{Plan, PlanMode};
 
+use super::CHANGES_PRESENT;
 use crate::failure::{Failure, OrFail};
 use crate::gates::{self, Policies, PolicyOptions};
 use crate::operation::{Goal, Operation, PLANNING, RunOptions, saved};
 use crate::options::{LockOptions, StateFile};
 use crate::project::Project;
 use crate::ui::Ui;
-
-const CHANGES_PRESENT: u8 = 2;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  wardian plan -var-file=prod.tfvars -out=changes.plan")]

@@ -13,8 +13,9 @@ use wardian_fleet::{Links, Outcome};
 use wardian_grants::CEILING_VARIABLE;
 use wardian_roots::real_path;
 
+use super::CHANGES_PRESENT;
 use crate::failure::{Failure, OrFail};
-use crate::fleet::{self, CHANGES_PRESENT, Fleet};
+use crate::fleet::{self, Fleet};
 use crate::project;
 use crate::ui::Ui;
 

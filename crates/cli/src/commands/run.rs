@@ -6,9 +6,11 @@ use std::process::ExitCode;
 
 use wardian_fleet::{Outcome, touched_since};
 
+use super::CHANGES_PRESENT;
 use crate::args::Cli;
 use crate::failure::Failure;
-use crate::fleet::{self, CHANGES_PRESENT, Fleet};
+use crate::flags;
+use crate::fleet::{self, Fleet};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -70,7 +72,11 @@ impl Args {
             let said = said.lines().next().unwrap_or_default().trim_start_matches("error: ");
             Failure::new("Invalid options", format_args!("For `wardian {}`: {said}.", words[0]))
         })?;
-        let is_json = |word: &OsString| word == "-json" || word == "--json";
+        let is_json = |word: &OsString| {
+            let word = word.to_string_lossy();
+            let (name, value) = word.split_once('=').unwrap_or((&word, "true"));
+            matches!(name, "-json" | "--json") && flags::boolean(value.as_ref()) == Some(true)
+        };
         if self.passed.iter().any(is_json) {
             let detail = "One stream of events cannot hold many roots. Run each by itself.";
             return Err(Failure::new("run does not take -json", detail));

@@ -25,7 +25,6 @@ use crate::options::Variables;
 use crate::storage;
 use crate::ui::Ui;
 
-pub const CHANGES_PRESENT: u8 = 2;
 /// A root mostly waits for the network, so even a small machine runs several.
 const FEWEST_JOBS: usize = 4;
 /// These may hold paths that are relative to where the user is, which a child process is not.

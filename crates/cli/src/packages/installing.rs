@@ -123,5 +123,5 @@ fn describe(Selection { user, pinned, previous, outcome }: &Selection<'_>) -> St
         Outcome::Repaired => "had been changed on disk; installed again",
     };
     let mark = if pinned.signed().is_some() { "" } else { ", unsigned" };
-    wardian_resolve::printable(&format!("- {user}: {source} {before}{label} ({outcome}{mark})"))
+    wardian_text::one_line(&format!("- {user}: {source} {before}{label} ({outcome}{mark})"))
 }
