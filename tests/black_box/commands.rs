@@ -30,7 +30,11 @@ fn misuse_exits_with_one() {
     project.refuses(["plann"]).says("plan");
     project.refuses(["plan", "-lock-timeout=soon"]).says("30s");
     project.refuses(["plan", "-parallelism=0"]).says("parallelism");
-    project.refuses(["plan", "-target=a.b", "-exclude=a.c"]).says("cannot be used with");
+    project.refuses(["plan", "-target=a.b", "-exclude=a.c"]).says("not both");
+    project.refuses(["destroy", "-replace=a.b"]).says("needs a normal plan");
+    project.refuses(["plan", "-replace=data.a.b"]).says("Only a managed resource");
+    project.refuses(["refresh", "-refresh=false"]).says("nothing to do");
+    project.refuses(["run", "--all", "plan", "-json=true"]).says("does not take -json");
     project.refuses(["apply", "-json"]).says("auto-approve");
     Project::new().refuses(["plan"]).says("No configuration files");
 }
