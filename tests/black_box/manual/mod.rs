@@ -1,6 +1,7 @@
 //! The README, the docs and the help say what is true. The pages whose commands need other programs
 //! are followed in `interop`.
 
+mod architecture;
 mod packages;
 mod projects;
 mod registry;
