@@ -5,6 +5,7 @@ mod globs;
 mod networks;
 mod operators;
 mod patterns;
+mod ranges;
 mod sprintf;
 
 use anyhow::Result;
@@ -51,7 +52,8 @@ pub(crate) fn add_to(engine: &mut Engine) -> Result<()> {
     for (name, arity, search) in patterns::SEARCHES {
         add(engine, name.into(), arity, move |args| patterns::search(name, search, args))?;
     }
-    Ok(())
+    add(engine, "numbers.range".into(), 2, ranges::range)?;
+    add(engine, "numbers.range_step".into(), 3, ranges::range)
 }
 
 fn add(

@@ -21,6 +21,9 @@ impl Subject {
     /// The plan is `input`, exactly as other tools see it. The facts are `data.wardian`.
     pub fn new(plan: &[u8], facts: &serde_json::Value) -> Result<Self, Error> {
         let invalid = |error: serde_json::Error| Error::NotAPlan(error.to_string());
+        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = plan {
+            return Err(Error::NotAPlan("it is in UTF-16; save it as UTF-8".into()));
+        }
         let plan = plan.strip_prefix(b"\xef\xbb\xbf").unwrap_or(plan);
         let plan: Value = serde_json::from_slice(plan).map_err(invalid)?;
         // A state has the same version and no changes, so every policy would pass it.
