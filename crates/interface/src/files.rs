@@ -19,8 +19,9 @@ pub const STACK_BYTES: usize = 16 << 20;
 
 const PACKAGE_CONFIGURATION_BYTES: u64 = 16 * MIB;
 /// One directory is parsed at a time, so this bounds the memory that syntax trees take.
-const DIRECTORY_CONFIGURATION_BYTES: u64 = 4 * MIB;
-const CONSTANT_BYTES: u64 = 32 * MIB;
+pub const DIRECTORY_CONFIGURATION_BYTES: u64 = 4 * MIB;
+/// What defaults and other constants may build, in a whole package.
+pub const CONSTANT_BYTES: u64 = 32 * MIB;
 /// Resources and calls, counted once for each way that some module reaches them.
 const ADDRESSES: usize = 200_000;
 const ADDRESS_BYTES: usize = 16 << 20;

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use change::{Change, Impact, Subject};
 pub use diff::diff;
-pub use files::{Files, STACK_BYTES, descend};
+pub use files::{CONSTANT_BYTES, DIRECTORY_CONFIGURATION_BYTES, Files, STACK_BYTES, descend};
 pub use shape::{Member, Shape};
 
 const FORMAT: u64 = 1;

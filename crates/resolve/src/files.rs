@@ -1,11 +1,12 @@
 //! File operations whose errors name the file, and whose writes are whole or absent.
 
-use std::fs::{self, DirBuilder, Permissions};
-use std::io::{self, Write};
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
+use wardian_package::limits::MIB;
 use wardian_syntax::Diagnostic;
 
 use crate::Result;
@@ -32,6 +33,15 @@ pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
     if_present(fs::read_to_string(path)).map_err(cannot("read", path))
+}
+
+/// Refuses a larger file before it reads any of it.
+pub(crate) fn copy_at_most(path: &Path, bytes: u64, to: &mut impl Write) -> io::Result<()> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > bytes || io::copy(&mut file.take(bytes + 1), to)? > bytes {
+        return Err(io::Error::other(format!("it is over the limit of {} MiB", bytes / MIB)));
+    }
+    Ok(())
 }
 
 /// A temporary file that can be renamed to `path`. Creates the directories above it.

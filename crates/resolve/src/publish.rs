@@ -97,6 +97,7 @@ impl Draft {
         let described = Manifest::check_component(&component).map_err(|error| error.to_string());
         let manifest =
             described.and_then(|()| components.describe(address, &component)).map_err(|why| {
+                let why = why.trim_end_matches('.');
                 let detail =
                     format!("{} cannot be published as a provider: {why}.", file.display());
                 Diagnostic::error("Not a provider component", detail)

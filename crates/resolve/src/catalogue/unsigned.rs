@@ -1,7 +1,6 @@
 //! Fetches whatever an unsigned source holds now, and puts it in the store.
 
-use std::fs::File;
-use std::io::Read;
+use std::io;
 use std::sync::Arc;
 
 use wardian_interface::descend;
@@ -13,7 +12,7 @@ use super::{Catalogue, buckets, cannot_fetch, unpack, web};
 use crate::contents::Contents;
 use crate::lock::Revision;
 use crate::source::{ArchiveSource, Format, GitSource, Location, Service};
-use crate::{Result, Source};
+use crate::{Result, Source, files};
 
 /// How many pages may each name the next.
 const HOPS: usize = 10;
@@ -143,9 +142,7 @@ impl Catalogue {
     }
 }
 
-/// Stops at the size limit, which leaves an archive that cannot be read.
-fn read_file(archive: &ArchiveSource) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let file = File::open(archive.url.to_file_path().unwrap_or_default())?;
-    file.take(limits::ARCHIVE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+fn read_file(archive: &ArchiveSource) -> io::Result<Vec<u8>> {
+    let (mut bytes, path) = (Vec::new(), archive.url.to_file_path().unwrap_or_default());
+    files::copy_at_most(&path, limits::ARCHIVE_BYTES, &mut bytes).map(|()| bytes)
 }

@@ -13,7 +13,7 @@ use super::Build;
 use crate::Result;
 use crate::discovery::no_answer;
 
-const ZIP_BYTES: u64 = 2048 * MIB;
+pub(super) const ZIP_BYTES: u64 = 2048 * MIB;
 const ATTEMPTS: u32 = 3;
 const PROGRESS: &str = "{msg} {wide_bar} {bytes}/{total_bytes}";
 

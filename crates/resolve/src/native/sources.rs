@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,7 +15,7 @@ use super::shelf::{Expected, Incoming, Shelf, Stored};
 use super::{Build, Hash, Hashes, Listing, OPENTOFU_HOST, contents, download, mirrors, registry};
 use crate::cli_config::Place;
 use crate::discovery::{Discovery, Services};
-use crate::files::cannot;
+use crate::files::{cannot, copy_at_most};
 use crate::vendor;
 use crate::{Project, Result};
 
@@ -214,8 +213,7 @@ impl Offer {
             }
             Archive::Zip(path) => {
                 let copy = |to: &mut File| {
-                    let copied = File::open(path).and_then(|mut from| io::copy(&mut from, to));
-                    copied.map(drop).map_err(cannot("copy", path))
+                    copy_at_most(path, download::ZIP_BYTES, to).map_err(cannot("copy", path))
                 };
                 shelf.add(Incoming::Zip(&copy), &expected)
             }

@@ -4,12 +4,11 @@
 //! [`BUNDLE_DIR`], laid out as in the repository, and each `source` that crosses over is rewritten.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use wardian_addr::Origin;
-use wardian_interface::descend;
-use wardian_lang::{Module, ModuleCall, ModuleFiles};
+use wardian_interface::{CONSTANT_BYTES, DIRECTORY_CONFIGURATION_BYTES, descend};
+use wardian_lang::{Module, ModuleCall, ModuleFiles, read_file, with_constant_allowance};
 use wardian_package::{FilePath, Input};
 use wardian_syntax::{Diagnostic, Diagnostics, FileId, Sources, Span};
 
@@ -99,28 +98,39 @@ impl Bundler<'_> {
     }
 
     fn follow_calls(&mut self, dir: &str, names: Vec<String>) -> Result<(), Diagnostics> {
-        let mut files = Vec::new();
+        let (mut files, mut size) = (Vec::new(), 0);
         for name in names {
             // The packer refuses anything else, and says why.
             let path = self.top.join(dir).join(&name);
             if super::is_plain_file(&path) {
-                let bytes = fs::read(&path).map_err(cannot("read", &path))?;
+                let bytes = read_file(&path).map_err(cannot("read", &path))?;
+                size += bytes.len() as u64;
+                if size > DIRECTORY_CONFIGURATION_BYTES {
+                    // The same goes for this, and parsing first would take gigabytes.
+                    return Ok(());
+                }
                 self.check_file_references(&join(dir, &name), dir, &bytes);
                 files.push((name, bytes));
             }
         }
         let shown = self.shown.join(relative(&self.own, dir).trim_start_matches("./"));
         let mut files = ModuleFiles { dir: shown, origin: Origin::Project, version: None, files };
-        let (module, diagnostics) = Module::parse_for_any_client(self.sources, &files);
+        let (module, diagnostics) = self.parse(&files);
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }
         self.rewrite_calls(dir, &module)?;
         // Terraform reads the files that OpenTofu's own ones hide.
         if files.files.extract_if(.., |(name, _)| name.contains(".tofu")).count() > 0 {
-            self.rewrite_calls(dir, &Module::parse_for_any_client(self.sources, &files).0)?;
+            self.rewrite_calls(dir, &self.parse(&files).0)?;
         }
         Ok(())
+    }
+
+    fn parse(&self, files: &ModuleFiles) -> (Module, Diagnostics) {
+        with_constant_allowance(CONSTANT_BYTES, || {
+            Module::parse_for_any_client(self.sources, files)
+        })
     }
 
     fn rewrite_calls(&mut self, dir: &str, module: &Module) -> Result<()> {
