@@ -70,6 +70,11 @@ impl SigningKey {
         Some(Self(ed25519_dalek::SigningKey::from_bytes(&seed)))
     }
 
+    /// Whether the text begins as a key does, but for the number of its format.
+    pub fn is_of_another_format(text: &str) -> bool {
+        text.contains(Self::PREFIX.trim_end_matches("1:")) && !text.contains(Self::PREFIX)
+    }
+
     pub fn to_secret_text(&self) -> String {
         format!("{}{}\n", Self::PREFIX, hex::encode(self.0.as_bytes()))
     }

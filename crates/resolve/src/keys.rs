@@ -22,7 +22,10 @@ pub fn signing_key(home: &Home) -> Result<SigningKey> {
         Diagnostic::error("No signing key", detail)
     })?;
     SigningKey::from_secret_text(&text).ok_or_else(|| {
-        let detail = format!("{place} must hold the one line that `wardian key generate` wrote.");
+        let detail = match SigningKey::is_of_another_format(&text) {
+            true => format!("{place} holds a key in a format that needs a newer Wardian."),
+            false => format!("{place} must hold the one line that `wardian key generate` wrote."),
+        };
         Diagnostic::error("Invalid signing key", detail)
     })
 }

@@ -30,7 +30,8 @@ impl Resolution<'_> {
         let (project, dir) = (self.project, self.project.path(DIR));
         project.checkouts.refuse("vendor")?;
         if dir.exists() && !dir.join(STORE).exists() {
-            let detail = format!("{} was not made by Wardian. Move it away.", dir.display());
+            let detail =
+                format!("{} was not made by this version of Wardian. Move it away.", dir.display());
             return Err(Diagnostic::error("Cannot vendor", detail));
         }
         let staged = project.path(format!(".{DIR}.new"));

@@ -60,11 +60,7 @@ struct Stock {
 impl Record {
     /// Wardian's, or a stock client's if that ran `init` last.
     pub fn load() -> Result<Option<Self>, Failure> {
-        let (own, stock) = (read::<Self>(&data_dir().join(FILE))?, stock()?);
-        if own.as_ref().is_some_and(|own| own.format != FORMAT) {
-            let detail = "A newer Wardian initialised this directory. Use that, or run `wardian init -reconfigure`.";
-            return Err(Failure::new("Cannot read the backend's settings", detail));
-        }
+        let (own, stock) = (read_own::<Self>(&data_dir().join(FILE))?, stock()?);
         let is_current = |own: &Self| stock.is_none() || own.stock == stock.as_ref().map(stamp);
         if let Some(own) = own.filter(is_current) {
             return Ok(Some(own));
@@ -118,8 +114,8 @@ impl Record {
     }
 
     fn load_secrets(&self, ui: &Ui) -> Result<Given, Failure> {
-        let secrets = read::<Secrets>(&secrets_path(ui)?)?;
-        let secrets = secrets.filter(|it| it.format == FORMAT && it.identity == self.identity);
+        let secrets = read_own::<Secrets>(&secrets_path(ui)?)?;
+        let secrets = secrets.filter(|it| it.identity == self.identity);
         secrets.map(|secrets| secrets.settings).ok_or_else(|| {
             let names = self.secrets.iter().cloned().collect::<Vec<_>>().join(", ");
             let detail = format!(
@@ -177,6 +173,19 @@ fn secrets_path(ui: &Ui) -> Result<PathBuf, Failure> {
     Ok(private
         .join("backends")
         .join(fingerprint(directory.as_os_str().as_encoded_bytes()) + ".json"))
+}
+
+/// The format is looked at first, since a newer one may have any shape.
+fn read_own<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Failure> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    if read::<Versioned>(path)?.is_some_and(|file| file.format != FORMAT) {
+        let detail = "A newer Wardian initialised this directory. Use that, or run `wardian init -reconfigure`.";
+        return Err(Failure::new("Cannot read the backend's settings", detail));
+    }
+    read(path)
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Failure> {
