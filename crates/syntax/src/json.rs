@@ -67,6 +67,8 @@ impl<'a> Reader<'a> {
     }
 
     fn unexpected<T>(&self, detail: &str) -> Parsed<T> {
+        let is_comment = ["//", "/*", "#"].iter().any(|start| self.rest().starts_with(start));
+        let detail = if is_comment { "JSON has no comments. Remove this one." } else { detail };
         let end = self.text.ceil_char_boundary(self.at + 1) as u32;
         fail(INVALID, detail, Span { end, ..self.span_from(self.at) })
     }

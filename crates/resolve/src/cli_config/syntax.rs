@@ -55,7 +55,7 @@ impl Parser<'_> {
         loop {
             self.rest = self.rest.trim_start();
             if self.rest.starts_with('#') || self.rest.starts_with("//") {
-                self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest);
+                self.rest = self.rest.split_once(['\n', '\r']).map_or("", |(_, rest)| rest);
             } else if let Some((_, rest)) =
                 self.rest.strip_prefix("/*").and_then(|comment| comment.split_once("*/"))
             {
@@ -138,6 +138,7 @@ mod tests {
         let json = parse(r#"{"a": {"b.c": {"d": ["é\n"], "e": true}}}"#);
         let native = "\u{feff}# x\r\na \"b.c\" { d = [\"é\\n\",] /* y */ \"e\" = true }\r\n// z";
         assert_eq!(parse(native), json);
+        assert_eq!(parse(&native.replace("\r\n", "\r")), json);
         assert!(json.is_ok());
     }
 
