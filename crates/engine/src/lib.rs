@@ -18,6 +18,7 @@ mod program;
 mod resource;
 mod schedule;
 mod selection;
+mod size;
 mod validate;
 mod walk;
 

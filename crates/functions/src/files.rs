@@ -34,12 +34,18 @@ pub fn filebase64(call: &Call) -> Outcome {
     to_base64(read(call)?)
 }
 
+fn digest<D: Digest>(call: &Call) -> Outcome<impl AsRef<[u8]>> {
+    let mut hasher = D::new();
+    call.host.scan_file(&path(call)?, &mut |piece| hasher.update(piece)).map_err(unreadable)?;
+    Ok(hasher.finalize())
+}
+
 pub fn hex_digest<D: Digest>(call: &Call) -> Outcome {
-    Ok(Value::string(hex::encode(D::digest(read(call)?))))
+    Ok(Value::string(hex::encode(digest::<D>(call)?)))
 }
 
 pub fn base64_digest<D: Digest>(call: &Call) -> Outcome {
-    to_base64(D::digest(read(call)?))
+    to_base64(digest::<D>(call)?)
 }
 
 pub fn fileexists(call: &Call) -> Outcome {
@@ -67,11 +73,15 @@ pub fn fileset(call: &Call) -> Outcome {
         Some(FileKind::Directory) => call.host.list_files(&directory).map_err(unreadable)?,
         _ => Vec::new(),
     };
-    let matched = files
-        .iter()
-        .filter(|file| matcher.is_match(file))
-        .map(|file| Value::string([fixed, file].concat()));
-    Ok(Value::sequence(Shape::StringSet.ty().clone(), matched.collect()))
+    let matched = files.iter().filter(|file| matcher.is_match(file)).map(|file| {
+        let is_misspelt = file.contains(char::REPLACEMENT_CHARACTER)
+            && call.host.file_kind(&format!("{directory}/{file}")).map_err(unreadable)?.is_none();
+        if is_misspelt {
+            return Err(Fault::at(1, "it matches a name that is not UTF-8").quoting(file));
+        }
+        Ok(Value::string([fixed, file].concat()))
+    });
+    Ok(Value::sequence(Shape::StringSet.ty().clone(), matched.collect::<Outcome<_>>()?))
 }
 
 /// Compiles `*`, `**`, `?`, `[…]` and `{…,…}`.

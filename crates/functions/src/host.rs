@@ -8,10 +8,16 @@ use wardian_value::Str;
 pub trait Host {
     fn read_file(&self, path: &str) -> Result<Vec<u8>, String>;
 
+    /// Hands over a file piece by piece, so that it may be larger than one that is read whole.
+    fn scan_file(&self, path: &str, piece: &mut dyn FnMut(&[u8])) -> Result<(), String> {
+        self.read_file(path).map(|bytes| piece(&bytes))
+    }
+
     /// `None` if nothing is there. Follows symbolic links.
     fn file_kind(&self, path: &str) -> Result<Option<FileKind>, String>;
 
-    /// Every file under `dir`, at any depth, as `/`-separated paths relative to it.
+    /// Every file under `dir`, at any depth, as `/`-separated paths relative to it. Bytes that
+    /// are not UTF-8 become U+FFFD.
     fn list_files(&self, dir: &str) -> Result<Vec<String>, String>;
 
     fn clock(&self) -> Clock;

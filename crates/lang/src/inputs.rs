@@ -9,7 +9,7 @@ use wardian_syntax::{
 };
 use wardian_value::{Str, Value};
 
-use crate::{Module, Variable, eval_constant};
+use crate::{Module, Variable, eval_constant, read_file};
 
 /// Undeclared variables in files get this many warnings, and one more for all the rest.
 const MAX_UNDECLARED_WARNINGS: usize = 2;
@@ -146,7 +146,7 @@ impl Collector<'_> {
     }
 
     fn read_file(&mut self, path: &Path) {
-        let bytes = match fs::read(path) {
+        let bytes = match read_file(path) {
             Ok(bytes) => bytes,
             Err(error) => return self.unreadable(path, &error),
         };

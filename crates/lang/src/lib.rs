@@ -2,6 +2,7 @@
 
 pub mod config;
 mod eval;
+mod file;
 pub mod inputs;
 mod reference;
 mod types;
@@ -9,6 +10,7 @@ mod walk;
 
 pub use config::*;
 pub use eval::{Memo, Scope, eval, eval_constant, eval_with, with_constant_allowance};
+pub use file::read_file;
 pub use inputs::{InputValue, Inputs, VarFlag};
 pub use reference::Reference;
 pub use types::type_constraint;

@@ -9,14 +9,15 @@ use crate::{Fields, Marks, Type, Value};
 #[derive(Clone, Copy)]
 pub(crate) struct Summary {
     pub weight: u64,
-    pub depth: u32,
+    pub count: u32,
+    pub depth: u16,
     pub marks: Marks,
     pub has_unknown: bool,
 }
 
 impl Summary {
     pub const LEAF: Summary =
-        Summary { weight: 1, depth: 0, marks: Marks::NONE, has_unknown: false };
+        Summary { weight: 1, count: 1, depth: 0, marks: Marks::NONE, has_unknown: false };
 
     fn of(ty: Option<&Type>, values: &[Value]) -> Summary {
         match ty {
@@ -38,7 +39,8 @@ impl Summary {
     fn around(children: impl Iterator<Item = Summary>) -> Summary {
         children.fold(Summary { depth: 1, ..Summary::LEAF }, |all, one| Summary {
             weight: all.weight.saturating_add(one.weight),
-            depth: all.depth.max(one.depth + 1),
+            count: all.count.saturating_add(one.count),
+            depth: all.depth.max(one.depth.saturating_add(1)),
             marks: all.marks | one.marks,
             has_unknown: all.has_unknown || one.has_unknown,
         })

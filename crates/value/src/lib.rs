@@ -47,3 +47,7 @@ pub const MAX_STORED_DEPTH: usize = MAX_DEPTH + 64;
 ///
 /// Values share their parts, so a few lines can describe one that would take years to write out.
 pub const MAX_WEIGHT: u64 = 1 << 30;
+
+/// The largest [`Value::count`] that an expression may produce, which bounds the time that it takes
+/// to compare or convert a value.
+pub const MAX_COUNT: usize = 32_000_000;

@@ -147,6 +147,11 @@ impl Value {
         self.measure().weight
     }
 
+    /// How many values this is written out, itself included. A shared part counts each time.
+    pub fn count(&self) -> usize {
+        self.measure().count as usize
+    }
+
     /// The summary, counting the type of a null or unknown value too.
     pub(crate) fn measure(&self) -> Summary {
         match &self.kind {

@@ -130,7 +130,7 @@ impl Run<'_> {
     }
 
     fn file(&mut self, path: &Path) -> Result<(), Failure> {
-        let bytes = fs::read(path).or_fail(cannot("read", path))?;
+        let bytes = wardian_lang::read_file(path).or_fail(cannot("read", path))?;
         match self.format(&shown(path), &bytes)? {
             Some(formatted) if self.args.write => {
                 replace_file(path, &formatted).or_fail(cannot("write", path))

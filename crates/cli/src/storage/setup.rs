@@ -1,11 +1,10 @@
 //! A backend's settings: those of the block, and those given with `-backend-config`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 use serde_json::Value as Json;
 use wardian_backends::{Given, Kind, is_secret};
-use wardian_lang::{EarlyScope, Inputs, Module, ModuleFiles, eval_constant};
+use wardian_lang::{EarlyScope, Inputs, Module, ModuleFiles, eval_constant, read_file};
 use wardian_syntax::{Diagnostic, Diagnostics, Span, parse_expression, parse_file};
 use wardian_value::{Value, json};
 
@@ -89,13 +88,19 @@ impl Setup {
             self.override_with(name.into(), value);
             return Ok(());
         }
-        let bytes = fs::read(option)
+        let bytes = read_file(option)
             .or_fail(format_args!("Cannot read the backend settings in {option}"))?;
         let (body, mut diagnostics) = parse_file(ui.sources(), option, &bytes);
         let attributes = body.attributes(&mut diagnostics);
         if let Some(error) = diagnostics.into_iter().find(Diagnostic::is_error) {
-            let detail =
-                format!("{option} must hold lines such as bucket = \"name\". {}.", error.summary);
+            let line = error.span.map(|at| ui.sources().position(at.file, at.start).line);
+            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+            // The detail of any other error could quote a secret.
+            let advice = match error.summary.starts_with("Invalid character") {
+                true => &error.detail,
+                false => "The file must hold lines such as bucket = \"name\".",
+            };
+            let detail = format!("{option}{line}: {}. {advice}", error.summary);
             return Err(Failure::new(SUMMARY, detail));
         }
         for attribute in attributes {

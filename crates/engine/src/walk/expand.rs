@@ -93,7 +93,12 @@ impl Walk<'_> {
             }));
             Ok(Some(keys))
         });
-        Ok((Expanded(frames.collect()), instances))
+        let frames: Vec<_> = frames.collect();
+        if self.halted.load(Ordering::Relaxed) && frames.iter().any(Result::is_err) {
+            self.fail(node);
+            return Err(Failed);
+        }
+        Ok((Expanded(frames), instances))
     }
 
     /// Replaces what `expand` found with the instances that the state has, wherever it has any.
@@ -293,7 +298,11 @@ impl Place<'_> {
         let add =
             |total: usize| (total.checked_add(count)? <= MAX_INSTANCES).then(|| total + taken);
         let added = self.walk.instances.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add);
-        added.map(|_| taken).map_err(|_| Unfit::Invalid(past_limit()))
+        added.map(|_| taken).map_err(|_| {
+            // Or the instances up to the limit would all be planned before the error shows.
+            self.walk.halt();
+            Unfit::Invalid(past_limit())
+        })
     }
 }
 

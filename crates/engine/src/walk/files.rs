@@ -8,8 +8,11 @@ use wardian_functions::{Clock, FileKind, Host};
 
 use super::Place;
 
-const MAX_FILE_BYTES: u64 = 256 << 20;
 const MAX_LISTED_FILES: usize = 1_000_000;
+
+fn cannot_read(path: &str) -> impl Fn(io::Error) -> String {
+    move |error| format!("cannot read {path:?}: {error}")
+}
 
 impl Place<'_> {
     fn permitted<'f>(&self, path: &'f Path) -> Result<&'f Path, String> {
@@ -19,15 +22,20 @@ impl Place<'_> {
 
 impl Host for Place<'_> {
     fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
-        let mut bytes = Vec::new();
-        let read = |file: File| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
-        match File::open(self.permitted(path.as_ref())?).and_then(read) {
-            Ok(size) if size as u64 > MAX_FILE_BYTES => {
-                Err(format!("{path:?} is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20))
-            }
-            Ok(_) => Ok(bytes),
-            Err(error) => Err(format!("cannot read {path:?}: {error}")),
+        wardian_lang::read_file(self.permitted(path.as_ref())?).map_err(cannot_read(path))
+    }
+
+    fn scan_file(&self, path: &str, piece: &mut dyn FnMut(&[u8])) -> Result<(), String> {
+        // A pipe or a device may never end, so the limit stays on those.
+        if !self.permitted(path.as_ref())?.is_file() {
+            return self.read_file(path).map(|bytes| piece(&bytes));
         }
+        let mut file = File::open(path).map_err(cannot_read(path))?;
+        let mut buffer = [0; 32 << 10];
+        while let length @ 1.. = file.read(&mut buffer).map_err(cannot_read(path))? {
+            piece(&buffer[..length]);
+        }
+        Ok(())
     }
 
     fn file_kind(&self, path: &str) -> Result<Option<FileKind>, String> {

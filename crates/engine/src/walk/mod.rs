@@ -57,6 +57,7 @@ pub struct Walk<'w> {
     checks: Mutex<Vec<checks::Verdict>>,
     pub leases: Leases,
     instances: AtomicUsize,
+    module_values: AtomicUsize,
     halted: AtomicBool,
 }
 
@@ -91,6 +92,7 @@ impl<'w> Walk<'w> {
             checks: Mutex::default(),
             leases: Leases::default(),
             instances: AtomicUsize::new(0),
+            module_values: AtomicUsize::new(0),
             halted: AtomicBool::new(false),
         }
     }

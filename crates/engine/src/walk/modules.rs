@@ -2,14 +2,19 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use wardian_addr::{InstanceKey, ModuleInstance};
+use wardian_syntax::Diagnostic;
 use wardian_value::{Fields, Keys, Value};
 
 use super::expand::assemble;
 use super::{Member, Walk};
 use crate::graph::NodeId;
 use crate::program::ModuleId;
+
+/// The most variables, locals and outputs that the instances of called modules may have together.
+const MAX_MODULE_VALUES: usize = 20_000_000;
 
 /// One instance of a module. Frames are numbered in address order.
 pub struct Frame {
@@ -76,6 +81,16 @@ impl Walk<'_> {
                 }));
                 start..frames.len()
             }));
+        }
+        let values = frames.len() * self.program.modules[module].config.module.value_count();
+        if self.module_values.fetch_add(values, Ordering::Relaxed) + values > MAX_MODULE_VALUES {
+            let detail = format!(
+                "The instances of this call take the configuration past {MAX_MODULE_VALUES} \
+                 variables, locals and outputs. Split it into several roots."
+            );
+            self.report(Diagnostic::error("Too many values", detail).at(call.span));
+            self.halt();
+            return self.fail(node);
         }
         self.expansions[module].get_or_init(|| Expansion { frames, calls });
     }

@@ -143,6 +143,9 @@ impl<'p> Place<'p> {
                 path(&self.walk.program.modules[self.module].config.files.dir)
             }
             (Reference::PathRoot, _) => path(&context.config.files.dir),
+            (Reference::PathCwd, _) if context.cwd.to_str().is_none() => {
+                return Err("path.cwd is not UTF-8. Rename the directory, or use path.root.");
+            }
             (Reference::PathCwd, _) => path(&context.cwd),
             (Reference::Workspace, _) => Value::string(context.workspace.clone()),
             (Reference::Applying, _) => match self.walk.clock {

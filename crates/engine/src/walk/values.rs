@@ -12,6 +12,7 @@ use crate::graph::NodeId;
 use crate::program::{ProviderNode, ROOT};
 use crate::resource::diagnose;
 use crate::schedule::Batch;
+use crate::size::check_written;
 
 pub fn declared_marks(variable: &Variable) -> Marks {
     let mark = |is_set, mark| if is_set { mark } else { Marks::NONE };
@@ -133,6 +134,9 @@ impl Place<'_> {
             self.report(Diagnostic::error(summary, detail).at(output.span))
         };
         let mut value = self.eval(&output.value)?;
+        if self.module == ROOT {
+            check_written(&value, output.value.span()).map_err(|it| self.report(it))?;
+        }
         if let Some(constraint) = &output.constraint {
             let unsuitable = |error| format!("The value does not have the declared type: {error}.");
             value = constraint

@@ -9,6 +9,7 @@ use wardian_addr::{ModulePath, Origin};
 use wardian_syntax::Diagnostic;
 
 use super::ModuleCall;
+use crate::read_file;
 
 /// Each OpenTofu extension, and the Terraform one that it hides when the rest of the name agrees.
 const EXTENSIONS: [(&str, &str); 2] = [(".tofu", ".tf"), (".tofu.json", ".tf.json")];
@@ -43,7 +44,7 @@ impl ModuleFiles {
             let named = |error: io::Error| io::Error::new(error.kind(), format!("{name}: {error}"));
             let path = entry.path();
             if entry.file_type()?.is_file() || fs::metadata(&path).map_err(named)?.is_file() {
-                let bytes = fs::read(&path).map_err(named)?;
+                let bytes = read_file(&path).map_err(named)?;
                 files.push((name, bytes));
             }
         }

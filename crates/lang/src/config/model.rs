@@ -32,6 +32,11 @@ pub struct Module {
 }
 
 impl Module {
+    /// How many variables, locals and outputs each instance has.
+    pub fn value_count(&self) -> usize {
+        self.variables.len() + self.locals.len() + self.outputs.len()
+    }
+
     /// The provider that `local_name` means in this module.
     pub fn provider_for(&self, local_name: &str) -> ProviderAddr {
         match self.required_providers.get(local_name) {

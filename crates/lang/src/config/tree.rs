@@ -17,6 +17,8 @@ use crate::Inputs;
 pub const MAX_CALL_DEPTH: usize = 64;
 /// In the whole tree. The instances of one call count once.
 pub const MAX_CALLS: usize = 100_000;
+/// Values and resource blocks in the whole tree, where a module's count once for each call.
+const MAX_DECLARATIONS: usize = 2_000_000;
 
 /// A module and all that it calls. A directory is parsed once, however often it is called.
 #[derive(Clone, Debug)]
@@ -125,6 +127,7 @@ pub(super) fn load(
         under_test: options.under_test,
         parsed: HashMap::new(),
         calls: 0,
+        declarations: 0,
         is_over_limit: false,
         diagnostics: Diagnostics::default(),
     };
@@ -155,6 +158,7 @@ struct Loader<'a> {
     under_test: bool,
     parsed: HashMap<PathBuf, Parsed>,
     calls: usize,
+    declarations: usize,
     is_over_limit: bool,
     diagnostics: Diagnostics,
 }
@@ -178,6 +182,7 @@ impl Loader<'_> {
         if is_sound {
             self.check(&written, caller);
         }
+        self.count_declarations(&written, caller);
         let called_from = caller.map(|caller| (caller.scope, caller.link.call));
         let scope = EarlyScope::new(self.sources, &written, &files, self.inputs, called_from);
         let module = self.with_sources(&path, &written, &scope);
@@ -195,6 +200,19 @@ impl Loader<'_> {
         let config = Config { path, module, files: files.clone(), children };
         links::check_removed(&config, &mut self.diagnostics);
         config
+    }
+
+    fn count_declarations(&mut self, module: &Module, caller: Option<Caller>) {
+        self.declarations += module.value_count() + module.resources.len();
+        if self.declarations > MAX_DECLARATIONS {
+            self.is_over_limit = true;
+            let detail = format!(
+                "A configuration can have {MAX_DECLARATIONS} variables, locals, outputs and \
+                 resource blocks, and a module's count once for each call. Split the configuration."
+            );
+            let error = Diagnostic::error("Too many declarations", detail);
+            self.diagnostics.push(error.at_opt(caller.map(|caller| caller.link.call.span)));
+        }
     }
 
     fn parse(&mut self, files: Arc<ModuleFiles>) -> Parsed {

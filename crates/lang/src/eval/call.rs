@@ -101,7 +101,8 @@ impl Evaluator<'_> {
         function: &dyn Fn(&[Value]) -> Result<Value, CallError>,
     ) -> Value {
         let Some(arguments) = self.arguments(call) else { return Value::dynamic() };
-        function(&arguments).unwrap_or_else(|mut error| {
+        let result = function(&arguments).inspect(|it| self.count_growth(&arguments, it, span));
+        result.unwrap_or_else(|mut error| {
             if self.context.secret && !self.context.quiet {
                 // The function could not know that it must not quote these. Have it word the error again.
                 let concealed: Vec<_> =

@@ -4,11 +4,11 @@ use std::cell::Cell;
 
 use wardian_functions::MAX_STRING_BYTES;
 use wardian_syntax::{Diagnostic, Span};
-use wardian_value::{MAX_DEPTH, MAX_WEIGHT, Value};
+use wardian_value::{MAX_COUNT, MAX_DEPTH, MAX_WEIGHT, Value};
 
 use super::Evaluator;
 
-/// Turns of `for` and splat loops, however they nest.
+/// Turns of `for` and splat loops, however they nest, and elements that functions make from nothing.
 const MAX_STEPS: usize = 10_000_000;
 /// What rendering a template file costs, in steps.
 pub(super) const TEMPLATE_STEPS: usize = 20;
@@ -79,6 +79,14 @@ impl Evaluator<'_> {
         })
     }
 
+    /// A function such as `setproduct` is a loop too, by as much as it outgrows its arguments.
+    pub(super) fn count_growth(&mut self, arguments: &[Value], result: &Value, span: Span) {
+        let given: u64 = arguments.iter().map(Value::weight).sum();
+        if let growth @ 1.. = (result.children().len() as u64).saturating_sub(given) {
+            self.may_step(growth as usize, span);
+        }
+    }
+
     pub(super) fn may_start_template(&mut self, span: Span) -> bool {
         self.limit(self.budget.depth > MAX_TEMPLATE_DEPTH, span, || {
             format!("Templates here call each other over {MAX_TEMPLATE_DEPTH} expressions deep. End the recursion sooner.")
@@ -102,7 +110,9 @@ impl Evaluator<'_> {
 
     pub(super) fn within_limits(&mut self, value: Value, span: Span) -> Value {
         let too_deep = || format!("This value is nested more than {MAX_DEPTH} levels deep.");
+        let too_many = || format!("Written out, this value would have over {MAX_COUNT} elements.");
         let fits = self.limit(value.depth() > MAX_DEPTH, span, too_deep)
+            && self.limit(value.count() > MAX_COUNT, span, too_many)
             && self.may_weigh(value.weight(), span)
             && self.may_afford(value.weight(), value.weight(), span);
         if fits { value } else { Value::dynamic() }

@@ -4,6 +4,7 @@ use wardian_syntax::{Diagnostic, Diagnostics, Expr, Span};
 use wardian_value::{Fields, Kind, MAX_DEPTH, Marks, Str, Type, Value, convert};
 
 use super::{Argument, Blocks, Dynamic, Slot, Template};
+use crate::size::check_written;
 
 /// The most blocks that `dynamic` may make for one object, at all depths together.
 const MAX_DYNAMIC_BLOCKS: usize = 100_000;
@@ -96,6 +97,7 @@ impl Evaluation<'_> {
     fn argument(&mut self, name: &str, argument: &Argument) -> Option<Value> {
         let span = Some(argument.expr.span());
         let mut value = self.eval(&argument.expr)?;
+        check_written(&value, argument.expr.span()).map_err(|it| self.errors.push(it)).ok()?;
         if let Some(nested) = &argument.nested {
             value = match complete(&value, nested.nesting, &nested.block) {
                 Ok(value) => value,
