@@ -117,15 +117,6 @@ fn a_provisioner_does_not_wait_for_what_its_command_leaves_running() {
 }
 
 #[test]
-fn runaway_expansion_is_refused_with_its_limit() {
-    let block = |argument| format!("resource \"terraform_data\" \"a\" {{ {argument} }}");
-    Project::with_main(block("count = 1e15")).refuses(["plan"]).says("1000000 instances");
-
-    let nested = Project::with_main("module \"m\" {\nsource = \"./m\"\ncount = 3\n}");
-    nested.write("m/main.tf", block("count = 600000")).refuses(["plan"]).says("1000000 instances");
-}
-
-#[test]
 fn the_deepest_value_is_read_back_and_a_deeper_one_is_refused() {
     let chain = |length: usize| {
         let link = |i: usize| format!("l{} = [local.l{i}]\n", i + 1);

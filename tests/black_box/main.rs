@@ -21,6 +21,7 @@ mod fmt;
 mod history;
 mod http_provider;
 mod installs;
+mod limits;
 mod logins;
 mod manual;
 mod mirror;
@@ -37,6 +38,7 @@ mod supply_chain;
 mod testing;
 mod time_provider;
 mod tls_provider;
+mod variants;
 mod webhooks;
 
 /// What the API tests run on.

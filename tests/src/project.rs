@@ -94,6 +94,21 @@ impl Project {
         command
     }
 
+    /// The same command, after a line of shell such as `ulimit -f 5`.
+    pub fn after_shell(&self, line: &str, command: &Command) -> Command {
+        let mut shell = self.program("sh");
+        shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.arg("-c").arg(format!(r#"{line} && exec "$0" "$@""#));
+        shell.arg(command.get_program()).args(command.get_args());
+        shell
+    }
+
+    /// Runs `wardian`, which aborts if it asks for more memory than this. The cap is on data and
+    /// not on addresses, of which the sandbox reserves gigabytes. Only Linux enforces it.
+    pub fn run_within(&self, mib: u64, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Run {
+        Run::of(&mut self.after_shell(&format!("ulimit -d {}", mib << 10), &self.command(args)))
+    }
+
     /// Runs git in the project, which must succeed, and returns what it printed.
     #[track_caller]
     pub fn git(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> String {

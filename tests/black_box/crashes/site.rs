@@ -108,11 +108,7 @@ impl Site {
 
     /// The same command on a disk that is full once a file has this many blocks of 512 bytes.
     pub fn with_file_limit(&self, command: &Command, blocks: u32) -> Command {
-        let mut limited = self.project.program("sh");
-        limited.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        limited.arg("-c").arg(format!(r#"trap '' XFSZ; ulimit -f {blocks}; exec "$0" "$@""#));
-        limited.arg(command.get_program()).args(command.get_args());
-        limited
+        self.project.after_shell(&format!("trap '' XFSZ; ulimit -f {blocks}"), command)
     }
 
     pub fn run(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Run {
