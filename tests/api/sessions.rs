@@ -9,9 +9,9 @@ const TOKENS: &str = "/manage/tokens";
 const ACME: &str = "/manage/namespaces/acme";
 /// The example in RFC 7636.
 const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
-const LOGIN: &str = "/login?client_id=terraform-cli&response_type=code&state=a%26b\
+pub const LOGIN: &str = "/login?client_id=terraform-cli&response_type=code&state=a%26b\
     &code_challenge=E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM&code_challenge_method=S256";
-const LISTENER: &str = "http://localhost:10000/login";
+pub const LISTENER: &str = "http://localhost:10000/login";
 
 /// Two more replicas, which take themselves to be behind a load balancer.
 pub fn balanced(registry: &Registry, flags: &[String]) -> [Replica; 2] {
@@ -26,7 +26,7 @@ fn site() -> (Registry, [Replica; 2]) {
     (registry, replicas)
 }
 
-fn sign_in(replicas: &[Replica], token: &str) -> (Visitor, Seen) {
+pub fn sign_in(replicas: &[Replica], token: &str) -> (Visitor, Seen) {
     let mut visitor = Visitor::balanced(replicas);
     let page = visitor.open("/signin?next=/manage/tokens");
     let answer = visitor.post(&page, "password", &[("token", token)]);

@@ -34,6 +34,7 @@ mod scenarios;
 mod serving;
 mod state_safety;
 mod stock_providers;
+mod stored;
 mod supply_chain;
 mod testing;
 mod time_provider;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use wardian_package::{Digest, NativeRelease, Packer, PlatformZip, SigningKey, Version};
 use wardian_tests::http_server::{HttpServer, Reply};
 use wardian_tests::modules::{Site, calling, saying, tarball};
+use wardian_tests::stored::mirror_flags;
 use wardian_tests::{Project, Registry, zip_of};
 
 use crate::api::support::{as_admin, eventually, member};
@@ -17,10 +18,8 @@ const PROVIDER: &str = "/v1/mirror/providers/up.test/acme/dns";
 
 /// Mirrors `up.test/acme`, which is at `upstream`.
 fn mirror_of(upstream: &Site, more: &[&str]) -> Registry {
-    let host = upstream.host();
-    let flags =
-        [format!("--allow-outbound={host}"), format!("--mirror-upstream=up.test=http://{host}")];
-    Registry::start_with(&[&["--mirror=up.test/acme", &flags[0], &flags[1]], more].concat())
+    let flags = mirror_flags(&upstream.host());
+    Registry::start_with(&[&flags.each_ref().map(String::as_str), more].concat())
 }
 
 fn get(mirror: &Registry, path: &str) -> (u16, Value) {

@@ -31,6 +31,7 @@ mod state;
 mod stock_builds;
 mod stock_clients;
 mod stock_locks;
+mod stored;
 mod taking_turns;
 
 /// What the API tests run on.

@@ -39,6 +39,7 @@ mod rest;
 mod run;
 mod s3;
 pub mod scenario;
+pub mod stored;
 mod visitor;
 
 pub use aws::AwsProject;
