@@ -16,6 +16,7 @@ mod metrics;
 mod mirror;
 mod outbound;
 mod serve;
+mod text_file;
 mod token;
 mod web;
 mod webhooks;

@@ -5,7 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
-use wardian_tests::{Project, Run};
+use wardian_tests::http_server::Authority;
+use wardian_tests::{Backend, Project, Replica, Run};
 
 const APPLY: [&str; 2] = ["apply", "-auto-approve"];
 
@@ -82,6 +83,20 @@ fn utf16_and_lone_carriage_returns_are_named() {
     let project = project();
     project.write("plan.json", utf16("{}")).fails(["policy", "check", "plan.json"]).says("UTF-16");
     project.write("more.tf.json", "// x\n{}").fails(["validate"]).says("JSON has no comments");
+}
+
+#[test]
+fn the_registry_reads_a_certificate_and_a_key_from_windows() {
+    let (operator, (chain, key)) = (Project::new(), Authority::new().issue());
+    operator.write("chain.pem", windows(&chain)).write("key.pem", utf16(&key));
+    let flags = ["--tls-cert=chain.pem", "--tls-key=key.pem"].map(str::to_owned);
+    let mut serve = Backend::Local.command(&operator.dir());
+    serve.args(["serve", "--listen=127.0.0.1:0"]).args(&flags);
+    Run::of(&mut serve).exits(1).says("key.pem").says("UTF-8");
+
+    operator.write("key.pem", windows(&key));
+    let mut replica = Replica::start(&Backend::Local, &operator.dir(), "127.0.0.1:0", &flags);
+    assert!(replica.stop(rustix::process::Signal::TERM).success());
 }
 
 /// Applies a root module in `dir`, which reads a file by its absolute path, and returns what it saw.

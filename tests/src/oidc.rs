@@ -19,7 +19,8 @@ impl Oidc {
     /// For a registry at this origin.
     pub fn start(origin: &str) -> Self {
         let dir = Daemon::dir();
-        fs::write(dir.join("secret"), "client-secret\n").unwrap();
+        // As Windows saves it.
+        fs::write(dir.join("secret"), "\u{feff}client-secret\r\n").unwrap();
         let server = |port: u16| {
             let mut server = Command::new("node");
             server.arg(repository().join("tests/fixtures/oidc/server.mjs")).arg(port.to_string());

@@ -79,9 +79,7 @@ impl Args {
             return Ok(None);
         };
         let origin = origin.context("--oidc-issuer needs --public-url")?;
-        let secret = self.oidc_client_secret_file.as_ref().map(|path| {
-            std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
-        });
+        let secret = self.oidc_client_secret_file.as_deref().map(crate::text_file::read);
         Ok(Some(IdentityProvider {
             issuer: Issuer::new(issuer.clone()),
             id: ClientId::new(id.clone()),

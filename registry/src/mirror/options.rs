@@ -67,13 +67,12 @@ impl Options {
         }
         let Some(path) = &self.mirror_credentials else { return Ok(BTreeMap::new()) };
         let shown = path.display();
-        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
+        let text = crate::text_file::read(path)?;
         // The parser's own message could quote a token.
-        let file: File =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|it| {
-                let shape = r#"{"credentials": {"HOST": {"token": "TOKEN"}}}"#;
-                anyhow!("{shown}, line {}: write {shape}", it.line())
-            })?;
+        let file: File = serde_json::from_str(&text).map_err(|it| {
+            let shape = r#"{"credentials": {"HOST": {"token": "TOKEN"}}}"#;
+            anyhow!("{shown}, line {}: write {shape}", it.line())
+        })?;
         Ok(file.credentials.into_iter().map(|(host, it)| (host, it.token)).collect())
     }
 }

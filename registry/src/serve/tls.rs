@@ -7,6 +7,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
+use crate::text_file;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "TLS")]
 pub(super) struct Tls {
@@ -22,12 +24,11 @@ impl Tls {
     /// `None` when the registry is to speak plain HTTP.
     pub(super) fn load(&self) -> Result<Option<TlsAcceptor>> {
         let (Some(cert), Some(key)) = (&self.tls_cert, &self.tls_key) else { return Ok(None) };
-        let chain = CertificateDer::pem_file_iter(cert)
-            .and_then(Iterator::collect)
+        let chain = CertificateDer::pem_slice_iter(text_file::read(cert)?.as_bytes())
+            .collect::<Result<_, _>>()
             .with_context(|| format!("cannot read the certificate {}", cert.display()))?;
-        let text = std::fs::read(key).with_context(|| format!("cannot read {}", key.display()))?;
         // The parser's own error can quote the file.
-        let secret = PrivateKeyDer::from_pem_slice(&text)
+        let secret = PrivateKeyDer::from_pem_slice(text_file::read(key)?.as_bytes())
             .map_err(|_| anyhow!("{} is not an unencrypted private key in PEM", key.display()))?;
         #[allow(deprecated, reason = "the alternative, aws-lc, is a far larger C build")]
         let provider = rustls::crypto::ring::default_provider();
