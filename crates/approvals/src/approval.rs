@@ -54,7 +54,7 @@ impl Approval {
             file.set_permissions(fs::Permissions::from_mode(0o644))?;
             writeln!(file, "{}", Envelope::sign(self, key).to_json())
         };
-        match fs::create_dir_all(&dir).and_then(|()| wardian_state::write_private(&path, fill)) {
+        match fs::create_dir_all(&dir).and_then(|()| wardian_files::write_private(&path, fill)) {
             Ok(_) => Ok(path),
             Err(error) => Err(Error::Io { verb: "write", path, error }),
         }

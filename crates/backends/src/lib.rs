@@ -12,13 +12,15 @@ mod place;
 mod s3;
 mod secrets;
 mod store;
+mod target;
 
 use std::path::{Path, PathBuf};
 
 pub use digest::fingerprint;
 pub use secrets::is_secret;
-pub use wardian_cloud::{Error as SettingsError, Given};
-use wardian_cloud::{Setting, Settings};
+pub use target::{LOCAL, Target, Unusable, is_supported, unsupported};
+pub use wardian_cloud::Given;
+use wardian_cloud::{Error as SettingsError, Setting, Settings};
 use wardian_state::{Backend, Error, Store, Workspace};
 
 use crate::place::{Place, Trouble};
@@ -31,7 +33,7 @@ pub struct Kind {
     open: fn(Settings) -> Result<Box<dyn Service>, SettingsError>,
 }
 
-pub const KINDS: [&Kind; 5] = [&azurerm::KIND, &gcs::KIND, &http::KIND, &pg::KIND, &s3::KIND];
+const KINDS: [&Kind; 5] = [&azurerm::KIND, &gcs::KIND, &http::KIND, &pg::KIND, &s3::KIND];
 
 impl Kind {
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -46,7 +48,7 @@ impl Kind {
     }
 
     /// Checks the settings, and makes no request. Applies keep their journals in `journals`.
-    pub fn configure(&self, given: &Given, journals: &Path) -> Result<Remote, SettingsError> {
+    fn configure(&self, given: &Given, journals: &Path) -> Result<Remote, SettingsError> {
         let service = (self.open)(Settings::new(self.settings, given)?)?;
         Ok(Remote { service, journals: journals.to_owned() })
     }
@@ -89,7 +91,7 @@ impl Remote {
     }
 
     /// Refuses a workspace that this backend could not keep.
-    pub fn admit(&self, workspace: &Workspace) -> Result<(), Error> {
+    fn admit(&self, workspace: &Workspace) -> Result<(), Error> {
         if workspace.is_default() || self.service.has_workspaces() {
             return Ok(());
         }

@@ -1,24 +1,23 @@
 //! A configuration, loaded and verified, with everything that the engine needs to run it.
 
+mod gate;
+
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::env;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use wardian_addr::{Origin, ResourceInstance};
 use wardian_encryption::Encryption;
-use wardian_engine::{Context, Inputs, RemoteStates};
-use wardian_grants::{Act, Actor, Audit, CEILING_VARIABLE, Rights, Settings, SettingsError};
+use wardian_engine::{Context, Inputs};
+use wardian_grants::{Audit, CEILING_VARIABLE, Rights, Settings, SettingsError};
 use wardian_lang::{Config, InputValue, LoadOptions, Module, Snapshot, VarFlag, Variable, inputs};
 use wardian_plan::Observer;
-use wardian_provider::Guard;
 use wardian_resolve::Installed;
 use wardian_state::Workspace;
 use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_testing::{Selection, Suite};
-use wardian_value::{Str, Value};
 
+use self::gate::Gate;
 use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::options::Variables;
@@ -292,43 +291,4 @@ pub fn collect(ui: &Ui, root: &Module, flags: &[VarFlag]) -> (Inputs, Diagnostic
 pub fn environment() -> impl Iterator<Item = (String, String)> {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     env::vars_os().map(move |(name, value)| (text(name), text(value)))
-}
-
-/// Puts the engine's requests on a module's behalf to the project's grants.
-struct Gate {
-    rights: Arc<Rights>,
-    encryption: OnceLock<Encryption>,
-}
-
-impl Guard for Gate {
-    fn may_read(&self, origin: &Origin, path: &Path) -> Result<(), String> {
-        self.rights.may_read(origin, path).map_err(|refusal| refusal.to_string())
-    }
-
-    fn may_execute(&self, origin: &Origin) -> Result<(), String> {
-        // The command line itself may hold secrets.
-        let (actor, act) = (Actor::Module(origin), Act::Command { program: "local-exec" });
-        Ok(self.rights.recorded(actor, act, self.rights.may_execute(actor))?)
-    }
-
-    fn could_execute(&self, origin: &Origin) -> Result<(), String> {
-        // A refusal goes to the audit file now, and a permission when it is used.
-        self.rights.may_execute(Actor::Module(origin)).or_else(|_| self.may_execute(origin))
-    }
-}
-
-impl RemoteStates for Gate {
-    fn outputs(
-        &self,
-        origin: &Origin,
-        source: &ResourceInstance,
-        backend: &str,
-        config: &Value,
-        workspace: &str,
-    ) -> Result<BTreeMap<Str, Value>, String> {
-        let decision = self.rights.may_read_remote_state(origin);
-        self.rights.recorded(Actor::Module(origin), Act::RemoteState, decision)?;
-        let cipher = self.encryption.get().and_then(|encryption| encryption.remote(source));
-        storage::remote_outputs(backend, config, workspace, cipher)
-    }
 }

@@ -3,7 +3,6 @@
 mod planned;
 mod record;
 mod setup;
-mod target;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -12,6 +11,7 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use wardian_addr::Origin;
+use wardian_backends::Target;
 use wardian_encryption::Encryption;
 use wardian_grants::Rights;
 use wardian_lang::{Inputs, Module, ModuleFiles};
@@ -23,7 +23,6 @@ use wardian_value::{Str, Value};
 pub use self::planned::describe;
 pub use self::record::Record;
 pub use self::setup::{Setup, to_json};
-pub use self::target::{Target, is_supported};
 use crate::encryption;
 use crate::failure::{Failure, OrFail};
 use crate::operation::session;

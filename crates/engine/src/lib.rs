@@ -22,7 +22,7 @@ mod size;
 mod validate;
 mod walk;
 
-pub use apply::{Outcome, apply};
+pub use apply::{Outcome, apply, intended};
 pub use builtin::terraform_schema;
 pub use context::{Context, Inputs, Plugins, RemoteStates};
 pub use doubles::{Doubles, Setup, evaluate_block};

@@ -1,8 +1,5 @@
 //! Changing `wardian.toml` while keeping its comments and layout.
 
-use std::io::{self, Write};
-use std::path::Path;
-
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 use wardian_addr::ProviderAddr;
 
@@ -61,11 +58,8 @@ impl Settings {
         }
         let edited = Self::parse(self.path(), text)?.capped(self.ceiling())?;
         let path = self.path().to_owned();
-        replace_file(&path, &edited.text).map_err(|error| SettingsError::Io {
-            verb: "write",
-            path,
-            error,
-        })?;
+        wardian_files::rewrite(&path, edited.text.as_bytes())
+            .map_err(|error| SettingsError::Io { verb: "write", path, error })?;
         *self = edited;
         Ok(())
     }
@@ -87,14 +81,4 @@ fn append(list: &mut Item, item: &str) {
     if let Some(list) = list.or_insert(value(Array::new())).as_array_mut() {
         list.push(item);
     }
-}
-
-/// Writes the whole file or none of it, keeping its permissions and any link to it.
-pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
-    let original = std::fs::File::options().append(true).create(true).open(path)?;
-    let path = path.canonicalize()?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(original.metadata()?.permissions())?;
-    file.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -1,17 +1,19 @@
 //! Reading `wardian.toml`.
 
+mod file;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fs, io};
 
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use toml::Spanned;
 use wardian_addr::ProviderAddr;
 
-use crate::http::{HttpSettings, PlanRequest, Rate, Secret, SecretKey, Tls, WebOrigin};
-use crate::{CONFIGURED, Capabilities, Ceiling, Limits, stock};
+use self::file::{File, Table};
+use crate::http::HttpSettings;
+use crate::{Capabilities, Ceiling, Grantee, Limits, stock};
 
 pub const FILE_NAME: &str = "wardian.toml";
 
@@ -31,53 +33,6 @@ pub enum SettingsError {
     AboveCeiling { entry: String, excess: String, ceiling: PathBuf },
     #[error("{} is inside the project that it should restrict. Move it outside.", path.display())]
     CeilingInProject { path: PathBuf },
-}
-
-/// Who a grant is for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Grantee {
-    Provider(ProviderAddr),
-    /// An installed module, by the address in its [`Origin`](wardian_addr::Origin).
-    Module(String),
-}
-
-impl Grantee {
-    /// Why this grant is malformed, or would have no effect.
-    pub(crate) fn cannot_have(&self, grant: &Capabilities) -> Option<String> {
-        let has_configured = |list: &[String]| list.iter().any(|entry| entry == CONFIGURED);
-        let is_known = || matches!(self, Self::Provider(it) if stock::profile(it).is_some());
-        let reason = match self {
-            Self::Provider(_) if grant.remote_state || grant.provider_blocks => {
-                "`remote_state` and `provider_blocks` are for modules"
-            }
-            Self::Provider(address) if stock::is_built_in(address) && !grant.is_empty() => {
-                "a built-in provider has the rights of the module that uses it, so grant the module"
-            }
-            Self::Module(_) if !grant.env.is_empty() => "`env` is for providers",
-            _ if has_configured(&grant.write) => "\"@configured\" is for `hosts` and `read`",
-            _ if (has_configured(&grant.hosts) || has_configured(&grant.read)) && !is_known() => {
-                "\"@configured\" is for the stock providers that Wardian ships a request for, so \
-                 name the host or the file"
-            }
-            _ => return grant.fault(),
-        };
-        Some(reason.into())
-    }
-
-    /// The header of its table in `wardian.toml`.
-    pub fn table(&self) -> String {
-        let section = if matches!(self, Self::Provider(_)) { "providers" } else { "modules" };
-        format!("[{section}.\"{self}\"]")
-    }
-}
-
-impl fmt::Display for Grantee {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Provider(address) => address.fmt(f),
-            Self::Module(address) => address.fmt(f),
-        }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -337,69 +292,4 @@ impl Settings {
 
 fn real_dir(dir: &Path) -> Result<PathBuf, SettingsError> {
     dir.canonicalize().map_err(|error| SettingsError::Io { verb: "read", path: dir.into(), error })
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct File {
-    signers: Option<BTreeMap<Spanned<String>, Vec<String>>>,
-    providers: BTreeMap<Spanned<String>, Table>,
-    modules: BTreeMap<Spanned<String>, Table>,
-    project: Option<Spanned<Capabilities>>,
-    allow_unconfined: Option<Spanned<bool>>,
-    policies: Option<toml::Value>,
-    exceptions: Option<toml::Value>,
-    approvers: Option<toml::Value>,
-    approvals: Option<toml::Value>,
-    history: Option<toml::Value>,
-    usage: Option<toml::Value>,
-    /// `wardian bump` looks for the nearest file that has this.
-    #[serde(rename = "bump")]
-    _bump: IgnoredAny,
-}
-
-impl File {
-    fn take_sections(&mut self) -> toml::Table {
-        let sections = [
-            ("policies", &mut self.policies),
-            ("exceptions", &mut self.exceptions),
-            ("approvers", &mut self.approvers),
-            ("approvals", &mut self.approvals),
-            ("history", &mut self.history),
-            ("usage", &mut self.usage),
-        ];
-        sections.into_iter().filter_map(|(name, it)| Some((name.into(), it.take()?))).collect()
-    }
-}
-
-/// A [`Grant`] as it is written. Serde cannot both flatten a struct and refuse unknown keys.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Table {
-    hosts: Vec<String>,
-    read: Vec<String>,
-    write: Vec<String>,
-    env: Vec<String>,
-    exec: Option<bool>,
-    builtin: Option<bool>,
-    remote_state: bool,
-    provider_blocks: bool,
-    secrets: BTreeMap<SecretKey, Secret>,
-    tls: BTreeMap<WebOrigin, Tls>,
-    rates: BTreeMap<WebOrigin, Rate>,
-    plan_requests: Vec<PlanRequest>,
-    limits: Option<Limits>,
-}
-
-impl From<Table> for Grant {
-    fn from(table: Table) -> Self {
-        let Table { hosts, read, write, env, remote_state, provider_blocks, .. } = table;
-        let Table { secrets, tls, rates, plan_requests, limits, .. } = table;
-        let (exec, declines_exec) = (table.exec == Some(true), table.exec == Some(false));
-        let capabilities =
-            Capabilities { hosts, read, write, env, exec, remote_state, provider_blocks };
-        let http = HttpSettings { secrets, tls, rates, plan_requests };
-        let declines_builtin = table.builtin == Some(false);
-        Self { capabilities, http, limits, declines_exec, declines_builtin }
-    }
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
+pub(crate) use wardian_files::if_present;
 use wardian_package::limits::MIB;
 use wardian_syntax::Diagnostic;
 
@@ -21,14 +22,6 @@ pub(crate) enum Readers {
 /// For `map_err`: "Cannot VERB a file".
 pub(crate) fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diagnostic + 'a {
     move |error| Diagnostic::error(format!("Cannot {verb} {}", path.display()), format!("{error}."))
-}
-
-/// Turns "not found" into `None`.
-pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {

@@ -39,5 +39,4 @@ pub use model::*;
 pub use recording::{CHECKPOINT_INTERVAL, Recording};
 pub use session::{Locking, Options, Session};
 pub use unfinished::{Unfinished, Unresolved};
-pub use wardian_files::write_private;
 pub use workspace::Workspace;

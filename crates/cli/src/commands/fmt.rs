@@ -8,7 +8,6 @@ use std::{env, fs};
 
 use clap::ArgAction;
 use similar::TextDiff;
-use wardian_grants::replace_file;
 use wardian_syntax::{Diagnostics, format_file};
 
 use crate::failure::{Failure, OrFail};
@@ -133,7 +132,7 @@ impl Run<'_> {
         let bytes = wardian_lang::read_file(path).or_fail(cannot("read", path))?;
         match self.format(&shown(path), &bytes)? {
             Some(formatted) if self.args.write => {
-                replace_file(path, &formatted).or_fail(cannot("write", path))
+                wardian_files::rewrite(path, formatted.as_bytes()).or_fail(cannot("write", path))
             }
             _ => Ok(()),
         }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use serde::Serialize;
+use wardian_backends::Target;
 use wardian_engine::PlanOptions;
 use wardian_fleet::drift::Report;
 use wardian_fleet::reconcile::hold;
@@ -25,7 +26,7 @@ use crate::failure::{Failure, OrFail};
 use crate::operation::saved;
 use crate::options::{UnusedVariables, Variables};
 use crate::project::{self, Project, Unobserved};
-use crate::storage::{self, Record, Setup, Target};
+use crate::storage::{self, Record, Setup};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -184,7 +185,7 @@ fn place_of(Read { backend, config, workspace, .. }: &Read) -> Result<Place, Str
     let workspace = workspace.as_deref().map_or(Ok(Workspace::default()), str::parse);
     let workspace = workspace.map_err(|error| error.to_string())?;
     // No root can keep its state there, and the plan says why.
-    if !storage::is_supported(backend) {
+    if !wardian_backends::is_supported(backend) {
         return Ok(Place { location: format!("a {backend} backend"), site: String::new() });
     }
     Ok(place(&storage::remote_target(backend, config)?, &workspace))

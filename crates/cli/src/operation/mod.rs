@@ -12,9 +12,9 @@ use std::{io, mem, thread};
 
 pub use options::{Goal, RunOptions};
 use wardian_engine::{Context, Inputs, Outcome, PlanOptions};
-use wardian_plan::{Action, Change, Plan, PlanMode};
+use wardian_plan::{Change, Plan, PlanMode};
 use wardian_report::{Progress, Style, Tally, stream, text};
-use wardian_state::{Error, Operation as Call, Session, State, Unresolved};
+use wardian_state::{Error, Session, State};
 use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_text::indented;
 
@@ -131,7 +131,12 @@ impl<'a> Operation<'a> {
         let Self { ui, project, storage, session, parallelism, concise } = self;
         let engine = Engine { ui, project, storage, parallelism: *parallelism, concise: *concise };
         let interval = session::checkpoint_interval()?;
-        let intended = if session.is_remote() { intended(plan, project)? } else { Vec::new() };
+        let intended = match session.is_remote() {
+            true => {
+                wardian_engine::intended(plan, &project.providers.all_schemas(&plan.prior_state)?)
+            }
+            false => Vec::new(),
+        };
         ui.check_interrupt()?;
         let recording = session.record(&plan.prior_state)?;
         if let Err(error) = recording.announce(intended) {
@@ -178,31 +183,6 @@ impl<'a> Operation<'a> {
         }
         Ok(())
     }
-}
-
-/// The calls that a plan will make. A replacement counts as its create: the next refresh finds out
-/// whether the old object is still there.
-fn intended(plan: &Plan, project: &Project<'_>) -> Result<Vec<Unresolved>, Failure> {
-    let mut operations = Vec::new();
-    for Change { addr, provider, action, .. } in &plan.changes {
-        let operation = match action {
-            Action::NoOp | Action::Read | Action::Forget => continue,
-            Action::Update => Call::Update,
-            Action::Delete => Call::Delete,
-            Action::Create | Action::DeleteThenCreate | Action::CreateThenDelete => Call::Create,
-        };
-        let deletes_first = *action == Action::DeleteThenCreate;
-        let unresolved =
-            Unresolved { addr: addr.clone(), operation, repeatable: false, deletes_first };
-        operations.push((&provider.provider, unresolved));
-    }
-    let schemas = project.providers.schemas(operations.iter().map(|(provider, _)| *provider))?;
-    let classify = |(provider, operation): (_, Unresolved)| {
-        let type_name = operation.addr.instance.resource.type_name();
-        let schema = schemas.get(provider).and_then(|schema| schema.resources.get(type_name));
-        Unresolved { repeatable: schema.is_some_and(|it| it.repeatable_create), ..operation }
-    };
-    Ok(operations.into_iter().map(classify).collect())
 }
 
 /// Runs the engine with progress shown and an interrupt acknowledged.

@@ -8,12 +8,12 @@ use std::{fs, path};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use wardian_backends::{Given, fingerprint};
-use wardian_state::{Workspace, write_private};
+use wardian_backends::{Given, Target, fingerprint, is_supported, unsupported};
+use wardian_files::write_private;
+use wardian_state::Workspace;
 
 use super::data_dir;
 use super::setup::Setup;
-use super::target::{self, Target};
 use crate::failure::{Failure, OrFail};
 use crate::ui::Ui;
 
@@ -66,10 +66,10 @@ impl Record {
             return Ok(Some(own));
         }
         let Some(setup) = stock else { return Ok(None) };
-        if !target::is_supported(&setup.kind) {
+        if !is_supported(&setup.kind) {
             let summary =
                 format_args!("This directory was initialised with the {} backend", setup.kind);
-            return Err(Failure::new(summary, target::unsupported(&setup.kind)));
+            return Err(Failure::new(summary, unsupported(&setup.kind)));
         }
         let target = setup.target().ok();
         Ok(Some(Self {

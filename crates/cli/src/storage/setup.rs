@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
-use wardian_backends::{Given, Kind, is_secret};
+use wardian_backends::{
+    Given, Kind, LOCAL, Target, Unusable, is_secret, is_supported, unsupported,
+};
 use wardian_lang::{EarlyScope, Inputs, Module, ModuleFiles, eval_constant, read_file};
 use wardian_syntax::{Diagnostic, Diagnostics, Span, parse_expression, parse_file};
 use wardian_value::{Value, json};
 
-use super::target::{self, LOCAL, Target, Unusable};
 use crate::encryption::Values;
 use crate::failure::{Failure, OrFail};
 use crate::ui::Ui;
@@ -38,8 +39,8 @@ impl Setup {
         inputs: &dyn Fn() -> Result<Inputs, Failure>,
     ) -> Result<Self, Failure> {
         let Some(block) = &root.backend else { return Ok(Self::new(LOCAL, Given::new())) };
-        if !target::is_supported(&block.kind) {
-            let detail = target::unsupported(&block.kind);
+        if !is_supported(&block.kind) {
+            let detail = unsupported(&block.kind);
             return Err(Diagnostic::error("Unsupported backend", detail).at(block.span).into());
         }
         let mut setup = Self { block: Some(block.span), ..Self::new(&block.kind, Given::new()) };

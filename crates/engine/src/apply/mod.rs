@@ -1,5 +1,6 @@
 //! Carries out a plan, recording each step before the next one depends on it.
 
+mod intended;
 mod order;
 mod provision;
 mod remove;
@@ -16,6 +17,7 @@ use wardian_state::{CheckResult, Entry, Object, ObjectAddr, Recorder};
 use wardian_syntax::{Diagnostic, Diagnostics, Severity};
 use wardian_value::{Str, Value};
 
+pub use self::intended::intended;
 use self::order::{Order, Timing};
 pub use self::provision::{local_exec_schema, refused_provisioners};
 use crate::graph::NodeId;

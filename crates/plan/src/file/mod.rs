@@ -107,7 +107,7 @@ impl SavedPlan {
         match fs::metadata(path) {
             // A device such as /dev/null, or a pipe, is written to and never replaced.
             Ok(found) if !found.is_file() => fill(&mut File::create(path)?),
-            _ => wardian_state::write_private(path, fill).map(drop),
+            _ => wardian_files::write_private(path, fill).map(drop),
         }
     }
 

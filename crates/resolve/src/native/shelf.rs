@@ -3,9 +3,8 @@
 //! A package is a directory named by the hash of its files. It holds them, and the zip that they
 //! came in, which ties them to a lock that knows only the zip's hash.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use wardian_package::{Digest, Manifest};
@@ -75,11 +74,10 @@ impl<'a> Shelf<'a> {
     /// Keeps other processes from adding to this shelf until the file is dropped, so that a
     /// package is downloaded once.
     pub(crate) fn reserve(&self) -> Result<File> {
-        let locked =
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.dir).and_then(|()| {
-                let file = File::options().append(true).create(true).open(self.dir.join("lock"))?;
-                file.lock().map(|()| file)
-            });
+        let locked = wardian_files::create_private_dir(&self.dir).and_then(|()| {
+            let file = File::options().append(true).create(true).open(self.dir.join("lock"))?;
+            file.lock().map(|()| file)
+        });
         locked.map_err(cannot("lock", &self.dir))
     }
 

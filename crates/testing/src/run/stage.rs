@@ -182,7 +182,7 @@ fn rescue(state: State, seal: Seal<'_>, objects: &[ObjectAddr], run: &str) -> Di
         file.write_all(&seal(&state).map_err(io::Error::other)?)?;
         file.sync_data()
     };
-    let (saved, path) = (wardian_state::write_private(&path, write), path.display());
+    let (saved, path) = (wardian_files::write_private(&path, write), path.display());
     let advice = match saved {
         Ok(_) => format!(
             "Their state is in {path}. Fix the cause and run `wardian destroy -state={path}` with \

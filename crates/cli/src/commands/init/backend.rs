@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use clap::ArgAction;
 use wardian_addr::ProviderAddr;
+use wardian_backends::Target;
 use wardian_lang::Module;
 use wardian_state::{LocalBackend, Session, Workspace};
 
@@ -14,7 +15,7 @@ use crate::encryption;
 use crate::failure::Failure;
 use crate::options::LockOptions;
 use crate::providers::used_by;
-use crate::storage::{self, Record, Setup, Target};
+use crate::storage::{self, Record, Setup};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]

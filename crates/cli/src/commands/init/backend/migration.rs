@@ -2,16 +2,18 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use wardian_backends::Target;
 use wardian_encryption::Encryption;
-use wardian_state::{Session, State, Workspace, write_private};
+use wardian_files::write_private;
+use wardian_state::{Session, State, Workspace};
 use wardian_text::indented;
 
 use super::BackendOptions;
 use crate::failure::{Failure, OrFail};
 use crate::operation::session;
-use crate::storage::{self, Target};
+use crate::storage;
 use crate::ui::Ui;
 
 pub struct Migration<'a> {
@@ -139,7 +141,7 @@ impl Migration<'_> {
             return Ok(());
         };
         let path = local.state_path(workspace);
-        let backup = PathBuf::from(format!("{}.backup", path.display()));
+        let backup = path.with_added_extension("backup");
         fs::rename(&path, backup).or_fail(format_args!("Cannot set {} aside", path.display()))
     }
 }

@@ -1,10 +1,11 @@
-//! A backend, ready to use.
+//! Any backend, local or remote, ready to use.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use wardian_backends::{Given, KINDS, Kind, Remote};
 use wardian_state::{Backend, Error, LocalBackend, Store, Workspace};
+
+use crate::{Given, KINDS, Kind, Remote, SettingsError};
 
 pub const LOCAL: &str = "local";
 
@@ -32,9 +33,7 @@ impl Target {
         let remote = known.configure(settings, journals).map_err(|error| Unusable {
             detail: format!("For the {kind} backend, {error}."),
             setting: match error {
-                wardian_backends::SettingsError::Setting { name, .. } => {
-                    name.split('.').next().map(String::from)
-                }
+                SettingsError::Setting { name, .. } => name.split('.').next().map(String::from),
                 _ => None,
             },
         })?;
