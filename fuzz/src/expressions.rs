@@ -55,14 +55,14 @@ pub fn expression(input: &[u8]) {
     let applied = evaluate(text, variables());
     if text.contains("var") && !text.contains("nonsensitive") && !text.contains(SECRET) {
         // `Debug` hides what is marked.
-        assert!(!format!("{applied:?}").contains(SECRET), "{applied:?} leaks");
+        assert!(!format!("{applied:?}").contains(SECRET), "{text} leaks: {applied:?}");
     }
     if let Ok(applied) = applied
         && text.contains("var")
         && let Some(planned) = planned(text)
     {
         let kept = check_kept_promise(&planned.plain(), &applied.plain());
-        assert!(kept.is_ok(), "{planned:?} became {applied:?}");
+        assert!(kept.is_ok(), "{text}: {planned:?} became {applied:?}");
     }
 }
 

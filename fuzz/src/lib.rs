@@ -3,6 +3,7 @@
 
 mod archives;
 mod expressions;
+mod grammar;
 mod names;
 mod samples;
 mod states;
@@ -38,6 +39,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "envelope", check: states::envelope, seeds: states::envelopes },
     Target { name: "expression", check: expressions::expression, seeds: expressions::expressions },
     Target { name: "function", check: expressions::function, seeds: expressions::arguments },
+    Target { name: "grammar", check: grammar::expression, seeds: grammar::calls },
     Target { name: "journal", check: states::journal, seeds: states::journals },
     Target { name: "lock", check: stored::lock, seeds: stored::locks },
     Target { name: "msgpack", check: values::msgpack, seeds: values::msgpacks },
