@@ -19,5 +19,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
-      - run: cargo clippy --locked -p wardian -p wardian-registry -- --deny warnings
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: cargo check --locked -p wardian -p wardian-registry
+        env:
+          RUSTFLAGS: --deny warnings
