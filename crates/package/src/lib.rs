@@ -45,6 +45,6 @@ pub use manifest::{Manifest, ManifestError};
 pub use native::{Launcher, NativeError, NativeRelease, OpenPgp, PlatformZip};
 pub use notes::{NotedRelease, ReleaseNotes};
 pub use semver::Version;
-pub use tree::{Entry, FilePath, Tree, TreeError, read_dir};
+pub use tree::{Entry, FilePath, Tree, TreeError, case_blind, read_dir};
 
 serde_as_text!(Digest, Host, Namespace, PackageAddr, PackageName, PublicKey);

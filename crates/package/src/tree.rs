@@ -218,7 +218,7 @@ impl TreeBuilder {
     /// Reserves a name and the directories above it.
     fn claim(&mut self, mut path: &str, mut is_file: bool) -> Result<(), TreeError> {
         loop {
-            match self.names.entry(path.to_uppercase().to_lowercase().nfc().collect()) {
+            match self.names.entry(case_blind(path)) {
                 Slot::Vacant(slot) => slot.insert(Name { spelling: path.to_owned(), is_file }),
                 Slot::Occupied(taken) => {
                     let taken = taken.get();
@@ -242,6 +242,11 @@ impl TreeBuilder {
     pub(crate) fn finish(self) -> Tree {
         self.tree
     }
+}
+
+/// The name that a file system sees if it ignores case and Unicode normalisation.
+pub fn case_blind(path: &str) -> String {
+    path.to_uppercase().to_lowercase().nfc().collect()
 }
 
 /// Only the owner's bit counts, as in git, so a umask does not change a digest.

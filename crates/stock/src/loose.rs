@@ -4,12 +4,12 @@
 //! it points to, and what cannot be kept is left out and named. All of that is decided here, in
 //! memory, which makes the digest the same on every platform.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use wardian_interface::descend;
 use wardian_lang::ModuleFiles;
-use wardian_package::{FilePath, Input, Packed, Packer, TreeError, limits};
+use wardian_package::{FilePath, Input, Packed, Packer, TreeError, case_blind, limits};
 
 /// How many links may lead through each other.
 const LINK_DEPTH: usize = 16;
@@ -128,9 +128,32 @@ impl Loose {
                 return Err(TreeError::TooManyEntries.to_string());
             }
         }
+        for path in look_alikes(files.keys()) {
+            files.remove(&path);
+            let reason = "would share a name with another on a file system that ignores case";
+            self.omit(path.as_str().as_bytes(), reason)?;
+        }
         self.omitted.sort_unstable();
         Ok((Packer::pack(&files).map_err(|error| error.to_string())?, self.omitted))
     }
+}
+
+/// The files whose name, or that of a directory above them, has several spellings. None of them is
+/// kept, since on some systems a module that asked for one would get another.
+fn look_alikes<'a>(paths: impl Iterator<Item = &'a FilePath> + Clone) -> Vec<FilePath> {
+    let names = |path: &'a FilePath| {
+        std::iter::successors(Some(path.as_str()), |name| Some(name.rsplit_once('/')?.0))
+    };
+    let (mut spellings, mut ambiguous) = (BTreeMap::new(), BTreeSet::new());
+    // The packer refuses more names than this anyway.
+    let mut seen = BTreeSet::new();
+    let distinct = paths.clone().flat_map(names).filter(|name| seen.insert(*name));
+    for name in distinct.take(limits::ENTRIES) {
+        if let Some(other) = spellings.insert(case_blind(name), name) {
+            ambiguous.extend([name, other]);
+        }
+    }
+    paths.filter(|path| names(path).any(|name| ambiguous.contains(name))).cloned().collect()
 }
 
 /// Where a path leads once every link on the way is followed, unless that is outside.
@@ -183,6 +206,19 @@ mod tests {
             let (files, omitted) = pack(&[("shared/link", target)]).unwrap();
             assert_eq!((files.len(), omitted), (2, 2), "{target}");
             assert!(pack(&[("shared/link.tf", target)]).unwrap_err().contains("link.tf"));
+        }
+    }
+
+    #[test]
+    fn names_that_differ_only_in_case_are_left_out_unless_they_are_configuration() {
+        let copies = |names: [&'static str; 2]| pack(&names.map(|name| (name, "../main.tf")));
+        for names in [["d/NOTES", "d/notes"], ["Docs/a", "docs/b"], ["d/\u{e9}", "d/e\u{301}"]] {
+            let (files, omitted) = copies(names).unwrap();
+            assert_eq!(files, ["main.tf", "shared/a.txt"]);
+            assert_eq!(omitted, 3);
+        }
+        for names in [["d/a.tf", "d/A.TF"], ["D/notes", "d/a.tf"]] {
+            assert!(copies(names).unwrap_err().contains("\"d/a.tf\" would share a name"));
         }
     }
 
