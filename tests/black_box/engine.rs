@@ -161,3 +161,24 @@ fn an_output_behind_a_failure_keeps_its_value() {
     project.fails(["apply", "-auto-approve", "-var=status=1"]);
     assert_eq!(project.ok(["output", "-raw", "status"]).stdout, "0");
 }
+
+#[test]
+fn a_plan_gives_each_of_a_providers_warnings_once() {
+    let project = Project::with_main(
+        r#"variable "digits" { default = true }
+           resource "random_string" "from_a_variable" {
+             length = 4
+             number = var.digits
+           }
+           resource "random_string" "constant" {
+             count  = 2
+             length = 4
+             number = true
+           }"#,
+    );
+    project.ok(["validate"]).never_says("from_a_variable");
+    for command in [&["plan"][..], &APPLY] {
+        let run = project.ok(command);
+        assert_eq!(run.stderr.matches("Warning: Deprecated argument").count(), 2, "{run}");
+    }
+}

@@ -8,6 +8,7 @@ mod moves;
 mod outputs;
 mod triggers;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -105,13 +106,21 @@ pub fn plan(context: &Context<'_>, state: State, options: PlanOptions) -> (Plan,
             found.extend(undeclared_import_targets(&program));
         }
         if !found.has_errors() {
-            found.extend(walk(context, &program, &options, &moves, &mut plan));
+            let planning = walk(context, &program, &options, &moves, &mut plan);
+            found.extend(unless_given(&found, planning));
             // Only a warning, since the apply may run under another ceiling.
             found.extend(refused_provisioners(context, &program, &plan, Severity::Warning));
         }
     }
     plan.errored = found.has_errors();
     (plan, found)
+}
+
+/// Drops the warnings about instances that validation has `given` for their whole block.
+fn unless_given(given: &Diagnostics, found: Diagnostics) -> Diagnostics {
+    let given: BTreeSet<_> = given.iter().map(|it| (it.span, &it.summary, &it.detail)).collect();
+    let is_given = |it: &Diagnostic| given.contains(&(it.span, &it.summary, &it.detail));
+    found.into_iter().filter(|it| it.is_error() || !is_given(it)).collect()
 }
 
 fn walk(

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use wardian_addr::{ProviderConfigAddr, ResourceInstance};
+use wardian_functions::Clock;
 use wardian_lang::ResourceBlock;
 use wardian_plan::{Activity, Event};
 use wardian_provider::{Answer, Block, Problem, Subject};
@@ -155,7 +156,7 @@ impl<'s> Site<'s> {
         self.place(Some(value)).check(conditions, Rule::Postcondition)
     }
 
-    /// Asks the provider about a configuration. Its warnings are given once, while validating.
+    /// Asks the provider about a configuration. An apply does not repeat the plan's warnings.
     pub fn validate(&self, config: &Value) -> Attempt<()> {
         let plugin = &self.walk.program.provider_of(self.resource).loaded.plugin;
         let (subject, plain) = (self.subject(), config.plain());
@@ -163,7 +164,7 @@ impl<'s> Site<'s> {
         let mut problems = configured
             .and_then(|provider| provider.validate_configured(subject, &plain))
             .unwrap_or_else(|| plugin.validate(subject, &plain));
-        problems.retain(|problem| problem.is_error() || self.walk.phase == Phase::Validate);
+        problems.retain(|it| it.is_error() || !matches!(self.walk.clock, Clock::Applying(_)));
         self.accept_problems(problems, &[config])
     }
 
