@@ -2,7 +2,7 @@
 
 use wardian_provider::{Block, Field, Nesting};
 use wardian_syntax::{Body, Content, Diagnostics, Expr, Item};
-use wardian_value::Type;
+use wardian_value::{Fields, Type};
 
 /// What does not fit the schema is left out. Validation has already reported it.
 pub(crate) fn content(body: &Body, schema: &Block) -> Content {
@@ -10,13 +10,22 @@ pub(crate) fn content(body: &Body, schema: &Block) -> Content {
         Some(Field::Block(nested)) => {
             Some(Item::Block { labels: usize::from(nested.nesting == Nesting::Map) })
         }
-        Some(Field::Attribute(attribute)) => Some(match &attribute.ty {
-            Type::List(object) | Type::Set(object) if object.attributes().is_some() => Item::Either,
-            _ => Item::Attribute,
-        }),
+        Some(Field::Attribute(attribute)) => Some(item(&attribute.ty)),
         None => (name == "dynamic").then_some(Item::Block { labels: 1 }),
     };
     body.split(&shape, &mut Diagnostics::default())
+}
+
+/// The same for a block that stands for one object in an attribute's list or set.
+pub(crate) fn object_content(body: &Body, attributes: &Fields<Type>) -> Content {
+    body.split(&|name: &str| attributes.get(name).map(item), &mut Diagnostics::default())
+}
+
+fn item(ty: &Type) -> Item {
+    match ty {
+        Type::List(object) | Type::Set(object) if object.attributes().is_some() => Item::Either,
+        _ => Item::Attribute,
+    }
 }
 
 /// Every expression in a body, in nested and dynamic blocks too.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wardian_addr::{Mode, ModulePath};
 use wardian_lang::{Config, ModuleCall, ProviderBlock, ProviderRef, Repetition, ResourceBlock};
 use wardian_syntax::{Diagnostics, Traversal};
-use wardian_value::{Str, Type};
+use wardian_value::{Constraint, Str, Type};
 
 use super::expression::{self, Expression};
 use super::writer::Json;
@@ -125,7 +125,7 @@ impl Writer<'_> {
         json.some_map("variables", &module.variables, |json, variable| {
             json.object(|json| {
                 if variable.typed && variable.constraint.ty() != Type::Dynamic {
-                    json.key("type").ty(&variable.constraint.ty());
+                    declared_type(json.key("type"), &variable.constraint);
                 }
                 match &variable.default {
                     Some(default) => json.key("default").value(default),
@@ -178,6 +178,33 @@ impl Writer<'_> {
         json.some_string("version_constraint", call.version.as_deref().unwrap_or_default());
         depends_on(json, &call.depends_on);
     }
+}
+
+/// A type in which each object also lists its optional attributes.
+fn declared_type(json: &mut Json, constraint: &Constraint) {
+    let ty = constraint.ty();
+    let kind = match ty {
+        Type::List(_) => "list",
+        Type::Set(_) => "set",
+        Type::Map(_) => "map",
+        Type::Tuple(_) => "tuple",
+        Type::Object(_) => "object",
+        _ => return json.ty(&ty),
+    };
+    json.array(|json| {
+        json.string(kind);
+        if let Some(element) = constraint.element() {
+            declared_type(json, &element);
+        } else if let Some(attributes) = constraint.attributes() {
+            json.map(attributes.iter(), |json, it| declared_type(json, &it.constraint));
+            let mut optional = attributes.iter().filter(|(_, it)| it.optional).peekable();
+            if optional.peek().is_some() {
+                json.list(optional, |json, (name, _)| json.string(name));
+            }
+        } else {
+            json.list(&constraint.tuple_elements(), declared_type);
+        }
+    });
 }
 
 fn repetition(json: &mut Json, repetition: &Repetition) {

@@ -146,6 +146,11 @@ fn fields<'s, 'v>(body: Pair<'v>, schema: &'s Block, focus: Focus) -> Vec<Member
             let shown = secret.or(pair.before);
             pair = Pair::new(shown, shown);
         }
+        // Many providers write "" for what is not set, which would crowd a new or deleted body.
+        let is_blank = |value: &Value| value.as_str() == Some("") && value.marks().is_empty();
+        if body.sides().count() == 1 && pair.sides().all(is_blank) {
+            pair = Pair::default();
+        }
         let shown = match field {
             Field::Attribute(attribute) => attribute.write_only || !pair.is_empty(),
             Field::Block(nested) if is_single(nested) => !pair.is_empty(),

@@ -26,6 +26,16 @@ fn path(steps: &[&str]) -> Path {
 }
 
 #[test]
+fn empty_strings_are_left_out_only_of_a_body_that_comes_or_goes() {
+    let change = update(
+        r#"{"member":[{"host":"a","port":""}]}"#,
+        r#"{"text":"","member":[{"host":"b","port":""}]}"#,
+    );
+    let text = body(change);
+    assert!(text.contains(r#"+ text = """#) && !text.contains("port"), "{text}");
+}
+
+#[test]
 fn blocks_of_every_nesting_show_what_changed() {
     let mut change = update(
         r#"{"id":"1","single":{"host":"a"},"listed":[{"host":"a"},{"host":"b","port":"1"}],
