@@ -9,10 +9,11 @@ use crate::Capabilities;
 const BUILT_IN: [&str; 6] = ["http", "local", "null", "random", "time", "tls"];
 
 /// The namespaces that publish each provider, its type, and its file in `requests/`.
-const PROFILES: [(&[&str], &str, &str); 10] = [
+const PROFILES: [(&[&str], &str, &str); 11] = [
     (&["hashicorp", "opentofu"], "aws", include_str!("../requests/aws.toml")),
     (&["hashicorp", "opentofu"], "azurerm", include_str!("../requests/azurerm.toml")),
     (&["cloudflare"], "cloudflare", include_str!("../requests/cloudflare.toml")),
+    (&["hashicorp", "opentofu"], "external", include_str!("../requests/external.toml")),
     (&["integrations", "hashicorp"], "github", include_str!("../requests/github.toml")),
     (&["hashicorp", "opentofu"], "google", include_str!("../requests/google.toml")),
     (&["hashicorp", "opentofu"], "google-beta", include_str!("../requests/google.toml")),
