@@ -17,6 +17,7 @@ mod storage;
 mod tips;
 mod ui;
 
+use std::io::Write;
 use std::process::ExitCode;
 use std::thread;
 
@@ -37,13 +38,21 @@ const DESCRIPTORS: i32 = 511;
 fn main() -> ExitCode {
     // If it fails, the table grows when it has to.
     let _ = rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), DESCRIPTORS);
-    match thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+    match thread::Builder::new().stack_size(STACK_BYTES).spawn(|| leave_at_once(run())) {
         Ok(command) => command.join().unwrap_or(ExitCode::FAILURE),
         Err(error) => {
             eprintln!("Error: cannot start a thread: {error}");
             ExitCode::FAILURE
         }
     }
+}
+
+/// Skips the allocator's handing back of each page, which the system is about to take anyway.
+fn leave_at_once(code: ExitCode) -> ExitCode {
+    if code == ExitCode::SUCCESS && std::io::stdout().flush().is_ok() {
+        signal_hook::low_level::exit(0);
+    }
+    code
 }
 
 fn run() -> ExitCode {

@@ -17,15 +17,28 @@ const FORMAT: &str = "v1";
 /// The CRC-32 of any bytes that end in their own little-endian CRC-32.
 const INTACT: u32 = 0x2144_df1c;
 
-/// A component that has not been compiled yet.
+/// A component that has not been loaded yet.
 pub struct Code {
     /// The SHA-256 of the bytes, in hexadecimal.
     pub digest: Cow<'static, str>,
     pub bytes: Cow<'static, [u8]>,
+    /// What the build script made of a built-in, which only has to be copied into the cache.
+    pub compiled: Option<&'static [u8]>,
+}
+
+impl Code {
+    #[allow(unsafe_code)]
+    fn compile(&self, engine: &Engine) -> wasmtime::Result<Component> {
+        match self.compiled {
+            // SAFETY: this is wasmtime's own output, and a part of this program's file.
+            Some(compiled) => unsafe { Component::deserialize(engine, compiled) },
+            None => Component::from_binary(engine, &self.bytes),
+        }
+    }
 }
 
 pub fn load(engine: &Engine, directory: Option<&Path>, code: &Code) -> wasmtime::Result<Component> {
-    let Some(directory) = directory else { return Component::from_binary(engine, &code.bytes) };
+    let Some(directory) = directory else { return code.compile(engine) };
     let mut settings = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut settings);
     let path = directory.join(format!("{FORMAT}-{}-{:016x}.cwasm", code.digest, settings.finish()));
@@ -38,7 +51,7 @@ pub fn load(engine: &Engine, directory: Option<&Path>, code: &Code) -> wasmtime:
     if let Ok(component) = read(engine, &path) {
         return Ok(component);
     }
-    let component = Component::from_binary(engine, &code.bytes)?;
+    let component = code.compile(engine)?;
     if let Err(error) = write(directory, &path, &component.serialize()?) {
         tracing::warn!("cannot keep compiled code in {}: {error}", directory.display());
     }

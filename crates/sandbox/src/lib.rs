@@ -4,6 +4,7 @@
 //! answers are limited, and nothing that it says is believed until it has been checked.
 
 mod cache;
+mod codegen;
 mod decode;
 mod encode;
 mod exec;
@@ -47,6 +48,7 @@ struct Builtin {
     version: &'static str,
     digest: &'static str,
     bytes: &'static [u8],
+    compiled: Option<&'static [u8]>,
 }
 
 static BUILTINS: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
@@ -88,7 +90,7 @@ pub fn describe(bytes: &[u8], cache_dir: Option<PathBuf>) -> Result<Description,
 
 fn hashed(bytes: Vec<u8>) -> Code {
     let digest = hex::encode(Sha256::digest(&bytes));
-    Code { digest: digest.into(), bytes: Cow::Owned(bytes) }
+    Code { digest: digest.into(), bytes: Cow::Owned(bytes), compiled: None }
 }
 
 /// Makes plugins from components. It costs nothing until one is used.
@@ -107,8 +109,8 @@ impl Sandbox {
 
     /// An embedded provider. Each call runs with the rights of the module that it is made for.
     pub fn builtin(&self, address: &ProviderAddr) -> Option<Arc<dyn Plugin>> {
-        let Builtin { digest, bytes, .. } = *find_builtin(address)?;
-        let code = Code { digest: digest.into(), bytes: bytes.into() };
+        let Builtin { digest, bytes, compiled, .. } = *find_builtin(address)?;
+        let code = Code { digest: digest.into(), bytes: bytes.into(), compiled };
         let principal = Principal::builtin(address, &self.rights);
         Some(Arc::new(ComponentPlugin::new(self.runtime.clone(), code, principal)))
     }

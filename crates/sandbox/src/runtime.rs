@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
+use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{Config, Engine};
 
 use crate::cache::{self, Code};
 use crate::session::Session;
-use crate::{text, wasi, wit};
+use crate::{codegen, text, wasi, wit};
 
 /// Guests run on the caller's stack, so a calling thread needs this much to spare.
 pub const STACK_BYTES: usize = 512 << 10;
@@ -60,12 +60,7 @@ impl Runtime {
 }
 
 fn start() -> wasmtime::Result<Linker<Session>> {
-    let mut config = Config::new();
-    config.epoch_interruption(true).max_wasm_stack(STACK_BYTES);
-    // Components are stripped, so a backtrace says nothing, and these tables slow loading down.
-    config.wasm_backtrace_max_frames(None).generate_address_map(false);
-    config.native_unwind_info(cfg!(windows));
-    let engine = Engine::new(&config)?;
+    let engine = Engine::new(codegen::config().max_wasm_stack(STACK_BYTES))?;
 
     let ticking = engine.weak();
     thread::Builder::new().name("sandbox clock".into()).stack_size(64 << 10).spawn(move || {

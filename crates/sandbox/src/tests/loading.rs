@@ -33,7 +33,7 @@ fn what_is_not_a_provider_is_named() {
 #[test]
 fn the_cache_survives_races_and_damage() {
     let (directory, engine) = (TempDir::new().unwrap(), Engine::default());
-    let code = Code { digest: "digest".into(), bytes: Cow::Borrowed(EMPTY_COMPONENT) };
+    let code = Code { digest: "digest".into(), bytes: Cow::Borrowed(EMPTY_COMPONENT), compiled: None };
     let load = |code| cache::load(&engine, Some(&directory.path().join("new")), code).map(drop);
     thread::scope(|scope| [(); 4].map(|()| scope.spawn(|| load(&code).unwrap())).len());
 
@@ -41,7 +41,7 @@ fn the_cache_survives_races_and_damage() {
         fs::read_dir(directory.path().join("new")).unwrap().map(|e| e.unwrap().path());
     let entry = entries.find(|path| path.extension().is_some_and(|it| it == "cwasm")).unwrap();
     let intact = fs::read(&entry).unwrap();
-    let only_cached = Code { digest: "digest".into(), bytes: Cow::Borrowed(b"") };
+    let only_cached = Code { digest: "digest".into(), bytes: Cow::Borrowed(b""), compiled: None };
     load(&only_cached).unwrap();
 
     let mut flipped = intact.clone();
