@@ -16,10 +16,8 @@ struct Line<'w, 'a> {
 
 pub(super) fn render(words: &[Word<'_>]) -> String {
     let mut indents = Indents::default();
-    let mut lines: Vec<_> = words
-        .split_inclusive(Word::ends_line)
-        .map(|words| Line::start(words, &mut indents))
-        .collect();
+    let mut lines = Vec::with_capacity(words.iter().filter(|word| word.ends_line()).count() + 1);
+    lines.extend(words.split_inclusive(Word::ends_line).map(|it| Line::start(it, &mut indents)));
     align(&mut lines, |line| line.assignment);
     align(&mut lines, |line| line.comment);
     lines.into_iter().map(|line| line.text).collect()
@@ -48,7 +46,8 @@ impl<'w, 'a> Line<'w, 'a> {
             .filter(|&at| opened(&code[at..]) == 0);
         let (lead, assignment) = code.split_at(sign.unwrap_or(code.len()));
 
-        let mut line = Line { text: String::new(), width: 0, assignment, comment };
+        let text = String::with_capacity(words.iter().map(|word| word.text.len() + 2).sum());
+        let mut line = Line { text, width: 0, assignment, comment };
         if !matches!(lead, [Word { kind: Kind::Newline, .. }]) {
             let heredoc = lead.iter().position(|word| word.kind == Kind::OpenHeredoc);
             line.pad(2 * indents.level_of_line(opened(&lead[..heredoc.unwrap_or(lead.len())])));

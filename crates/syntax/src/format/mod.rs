@@ -62,7 +62,8 @@ impl Word<'_> {
 
 fn words(text: &str) -> Vec<Word<'_>> {
     let mut lexer = Lexer::code(text, 0);
-    let mut words = Vec::<Word>::new();
+    // Room that goes unused costs nothing, while each doubling touches fresh memory.
+    let mut words = Vec::<Word>::with_capacity(text.len() / 3);
     loop {
         let token = lexer.token();
         match (token.kind, words.last_mut()) {
