@@ -1,12 +1,12 @@
 //! Measures each speed target beside its peer, in one run.
 
 mod backend;
-mod commands;
+pub mod commands;
 mod drift;
 pub mod engine;
 mod growth;
 mod init;
-mod measure;
+pub mod measure;
 mod policy;
 mod providers;
 mod registry;

@@ -1,4 +1,4 @@
-//! Lists the functions that a small plan, apply and destroy run, for the client's build script.
+//! Lists the functions that the common commands run on a small project, for the client's build script.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -8,12 +8,13 @@ use std::process::Command;
 use anyhow::Result;
 use wardian_tests::{Run, binary};
 
+use crate::bench::commands::{COMMANDS, applied};
 use crate::bench::engine::{WORKLOADS, workload};
+use crate::bench::measure::Client;
 use crate::{dist, toolchain};
 
 /// What Linux maps around each fault.
 const WINDOW_BYTES: u64 = 64 << 10;
-const WARM_UPS: usize = 4;
 const STEPS: [&[&str]; 5] = [
     &["plan"],
     &["apply", "-auto-approve"],
@@ -54,19 +55,15 @@ pub fn run(Args { bin_dir }: Args) -> Result<()> {
 
 fn called() -> Result<HashSet<String>> {
     let mut called = HashSet::new();
-    for name in WORKLOADS {
-        let project = workload(name, 12);
-        let trace = |args: &[&str]| {
+    let workloads = WORKLOADS.map(|name| (workload(name, 12), &STEPS[..]));
+    let others = (applied(Client::Wardian, 12)?, &COMMANDS[..]);
+    for (project, commands) in workloads.into_iter().chain([others]) {
+        for args in commands {
             let mut valgrind = project.program("valgrind");
             valgrind.args(["--tool=callgrind", "--demangle=no", "--compress-strings=no"]);
-            valgrind.arg("--callgrind-out-file=../trace").arg(binary("wardian")).args(args);
-            Run::of(&mut valgrind)
-        };
-        // Compiles the components for valgrind's processor, which a later run need not. Valgrind
-        // itself may crash once that is done, and then for each further component.
-        (0..WARM_UPS).find(|_| trace(&["validate"]).code == Some(0));
-        for args in STEPS {
-            trace(args).exits(0);
+            valgrind.arg("--callgrind-out-file=../trace").arg(binary("wardian")).args(*args);
+            // Valgrind's processor lacks extensions that this one's cached code may use.
+            Run::of(valgrind.env_remove("WARDIAN_COMPILE_CACHE")).exits(0);
             let functions = project.read("../trace");
             let functions = functions.lines().filter_map(|line| line.strip_prefix("fn="));
             called.extend(functions.filter_map(|name| name.split('\'').next()).map(String::from));

@@ -5,13 +5,12 @@ use std::fs::File;
 use anyhow::Result;
 use wardian_tests::Project;
 
-use super::engine::workload;
 use super::growth::blocks;
 use super::measure::{Client, Cost, race};
 use super::score::Scores;
 
 const TARGET: f64 = 10.0;
-const COMMANDS: [&[&str]; 7] = [
+pub const COMMANDS: [&[&str]; 7] = [
     &["validate"],
     &["fmt", "-check"],
     &["show", "-json"],
@@ -19,6 +18,14 @@ const COMMANDS: [&[&str]; 7] = [
     &["state", "list"],
     &["console"],
     &["test"],
+];
+/// The largest component comes first.
+const ALL_BUILT_IN: [&str; 5] = [
+    r#"resource "tls_private_key" "a" { algorithm = "ED25519" }"#,
+    r#"resource "null_resource" "a" {}"#,
+    r#"resource "random_pet" "a" {}"#,
+    r#"resource "time_static" "a" {}"#,
+    "resource \"local_file\" \"a\" {\n filename = \"a\"\n content = \"a\"\n}",
 ];
 const TESTS: &str = r#"run "plans" {
   command = plan
@@ -33,11 +40,12 @@ run "applies" {
 "#;
 
 pub fn run(scores: &mut Scores) -> Result<()> {
-    for size in [12, 1000] {
+    // A peer takes minutes to test 1,000 blocks.
+    for (size, commands) in [(12, &COMMANDS[..]), (1000, &COMMANDS[..COMMANDS.len() - 1])] {
         let projects =
             [Client::Wardian, Client::Tofu, Client::Terraform].map(|client| applied(client, size));
         let projects = projects.into_iter().collect::<Result<Vec<_>>>()?;
-        for args in COMMANDS {
+        for &args in commands {
             let times = race(|client| {
                 let project = &projects[client as usize];
                 let round = || {
@@ -50,12 +58,14 @@ pub fn run(scores: &mut Scores) -> Result<()> {
             scores.faster(format_args!("{}, {size} blocks", args.join(" ")), times, TARGET);
         }
     }
-    let times = race(|client| Ok(Cost::typical(|| first_run(client))?.time))?;
-    scores.faster("first init and plan, with no caches", times, 1.0);
+    for (name, main) in [("one provider", &ALL_BUILT_IN[..1]), ("five providers", &ALL_BUILT_IN)] {
+        let times = race(|client| Ok(Cost::typical(|| first_run(client, &main.join("\n")))?.time))?;
+        scores.faster(format_args!("first init and plan, {name}"), times, 1.0);
+    }
     Ok(())
 }
 
-fn applied(client: Client, size: usize) -> Result<Project> {
+pub fn applied(client: Client, size: usize) -> Result<Project> {
     let project = blocks(size);
     project.write("main.tftest.hcl", TESTS).write("input", "upper(random_id.r0.hex)\n");
     // Every client reads what Wardian wrote, and a peer would take long to write it.
@@ -67,8 +77,9 @@ fn applied(client: Client, size: usize) -> Result<Project> {
     Ok(project)
 }
 
-fn first_run(client: Client) -> Result<Cost> {
-    let project = workload("modules", 12);
+/// With nothing in any cache of Wardian's. The peers install from a directory on this machine.
+fn first_run(client: Client, main: &str) -> Result<Cost> {
+    let project = Project::with_main(main);
     let cost =
         |name| Cost::of(client.command(&project, [name]).env_remove("WARDIAN_COMPILE_CACHE"));
     let (init, plan) = (cost("init")?, cost("plan")?);

@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use wardian_tests::Project;
 use wardian_tests::http_server::{HttpServer, Reply};
 
-use super::measure::{Client, Cost};
+use super::measure::{Client, Cost, race};
 use super::score::Scores;
 
 const RESOURCES: u32 = 1000;
+const READS: u32 = 200;
 const LATENCY: Duration = Duration::from_millis(50);
 
 pub fn run(scores: &mut Scores) -> Result<()> {
@@ -22,6 +23,8 @@ pub fn run(scores: &mut Scores) -> Result<()> {
         let detail = format_args!("{taken:.3?} against the ideal {ideal:.1?}");
         scores.at_most(name, taken.div_duration_f64(ideal), 1.2, detail);
     }
+    let name = format_args!("plan of {READS} slow reads, 10 at a time");
+    scores.faster(name, race(slow_reads)?, 1.0);
     let times = (start(Client::Wardian, 201)?, start(Client::Tofu, 15)?);
     scores.faster("start of a warm provider", times, 10.0);
     Ok(())
@@ -54,6 +57,20 @@ fn apply(parallelism: u32) -> Result<Duration> {
         Ok(cost)
     };
     Ok(Cost::typical(round)?.time)
+}
+
+/// What is left of Wardian's lead when a run mostly waits, as it does for a real cloud.
+fn slow_reads(client: Client) -> Result<Duration> {
+    let server = HttpServer::start(|_| {
+        thread::sleep(LATENCY);
+        Reply::new(200).header("content-type", "text/plain").body("answer")
+    });
+    let project = Project::with_main(format!(
+        "data \"http\" \"item\" {{\n count = {READS}\n url = \"{}/${{count.index}}\"\n}}",
+        server.url()
+    ));
+    client.cost(&project, ["init"])?;
+    Ok(Cost::typical(|| client.cost(&project, ["plan"]))?.time)
 }
 
 /// The median of how much longer a plan takes with a resource that needs a provider.

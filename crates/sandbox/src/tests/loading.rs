@@ -33,7 +33,8 @@ fn what_is_not_a_provider_is_named() {
 #[test]
 fn the_cache_survives_races_and_damage() {
     let (directory, engine) = (TempDir::new().unwrap(), Engine::default());
-    let code = Code { digest: "digest".into(), bytes: Cow::Borrowed(EMPTY_COMPONENT), compiled: None };
+    let code =
+        Code { digest: "digest".into(), bytes: Cow::Borrowed(EMPTY_COMPONENT), compiled: None };
     let load = |code| cache::load(&engine, Some(&directory.path().join("new")), code).map(drop);
     thread::scope(|scope| [(); 4].map(|()| scope.spawn(|| load(&code).unwrap())).len());
 
