@@ -12,7 +12,8 @@ use crate::{files_under, repository};
 /// The shell blocks that the tests of their pages leave out: the page, words from the block, and
 /// why. Their `wardian` and `wardian-registry` lines still go through the argument parsers.
 pub const ONLY_PARSED: &[(&str, &str, &str)] = &[
-    ("README.md", "cargo install", "it runs these tests, and then builds two releases"),
+    ("README.md", "cargo test", "it runs these tests, one of which runs the quickstart"),
+    ("README.md", "cargo install", "it builds two releases"),
     ("README.md", "provider new", "it needs the WebAssembly target, so `interop` runs it"),
     ("docs/installing-providers.md", "providers lock", "it asks the public registry"),
     ("docs/mirror.md", "--mirror registry", "it opens the way to public hosts"),
