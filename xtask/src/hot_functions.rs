@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use wardian_tests::{Run, binary};
 
 use crate::bench::commands::{COMMANDS, applied};
@@ -15,6 +15,7 @@ use crate::{dist, toolchain};
 
 /// What Linux maps around each fault.
 const WINDOW_BYTES: u64 = 64 << 10;
+const ATTEMPTS: usize = 20;
 const STEPS: [&[&str]; 5] = [
     &["plan"],
     &["apply", "-auto-approve"],
@@ -58,12 +59,16 @@ fn called() -> Result<HashSet<String>> {
     let workloads = WORKLOADS.map(|name| (workload(name, 12), &STEPS[..]));
     let others = (applied(Client::Wardian, 12)?, &COMMANDS[..]);
     for (project, commands) in workloads.into_iter().chain([others]) {
-        for args in commands {
+        let trace = |args: &[&str]| {
             let mut valgrind = project.program("valgrind");
             valgrind.args(["--tool=callgrind", "--demangle=no", "--compress-strings=no"]);
-            valgrind.arg("--callgrind-out-file=../trace").arg(binary("wardian")).args(*args);
-            // Valgrind's processor lacks extensions that this one's cached code may use.
-            Run::of(valgrind.env_remove("WARDIAN_COMPILE_CACHE")).exits(0);
+            valgrind.arg("--callgrind-out-file=../trace").arg(binary("wardian")).args(args);
+            Run::of(&mut valgrind)
+        };
+        for args in commands {
+            // Valgrind unmaps the vDSO, so a run crashes if the sandbox's clock ticks in a guest.
+            let succeeds = (0..ATTEMPTS).any(|_| trace(args).code == Some(0));
+            ensure!(succeeds, "`wardian {}` keeps failing under valgrind", args.join(" "));
             let functions = project.read("../trace");
             let functions = functions.lines().filter_map(|line| line.strip_prefix("fn="));
             called.extend(functions.filter_map(|name| name.split('\'').next()).map(String::from));
