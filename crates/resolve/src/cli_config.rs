@@ -12,7 +12,7 @@ use wardian_syntax::Diagnostic;
 
 use self::syntax::Node;
 use crate::Result;
-use crate::files::cannot;
+use crate::files;
 use crate::native::Listing;
 
 #[derive(Default)]
@@ -77,7 +77,8 @@ impl CliConfig {
         }
         let mut config = Self::default();
         for path in paths {
-            config.add(&path, &fs::read_to_string(&path).map_err(cannot("read", &path))?)?;
+            // Stock clients also go on without a chosen file that does not exist.
+            config.add(&path, &files::read_text(&path)?.unwrap_or_default())?;
         }
         config.add_variables(env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
