@@ -164,10 +164,9 @@ fn a_job_shows_its_identity_to_a_mirror_only_if_that_is_a_wardian_registry() {
 #[test]
 fn a_chosen_cli_configuration_that_does_not_exist_is_empty() {
     let registry = Registry::start();
-    registry.publish_module("acme/app/any", "1.0.0", &[("main.tf", "")]);
-    let project = registry.project(ROOT);
+    let project = Project::with_main(registry.fill(ROOT));
     let init = |file| Run::of(project.command(["init"]).env("TF_CLI_CONFIG_FILE", file));
     project.write("broken.tfrc", "credentials {");
     init("broken.tfrc").exits(1).says("Invalid CLI configuration");
-    init("absent.tfrc").exits(0);
+    init("absent.tfrc").exits(1).says("Not logged in").never_says("absent.tfrc");
 }

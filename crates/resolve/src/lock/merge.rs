@@ -10,7 +10,7 @@ use std::mem;
 use wardian_package::{Namespace, PublicKey};
 use wardian_syntax::Diagnostic;
 
-use super::{Flaw, Lock, LockedProvider, NativeSigner, Pin, Pinned};
+use super::{CONFLICT, Flaw, Lock, LockedProvider, NativeSigner, Pin, Pinned};
 use crate::Result;
 
 /// What is left of a merge beside the merged lock.
@@ -90,7 +90,9 @@ fn sides(text: &str) -> Result<[String; 2], Flaw> {
     }
     match part {
         Part::Common => Ok(sides),
-        _ => Err(Flaw::damage(None, "a merge conflict has no end")),
+        _ => {
+            Err(Flaw::damage(text.rfind(CONFLICT), "there are merge conflict markers with no end"))
+        }
     }
 }
 
