@@ -16,8 +16,8 @@ use crate::proto::{self, IdentitySchemasResponse, Named, SchemaResponse};
 /// An error says what is wrong with the description.
 type Result<T> = std::result::Result<T, String>;
 
-/// Of blocks and nested attributes together.
-const MAX_NESTING: usize = 64;
+/// Of blocks and nested attributes together. Prost decodes 100 levels, and a block takes two.
+const MAX_NESTING: usize = 48;
 
 /// Reads a provider's description, leaving each type's schema encoded until it is asked for.
 ///
@@ -85,7 +85,15 @@ fn printable(name: &str) -> Result<()> {
 }
 
 fn message<T: Message + Default>(encoded: Bytes) -> Result<T> {
-    T::decode(encoded).map_err(|error| error.to_string())
+    T::decode(encoded).map_err(|error| match error.to_string() {
+        // Prost has no public kind for this error.
+        text if text.ends_with("recursion limit reached") => too_deep(),
+        text => text,
+    })
+}
+
+fn too_deep() -> String {
+    format!("blocks are nested past the limit of {MAX_NESTING} levels")
 }
 
 fn resource(protocol: Protocol, encoded: Bytes) -> Result<ResourceSchema> {
@@ -100,7 +108,7 @@ fn resource(protocol: Protocol, encoded: Bytes) -> Result<ResourceSchema> {
 
 fn block(protocol: Protocol, described: proto::Block, depth: usize) -> Result<Block> {
     if depth > MAX_NESTING {
-        return Err(format!("blocks are nested past the limit of {MAX_NESTING} levels"));
+        return Err(too_deep());
     }
     let attributes = described.attributes.into_iter().map(|it| attribute(protocol, it, depth));
     let blocks = described.block_types.into_iter().map(|nested| {
