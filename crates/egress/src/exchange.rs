@@ -13,6 +13,7 @@ use rustls::AlertDescription::{
 };
 use wardian_grants::Refusal;
 
+use crate::client::CONNECT_TIMEOUT;
 use crate::rules::Outgoing;
 use crate::{Caller, Error, Fate, Response};
 
@@ -97,7 +98,12 @@ fn explain(request: &Outgoing, error: &reqwest::Error) -> Error {
         _ => Fate::Broken,
     };
     // The outermost error would quote the query.
-    let reason = causes().skip(1).last().map_or_else(|| "it failed".into(), ToString::to_string);
+    let reason = match causes().skip(1).last() {
+        _ if error.is_connect() && error.is_timeout() => {
+            format!("there was no connection within {CONNECT_TIMEOUT:?}")
+        }
+        cause => cause.map_or_else(|| "it failed".into(), ToString::to_string),
+    };
     let what = request.describe();
     let message = match fate.may_have_been_received() {
         true => format!("{what} got no whole answer, and may have been received: {reason}."),

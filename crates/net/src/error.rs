@@ -26,7 +26,7 @@ impl Error {
     pub fn of(url: Option<&Url>, error: reqwest::Error) -> Self {
         let origin = url.map_or_else(|| "the server".into(), origin);
         let error = error.without_url();
-        let cause = root_cause(&error);
+        let cause = if error.is_timeout() { "it timed out".into() } else { root_cause(&error) };
         if error.is_builder() {
             Self::Unsendable { origin, cause }
         } else if error.is_connect() {

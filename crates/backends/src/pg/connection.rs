@@ -118,7 +118,7 @@ impl Connection {
         let runtime = runtime.map_err(|error| error.to_string())?;
         let connection =
             runtime.block_on(async { timeout(CONNECT_TIMEOUT, self.options.connect()).await });
-        let connection = connection.map_err(|_| "the server did not answer in time")?;
+        let connection = connection.map_err(|_| silent(CONNECT_TIMEOUT))?;
         Ok((connection.map_err(|error| error.to_string())?, runtime))
     }
 
@@ -139,7 +139,7 @@ impl Connection {
                 ))
             }
             Ok(Err(error)) => return Err(Failure::Connection(error.to_string())),
-            Err(_) => return Err(Failure::Connection("the server did not answer in time".into())),
+            Err(_) => return Err(Failure::Connection(silent(QUERY_TIMEOUT))),
         };
         self.open = Some((connection, runtime));
         outcome
@@ -150,6 +150,10 @@ impl Drop for Connection {
     fn drop(&mut self) {
         self.close();
     }
+}
+
+fn silent(waited: Duration) -> String {
+    format!("the server did not answer within {waited:?}")
 }
 
 #[cfg(test)]
