@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use wardian_package::{Digest, NativeRelease, PlatformZip, SigningKey, Version};
 use wardian_tests::http_server::{HttpServer, Reply};
+use wardian_tests::modules::{calling, saying};
 use wardian_tests::{Project, Registry, Run, files_under, platform, zip_of};
 
 const STOCK_LOCK: &str = ".terraform.lock.hcl";
@@ -316,6 +317,19 @@ fn a_mirror_made_from_the_lock_serves_over_the_network() {
     let user = project("acme/dns", "~> 1.0", &settings);
     user.ok(["init"]).says("overrides are ignored");
     assert_eq!(user.read("wardian.lock"), maker.read("wardian.lock"));
+}
+
+#[test]
+fn locking_a_platform_keeps_overrides_out_of_the_lock() {
+    let (project, repository) = (mirrored("acme/dns", "1.0.0"), Project::tagged(&["v1.0.0"]));
+    pack(&project, "registry.opentofu.org", "1.0.0");
+    project.write("app.tf", calling("app", &repository.git_source("?ref=v1.0.0"), "")).ok(["init"]);
+    let overrides = format!("[modules]\n\"{}\" = \"../checkout\"\n", repository.git_source(""));
+    project.write("../checkout/main.tf", saying("edited"));
+    project.write("wardian.override.toml", overrides).ok(["init"]);
+    project.ok(["providers", "lock", "--fs-mirror=../mirror", "--platform", OTHER]);
+    let lock = project.read("wardian.lock");
+    assert!(lock.contains("[modules.app]") && lock.matches("h1:").count() == 2, "{lock}");
 }
 
 #[test]

@@ -40,7 +40,10 @@ pub fn lock_platforms(
         HashSource::Network(url) => Place::Network(url),
     };
     let (discovery, mut stock) = (Discovery::new(&project.home), StockLock::read(project)?);
-    let (mut lock, mut report) = (project.lock.clone(), Vec::new());
+    // Not the project's own lock, which is a person's copy while they have overrides.
+    let path = project.path(Lock::FILE_NAME);
+    let committed = Lock::read(&path)?;
+    let (mut lock, mut report) = (committed.clone(), Vec::new());
     for (provider, locked) in &mut lock.providers {
         let LockedProvider::Native { pin, .. } = locked else { continue };
         if !chosen.is_empty() && !chosen.contains(provider) {
@@ -72,8 +75,8 @@ pub fn lock_platforms(
             stock.record(source.listing, &pin.version, &pin.hashes);
         }
     }
-    if lock != project.lock {
-        files::replace(&project.path(Lock::FILE_NAME), lock.render().as_bytes(), Readers::Anyone)?;
+    if lock != committed {
+        files::replace(&path, lock.render().as_bytes(), Readers::Anyone)?;
     }
     stock.iter().try_for_each(StockLock::write).map(|()| report)
 }
