@@ -6,7 +6,7 @@ use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, PackageName, PublicKey, SigningKey};
+use crate::{Digest, NotedRelease, PackageName, PublicKey, SigningKey};
 
 const MAX_SIGNATURES: usize = 16;
 
@@ -139,11 +139,11 @@ impl Envelope {
         &self,
         package: &PackageName,
         version: &Version,
-    ) -> Result<Verified<ReleaseStatement>, SignatureError> {
-        let verified = self.verify::<ReleaseStatement>()?;
-        let signed = &verified.statement;
+    ) -> Result<Verified<NotedRelease>, SignatureError> {
+        let verified = self.verify::<NotedRelease>()?;
+        let signed = &verified.statement.release;
         if signed.package != *package || signed.version != *version {
-            let ReleaseStatement { package, version, .. } = verified.statement;
+            let ReleaseStatement { package, version, .. } = verified.statement.release;
             return Err(SignatureError::OtherRelease(package, version));
         }
         Ok(verified)
@@ -190,7 +190,7 @@ mod tests {
         let envelope = Envelope::from_json(Envelope::sign(&signed, &key).to_json().as_bytes());
         let envelope = envelope.unwrap();
         let verified = envelope.verify_release(&signed.package, &signed.version).unwrap();
-        assert_eq!((&verified.statement, verified.signers), (&signed, vec![key.public()]));
+        assert_eq!((&verified.statement.release, verified.signers), (&signed, vec![key.public()]));
         assert!(envelope.verify_release(&signed.package, &Version::new(2, 0, 0)).is_err());
         assert!(envelope.verify_release(&"acme/vpc".parse().unwrap(), &signed.version).is_err());
     }

@@ -231,7 +231,7 @@ impl Wanted {
 }
 
 impl From<Fetched> for Obtained {
-    fn from(Fetched { pin, expected, contents }: Fetched) -> Self {
+    fn from(Fetched { pin, expected, contents, .. }: Fetched) -> Self {
         Self { pinned: Pinned::Signed(pin), expected, contents }
     }
 }

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use wardian_package::api::{KeyList, Lifecycle, Release};
+use wardian_package::api::{KeyList, Lifecycle, ListedVersion, Release};
 use wardian_package::{Host, Namespace, PackageAddr, Version};
 use wardian_syntax::Diagnostic;
 
@@ -98,12 +98,21 @@ impl Catalogue {
         self.signed.get(package, || {
             self.require_network(package)?;
             let listed = self.registries.ask(&package.host, |r| r.versions(&package.name))?;
-            let versions = listed.into_iter().map(|it| {
-                let published_at = Some(it.published_at);
-                (it.version, Listing { lifecycle: it.lifecycle, published_at, tag: None })
-            });
-            Ok(Arc::new(versions.collect()))
+            Ok(by_version(listed))
         })
+    }
+
+    /// Spares [`signed_versions`](Self::signed_versions) a request for each of these packages.
+    pub(crate) fn foresee_versions(&self, namespace: &Namespace, packages: &[PackageAddr]) {
+        let host = namespace.host();
+        self.signed.fill(packages, |new| {
+            let names = Vec::from_iter(new.iter().map(|package| &package.name));
+            let lists = self.registries.ask(host, |r| r.version_lists(namespace.name(), &names));
+            // Each package's own request meets the same failure, and reports it at its call.
+            let lists = lists.unwrap_or_default().into_iter();
+            let addressed = |name| PackageAddr { host: host.clone(), name };
+            lists.map(|(name, list)| (addressed(name), Ok(by_version(list.versions)))).collect()
+        });
     }
 
     pub(crate) fn keys(&self, namespace: &Namespace) -> Result<KeyList> {
@@ -149,6 +158,14 @@ impl Catalogue {
     fn require_network(&self, what: impl Display) -> Result<()> {
         if self.offline { Err(not_stored(what)) } else { Ok(()) }
     }
+}
+
+fn by_version(listed: Vec<ListedVersion>) -> Arc<Versions> {
+    let versions = listed.into_iter().map(|it| {
+        let published_at = Some(it.published_at);
+        (it.version, Listing { lifecycle: it.lifecycle, published_at, tag: None })
+    });
+    Arc::new(versions.collect())
 }
 
 pub(crate) fn not_stored(what: impl Display) -> Diagnostic {

@@ -8,11 +8,9 @@ mod transport;
 pub(crate) mod usage;
 mod versions;
 mod webhooks;
-mod zips;
 
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::thread;
+use std::io::{self, Read};
 use std::time::Duration;
 
 use reqwest::blocking::{RequestBuilder, Response};
@@ -20,14 +18,14 @@ use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use wardian_net::root_cause;
 use wardian_package::api::{self, GuardOverride, Identity, Problem, Release};
-use wardian_package::{Digest, Envelope, Host, Launcher, OpenPgp, PackageName, Version, limits};
+use wardian_package::{
+    Digest, Envelope, Host, Launcher, OpenPgp, PackageName, PlatformZip, Version, limits,
+};
 use wardian_syntax::Diagnostic;
 
-pub(crate) use self::transport::RETRIES;
 use self::transport::Transport;
-use self::versions::Foreseen;
-use crate::Result;
 use crate::credentials::{Credential, not_logged_in};
+use crate::{Result, transfer};
 
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(900);
 const DOCUMENT_BYTES: u64 = 8 * limits::MIB;
@@ -49,13 +47,12 @@ pub enum Upload {
 pub(crate) struct Registry {
     credential: Credential,
     http: Transport,
-    foreseen: Foreseen,
 }
 
 impl Registry {
     pub(crate) fn new(credential: Credential) -> Result<Self> {
         let http = Transport::new(&origin(credential.host())).map_err(unreachable)?;
-        Ok(Self { credential, http, foreseen: Foreseen::default() })
+        Ok(Self { credential, http })
     }
 
     pub(crate) fn identity(&self) -> Result<Identity> {
@@ -74,28 +71,36 @@ impl Registry {
     }
 
     /// Stops one byte past the size limit, which leaves the refusal to the archive reader.
-    pub(crate) fn download(
-        &self,
-        package: &PackageName,
-        version: &Version,
-        to: &mut impl Write,
-    ) -> Result<()> {
+    pub(crate) fn download(&self, package: &PackageName, version: &Version) -> Result<Vec<u8>> {
         let path = format!("{}/{version}/archive", package_path(package));
-        let failed = |error: io::Error| {
-            let detail = format!("{}/{package} {version}: {}.", self.host(), root_cause(&error));
-            Diagnostic::error("Download failed", detail)
+        let read = |response: Response| {
+            let mut archive = Vec::new();
+            response.take(limits::ARCHIVE_BYTES + 1).read_to_end(&mut archive).map(|_| archive)
         };
-        let (mut archive, mut retried) = (Vec::new(), 0);
-        loop {
-            let response = self.send(self.request(Method::GET, &path))?;
-            match response.take(limits::ARCHIVE_BYTES + 1).read_to_end(&mut archive) {
-                Ok(_) => return to.write_all(&archive).map_err(failed),
-                Err(error) if retried == RETRIES => return Err(failed(error)),
-                Err(_) => thread::sleep(wardian_net::backoff(retried, None)),
-            }
-            archive.clear();
-            retried += 1;
-        }
+        let archive = transfer::whole(|| self.send(self.request(Method::GET, &path)), read)?;
+        archive.map_err(|error| self.download_failed((package, version), &error))
+    }
+
+    /// Stops one byte past the signed size, which leaves the refusal to the check of its hash.
+    pub(crate) fn download_zip(
+        &self,
+        (package, version): (&PackageName, &Version),
+        zip: &PlatformZip,
+        to: &mut File,
+    ) -> Result<()> {
+        let path = format!("{}/{version}/zips/{}", package_path(package), zip.digest);
+        let get = || self.send(self.request(Method::GET, &path));
+        let saved = transfer::save(get, (format!("{package} {version}"), zip.size), to)?;
+        saved.map(drop).map_err(|error| self.download_failed((package, version), &error))
+    }
+
+    fn download_failed(
+        &self,
+        (package, version): (&PackageName, &Version),
+        error: &io::Error,
+    ) -> Diagnostic {
+        let detail = format!("{}/{package} {version}: {}.", self.host(), root_cause(error));
+        Diagnostic::error("Download failed", detail)
     }
 
     pub(crate) fn publish(

@@ -70,9 +70,10 @@ impl Contents {
         }
     }
 
-    /// Spares a copy of what can be many megabytes.
-    pub(crate) fn into_component(mut self) -> Option<Vec<u8>> {
-        self.directories.get_mut("")?.remove(Manifest::COMPONENT_FILE)
+    /// The same as [`provider_files`](Self::provider_files), with no copy of many megabytes.
+    pub(crate) fn into_provider_files(mut self) -> Result<(Vec<u8>, Vec<u8>), ManifestError> {
+        let mut file = |name| self.directories.get_mut("")?.remove(name);
+        file(Manifest::FILE).zip(file(Manifest::COMPONENT_FILE)).ok_or(ManifestError::Incomplete)
     }
 
     /// A provider's manifest and component.

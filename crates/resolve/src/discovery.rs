@@ -1,7 +1,7 @@
 //! Where a host keeps its services, and requests to them with that host's token.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use wardian_net::{Error, Http, Method, Repeat, Response, StatusCode, Url};
@@ -10,6 +10,7 @@ use wardian_syntax::Diagnostic;
 
 use crate::client::{job, printable};
 use crate::credentials::Credential;
+use crate::parallel::Memo;
 use crate::{Home, Result};
 
 const DOCUMENT: &str = ".well-known/terraform.json";
@@ -18,12 +19,10 @@ const DOCUMENT_BYTES: u64 = 16 * limits::MIB;
 /// The service by which a Wardian registry makes itself known.
 const WARDIAN: &str = "wardian.v1";
 
-type Once = Arc<OnceLock<Result<Arc<Services>>>>;
-
 /// Asks each host once, however many threads want to know.
 pub(crate) struct Discovery {
     home: Home,
-    hosts: Mutex<HashMap<Host, Once>>,
+    hosts: Memo<Host, Result<Arc<Services>>>,
 }
 
 /// What one host offers.
@@ -34,14 +33,11 @@ pub(crate) struct Services {
 
 impl Discovery {
     pub(crate) fn new(home: &Home) -> Self {
-        Self { home: home.clone(), hosts: Mutex::default() }
+        Self { home: home.clone(), hosts: Memo::default() }
     }
 
     pub(crate) fn services(&self, host: &Host) -> Result<Arc<Services>> {
-        let mut hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
-        let once = hosts.entry(host.clone()).or_default().clone();
-        drop(hosts);
-        once.get_or_init(|| Services::discover(&self.home, host).map(Arc::new)).clone()
+        self.hosts.get(host, || Services::discover(&self.home, host).map(Arc::new))
     }
 }
 

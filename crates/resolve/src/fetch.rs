@@ -1,19 +1,20 @@
 //! Obtains verified releases, from the store when it can and from a registry when it must.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
-use std::io::Seek;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use wardian_package::api::Release;
-use wardian_package::{Keyring, Kind, Namespace, PackageAddr, PublicKey, SignatureError, Version};
+use wardian_package::{
+    Keyring, Kind, Namespace, NotedRelease, PackageAddr, PublicKey, ReleaseNotes, SignatureError,
+    Version,
+};
 use wardian_syntax::Diagnostic;
 
 use crate::catalogue::{Listing, Versions, not_stored};
 use crate::client::printable;
 use crate::contents::Contents;
-use crate::files::{self, Readers, cannot};
 use crate::parallel::Memo;
 use crate::registries::unless_down;
 use crate::store::{Expected, Store};
@@ -25,6 +26,7 @@ use crate::{Catalogue, Lock, Pin, Project, Result, Source, source};
 #[derive(Clone)]
 pub(crate) struct Fetched {
     pub(crate) pin: Pin,
+    pub(crate) notes: ReleaseNotes,
     pub(crate) expected: Expected,
     pub(crate) contents: Arc<Contents>,
 }
@@ -35,6 +37,8 @@ pub(crate) struct Fetcher<'a> {
     pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) store: Store,
     offline: bool,
+    /// The lock's entries, under whatever calls.
+    pins: HashMap<&'a PackageAddr, Vec<&'a Pin>>,
     keyrings: Memo<Namespace, Result<Arc<Keyring>>>,
     fetched: Memo<(PackageAddr, Version), Result<Fetched>>,
     pub(crate) trust: Mutex<Trust<'a>>,
@@ -43,8 +47,11 @@ pub(crate) struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     pub(crate) fn new(project: &'a Project, catalogue: Arc<Catalogue>) -> Self {
+        let mut pins = HashMap::<_, Vec<_>>::new();
+        project.lock.pins().for_each(|pin| pins.entry(&pin.source).or_default().push(pin));
         Self {
             project,
+            pins,
             store: Store::of(project),
             offline: catalogue.offline,
             catalogue,
@@ -118,12 +125,17 @@ impl<'a> Fetcher<'a> {
         })
     }
 
+    fn pins_of(&self, package: &PackageAddr, version: &Version) -> Vec<&'a Pin> {
+        let pins = self.pins.get(package).into_iter().flatten().copied();
+        pins.filter(|pin| pin.version == *version).collect()
+    }
+
     /// The store answers for what is locked. For anything else the registry has the last word.
     fn stored(&self, package: &PackageAddr, version: &Version) -> Result<Option<Fetched>> {
-        let is_locked = self.project.lock.pins_of(package, version).next().is_some();
+        let is_locked = !self.pins_of(package, version).is_empty();
         let release = (is_locked || self.offline).then(|| self.store.release(package, version));
         let Some(release) = release.flatten() else { return Ok(None) };
-        let (pin, expected) = match self.verify(package, version, &release) {
+        let (pin, notes, expected) = match self.verify(package, version, &release) {
             Ok(verified) => verified,
             Err(error) if self.offline => return Err(error),
             // The registry may have a countersignature that the store has not.
@@ -131,7 +143,7 @@ impl<'a> Fetcher<'a> {
         };
         let contents =
             self.read_stored(&format!("{package} {version}"), package.kind(), expected)?;
-        Ok(contents.map(|contents| Fetched { pin, expected, contents }))
+        Ok(contents.map(|contents| Fetched { pin, notes, expected, contents }))
     }
 
     /// `None` for an entry that has to be fetched: one that is missing, or damaged.
@@ -159,25 +171,20 @@ impl<'a> Fetcher<'a> {
 
     fn download(&self, package: &PackageAddr, version: &Version) -> Result<Fetched> {
         let release = self.catalogue.release(package, version)?;
-        let (pin, expected) = self.verify(package, version, &release)?;
+        let (pin, notes, expected) = self.verify(package, version, &release)?;
         let mut contents = Contents::new(package.kind());
         if self.store.read(expected, |entry| contents.keep(entry)).is_err() {
             contents = Contents::new(package.kind());
-            let path = self.store.archive_path(expected);
-            let unwritable = cannot("write", &path);
-            let mut file = files::beside(&path, Readers::Owner).map_err(&unwritable)?;
-            self.catalogue
-                .registries
-                .ask(&package.host, |r| r.download(&package.name, version, &mut file))?;
-            file.rewind().map_err(&unwritable)?;
-            expected.read(&mut file, |entry| contents.keep(entry)).map_err(|reason| {
+            let registries = &self.catalogue.registries;
+            let archive = registries.ask(&package.host, |r| r.download(&package.name, version))?;
+            expected.read(&archive[..], |entry| contents.keep(entry)).map_err(|reason| {
                 let problem = format!("does not match its signed digest {}: {reason}", pin.digest);
                 tampered(package, version, problem)
             })?;
-            file.persist(&path).map_err(|error| unwritable(error.into()))?;
+            self.store.put_archive(expected, &archive)?;
         }
         self.store.put_release(package, version, &release)?;
-        Ok(Fetched { pin, expected, contents: contents.into() })
+        Ok(Fetched { pin, notes, expected, contents: contents.into() })
     }
 
     /// Checks the signature, the signer, and that the digest is the one that was locked.
@@ -186,15 +193,16 @@ impl<'a> Fetcher<'a> {
         package: &PackageAddr,
         version: &Version,
         release: &Release,
-    ) -> Result<(Pin, Expected)> {
+    ) -> Result<(Pin, ReleaseNotes, Expected)> {
         let verified = release.envelope.verify_release(&package.name, version);
         let verified = verified.map_err(|error| bad_signature(package, version, &error))?;
         let keyring = &self.keyring(&package.namespace())?;
+        let pins = self.pins_of(package, version);
         let Voucher { signer, endorsed_by } =
-            self.trust.lock().accept((package, version), &verified.signers, keyring)?;
-        let digest = verified.statement.digest;
-        let mut pins = self.project.lock.pins_of(package, version);
-        if let Some(pin) = pins.find(|pin| pin.digest != digest) {
+            self.trust.lock().accept((package, version), &pins, &verified.signers, keyring)?;
+        let NotedRelease { release: signed, notes } = verified.statement;
+        let digest = signed.digest;
+        if let Some(pin) = pins.iter().find(|pin| pin.digest != digest) {
             let detail = format!(
                 "{} has {package} {version} with the digest\n  {}\nbut the release is signed \
                  with the digest\n  {digest}\n\nA version never changes, so either the lock or the \
@@ -206,7 +214,7 @@ impl<'a> Fetcher<'a> {
         }
         let (source, version) = (package.clone(), version.clone());
         let pin = Pin { source, version, digest, signer, endorsed_by };
-        Ok((pin, Expected { archive: Some(release.archive), tree: digest }))
+        Ok((pin, notes, Expected { archive: Some(release.archive), tree: digest }))
     }
 }
 

@@ -48,17 +48,27 @@ pub(crate) fn beside(path: &Path, readers: Readers) -> io::Result<NamedTempFile>
     tempfile::Builder::new().permissions(Permissions::from_mode(file_mode)).tempfile_in(dir)
 }
 
-/// Like [`beside`], with `bytes` already on the disk.
-pub(crate) fn staged(path: &Path, bytes: &[u8], readers: Readers) -> io::Result<NamedTempFile> {
-    let mut file = beside(path, readers)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    Ok(file)
+/// Replaces `path` in one step, without waiting for the disk.
+pub(crate) fn fill(
+    path: &Path,
+    readers: Readers,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<()> {
+    let written = beside(path, readers).and_then(|mut file| {
+        write(file.as_file_mut())?;
+        Ok(file.persist(path)?)
+    });
+    written.map(drop).map_err(cannot("write", path))
 }
 
 pub(crate) fn replace(path: &Path, bytes: &[u8], readers: Readers) -> Result<()> {
-    let written = staged(path, bytes, readers).and_then(|file| Ok(file.persist(path)?));
-    written.map(drop).map_err(cannot("write", path))
+    fill(path, readers, |file| file.write_all(bytes).and_then(|()| file.sync_all()))
+}
+
+/// The copy is for everyone who may read its directory, unlike the store that it comes from.
+pub(crate) fn copy_out(from: &Path, to: &Path) -> Result<()> {
+    let mut original = File::open(from).map_err(cannot("read", from))?;
+    fill(to, Readers::Anyone, |file| io::copy(&mut original, file).map(drop))
 }
 
 /// Removes whatever is at `path`, without following a link.

@@ -1,6 +1,7 @@
 //! The user's signing key.
 
-use std::{env, io};
+use std::env;
+use std::io::{self, Write};
 
 use wardian_package::{PublicKey, SigningKey};
 use wardian_syntax::Diagnostic;
@@ -34,7 +35,9 @@ pub fn signing_key(home: &Home) -> Result<SigningKey> {
 pub fn generate_signing_key(home: &Home) -> Result<PublicKey> {
     let path = home.signing_key_file();
     let generated = SigningKey::generate().and_then(|key| {
-        let file = files::staged(&path, key.to_secret_text().as_bytes(), Readers::Owner)?;
+        let mut file = files::beside(&path, Readers::Owner)?;
+        file.write_all(key.to_secret_text().as_bytes())?;
+        file.as_file().sync_all()?;
         file.persist_noclobber(&path)?;
         Ok(key.public())
     });

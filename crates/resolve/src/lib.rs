@@ -36,6 +36,7 @@ mod sbom;
 mod source;
 mod steward;
 mod store;
+mod transfer;
 mod trust;
 mod vendor;
 mod warnings;

@@ -10,7 +10,7 @@ use wardian_addr::ModulePath;
 use wardian_lang::{ModuleCall, ModuleFiles};
 use wardian_syntax::Diagnostic;
 
-use crate::files::{self, Readers, cannot};
+use crate::files::{self, Readers};
 use crate::source::may_hold_secret;
 use crate::{Result, Source};
 
@@ -82,11 +82,8 @@ impl ModuleList {
         let modules: Vec<_> = [root].into_iter().chain(self.0.values().cloned()).collect();
         let is_secret = modules.iter().any(|listed| may_hold_secret(&listed.source));
         let readers = if is_secret { Readers::Owner } else { Readers::Anyone };
-        let written = files::beside(path, readers).and_then(|mut file| {
-            file.write_all(&serde_json::to_vec_pretty(&File { modules })?)?;
-            Ok(file.persist(path)?)
-        });
-        written.map(drop).map_err(cannot("write", path))
+        let json = serde_json::to_vec_pretty(&File { modules });
+        files::fill(path, readers, |file| file.write_all(&json?))
     }
 
     /// For a list that may be committed. Stock clients fetch those modules themselves.

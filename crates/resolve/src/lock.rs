@@ -81,12 +81,17 @@ impl Lock {
                            which merges both sides, and commit the result.";
             return Err(Flaw { offset: Some(offset), message: message.into() });
         }
-        let Versioned { version } = toml::from_str(text)?;
+        // A newer format need not read as this one, and is then no damage.
+        let file = toml::from_str::<File>(text);
+        let version = match &file {
+            Ok(file) => file.version,
+            Err(_) => toml::from_str::<Versioned>(text)?.version,
+        };
         if version > FORMAT {
             let message = format!("its format is {version}, so it needs a newer Wardian.");
             return Err(Flaw { offset: None, message });
         }
-        let file: File = toml::from_str(text)?;
+        let file = file?;
         if version != FORMAT {
             return Err(Flaw::damage(None, "`version` is not a known format"));
         }
@@ -128,13 +133,13 @@ impl Lock {
             .chain(self.providers.values().filter_map(LockedProvider::pin))
     }
 
-    /// Every entry for this release, under whatever call.
-    pub(crate) fn pins_of(
-        &self,
-        package: &PackageAddr,
-        version: &Version,
-    ) -> impl Iterator<Item = &Pin> {
-        self.pins().filter(move |pin| pin.version == *version && pin.source == *package)
+    /// The keys that the entries pin for each namespace.
+    pub(crate) fn anchors(&self) -> BTreeMap<Namespace, BTreeSet<PublicKey>> {
+        let mut anchors = BTreeMap::<_, BTreeSet<_>>::new();
+        for pin in self.pins() {
+            anchors.entry(pin.source.namespace()).or_default().insert(pin.anchor());
+        }
+        anchors
     }
 
     /// What would have to change for this lock to become `wanted`, one line for each entry.

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wardian_interface::guard::same_line;
 use wardian_package::api::GuardOverride;
-use wardian_package::{NotedRelease, PackageAddr, Version};
+use wardian_package::{PackageAddr, Version};
 use wardian_syntax::Diagnostic;
 
 use crate::Result;
 use crate::client::printable;
 use crate::fetch::Fetcher;
 use crate::install::Placement;
-use crate::store::Store;
 use crate::{Catalogue, Pinned};
 
 /// A chosen release has its reason in its signed statement, so no registry can hide it. Those that
@@ -33,17 +32,11 @@ pub(crate) fn warnings(fetcher: &Fetcher<'_>, placements: &[Placement]) -> Resul
                 }
             }
         }
-        if let Some(reason) = signed_reason(&fetcher.store, package, chosen) {
+        if let Some(reason) = fetcher.fetch(package, chosen)?.notes.guard_override {
             reasons.insert((package, chosen.clone()), reason);
         }
     }
     Ok(reasons.iter().map(|((package, version), why)| warning(package, version, why)).collect())
-}
-
-/// Fetching has just verified this release, and stored it.
-fn signed_reason(store: &Store, package: &PackageAddr, version: &Version) -> Option<String> {
-    let release = store.release(package, version)?;
-    release.envelope.verify::<NotedRelease>().ok()?.statement.notes.guard_override
 }
 
 fn warning(package: &PackageAddr, version: &Version, reason: &str) -> Diagnostic {

@@ -1,9 +1,10 @@
 //! Work that mostly waits, spread over threads, and answers that threads share.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use parking_lot::Mutex;
@@ -37,22 +38,61 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
 }
 
 /// Works each answer out once. Those who ask meanwhile wait for it.
-pub(crate) struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+pub(crate) struct Memo<K, V>(Mutex<HashMap<K, Slot<V>>>);
+
+/// Locked while its answer is being worked out.
+type Slot<V> = Arc<Mutex<Option<V>>>;
 
 impl<K: Eq + Hash + Clone, V: Clone> Memo<K, V> {
     pub(crate) fn get(&self, key: &K, answer: impl FnOnce() -> V) -> V {
         let slot = self.0.lock().entry(key.clone()).or_default().clone();
-        slot.get_or_init(answer).clone()
+        slot.lock().get_or_insert_with(answer).clone()
+    }
+
+    /// Works out together those of `keys` that nobody has asked for. Any that `answers` leaves out
+    /// is left to [`get`](Self::get).
+    pub(crate) fn fill(&self, keys: &[K], answers: impl FnOnce(&[&K]) -> HashMap<K, V>) {
+        let fresh = Vec::from_iter(keys.iter().map(|_| Slot::default()));
+        let (mut slots, mut taken, mut guards) = (self.0.lock(), Vec::new(), Vec::new());
+        for (key, slot) in keys.iter().zip(&fresh) {
+            if let Entry::Vacant(entry) = slots.entry(key.clone()) {
+                entry.insert(slot.clone());
+                taken.push(key);
+                guards.push(slot.lock());
+            }
+        }
+        drop(slots);
+        let mut answers = answers(&taken);
+        for (key, mut guard) in taken.into_iter().zip(guards) {
+            *guard = answers.remove(key);
+        }
     }
 
     pub(crate) fn known(&self) -> Vec<(K, V)> {
         let slots = self.0.lock();
-        slots.iter().filter_map(|(key, slot)| Some((key.clone(), slot.get()?.clone()))).collect()
+        let known = |(key, slot): (&K, &Slot<V>)| Some((key.clone(), slot.try_lock()?.clone()?));
+        slots.iter().filter_map(known).collect()
     }
 }
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
         Self(Mutex::default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_asks_only_what_is_new_and_may_leave_some_out() {
+        let memo = Memo::default();
+        memo.get(&1, || "alone");
+        memo.fill(&[1, 2, 3, 2], |keys| {
+            assert_eq!(keys, [&2, &3]);
+            [(1, "unasked"), (2, "together")].into()
+        });
+        assert_eq!([1, 2, 3].map(|key| memo.get(&key, || "later")), ["alone", "together", "later"]);
     }
 }

@@ -87,7 +87,9 @@ impl Steward {
     ) -> Result<()> {
         let envelope = self.registry.release(package, version)?.envelope;
         let bad = |error| bad_signature(package, version, &error);
-        if envelope.verify_release(package, version).map_err(bad)?.statement.digest != digest {
+        if envelope.verify_release(package, version).map_err(bad)?.statement.release.digest
+            != digest
+        {
             let detail = format!(
                 "The registry's {package} {version} does not have the digest\n  {digest}\n\n\
                  Nothing was signed. If that digest is right, the release is not yours: run \

@@ -93,8 +93,8 @@ impl Store {
         }
     }
 
-    pub(crate) fn put_tree(&self, digest: Digest, archive: &[u8]) -> Result<()> {
-        put(&self.archive_path(Expected::tree(digest)), archive)
+    pub(crate) fn put_archive(&self, expected: Expected, archive: &[u8]) -> Result<()> {
+        put(&self.archive_path(expected), archive)
     }
 
     /// Records what an unsigned source held, for choosing offline.
@@ -200,9 +200,5 @@ fn put_json(path: &Path, entry: &impl Serialize) -> Result<()> {
 
 /// Not synced to the disk: an entry that a crash tears is simply fetched again.
 fn put(path: &Path, bytes: &[u8]) -> Result<()> {
-    let written = files::beside(path, Readers::Owner).and_then(|mut file| {
-        file.write_all(bytes)?;
-        Ok(file.persist(path)?)
-    });
-    written.map(drop).map_err(cannot("write", path))
+    files::fill(path, Readers::Owner, |file| file.write_all(bytes))
 }

@@ -14,6 +14,7 @@ use crate::{Fingerprint, Lock, Pin, Project, Result};
 
 pub(crate) struct Trust<'a> {
     project: &'a Project,
+    pinned: BTreeMap<Namespace, BTreeSet<PublicKey>>,
     /// Namespaces that this run met for the first time, and the keys that it pinned for each.
     pub(crate) first_seen: BTreeMap<Namespace, BTreeSet<PublicKey>>,
 }
@@ -28,27 +29,28 @@ pub(crate) struct Voucher {
 
 impl<'a> Trust<'a> {
     pub(crate) fn new(project: &'a Project) -> Self {
-        Self { project, first_seen: BTreeMap::new() }
+        Self { project, pinned: project.lock.anchors(), first_seen: BTreeMap::new() }
     }
 
-    /// Picks a trusted key from among a release's `signers`.
+    /// Picks a trusted key from among a release's `signers`. `pins` are its entries in the lock.
     pub(crate) fn accept(
         &mut self,
         (package, version): (&PackageAddr, &Version),
+        pins: &[&Pin],
         signers: &[PublicKey],
         keyring: &Keyring,
     ) -> Result<Voucher> {
         let (project, namespace) = (self.project, package.namespace());
-        let (listed, pinned) = (listed(project, &namespace)?, pinned(&project.lock, &namespace));
-        let is_first_use = listed.is_none() && pinned.is_empty();
-        let (trusted, authority): (Vec<_>, _) = match listed {
-            Some(keys) => (Vec::from_iter(keys), listing_file(project, &namespace)),
-            None if !is_first_use => (Vec::from_iter(pinned), Lock::FILE_NAME.to_owned()),
-            None => (self.first_keys(&namespace, signers, keyring), "this run".to_owned()),
+        let (listed, pinned) = (listed(project, &namespace)?, self.pinned.get(&namespace));
+        let is_first_use = listed.is_none() && pinned.is_none();
+        let (trusted, authority): (Vec<_>, _) = match (listed, pinned) {
+            (Some(keys), _) => (Vec::from_iter(keys), listing_file(project, &namespace)),
+            (None, Some(keys)) => (keys.iter().copied().collect(), Lock::FILE_NAME.to_owned()),
+            (None, None) => (self.first_keys(&namespace, signers, keyring), "this run".to_owned()),
         };
         // The lock's own reasons are kept while they hold, so that a new signature or endorsement
         // does not change it.
-        let kept = project.lock.pins_of(package, version).find(|pin| {
+        let kept = pins.iter().find(|pin| {
             let holds_from = |key| {
                 trusted.contains(&key) && keyring.valid_from(&[key]).contains_key(&pin.signer)
             };
@@ -183,7 +185,7 @@ pub fn trust(
         // An `init` that a compromise stopped has left the news in the store, not in the lock.
         let mut compromised = Store::new(&project.home).keys(namespace).compromised;
         compromised.extend(project.lock.compromised.get(namespace).into_iter().flatten());
-        &pinned(&project.lock, namespace) - &compromised
+        &project.lock.anchors().remove(namespace).unwrap_or_default() - &compromised
     });
     keys.insert(key);
     for key in &keys {
@@ -205,10 +207,6 @@ fn listed(project: &Project, namespace: &Namespace) -> Result<Option<BTreeSet<Pu
 
 fn listing_file(project: &Project, namespace: &Namespace) -> String {
     project.settings.signers_path(&namespace.to_string()).display().to_string()
-}
-
-fn pinned(lock: &Lock, namespace: &Namespace) -> BTreeSet<PublicKey> {
-    lock.pins().filter(|pin| pin.source.namespace() == *namespace).map(Pin::anchor).collect()
 }
 
 fn lines<'a>(keys: impl IntoIterator<Item = &'a PublicKey>) -> String {

@@ -70,21 +70,11 @@ fn copy_release(Pin { source, version, digest, .. }: &Pin, from: &Store, to: &St
     let archive = from.release(source, version).map(|release| release.archive);
     copy_archive(Expected { archive, tree: *digest }, from, to)?;
     let release = from.or_vendored(from.release_path(source, version));
-    copy_file(&release, &to.release_path(source, version))?;
+    files::copy_out(&release, &to.release_path(source, version))?;
     let keys = from.or_vendored(from.keys_path(&source.namespace()));
-    if keys.exists() { copy_file(&keys, &to.keys_path(&source.namespace())) } else { Ok(()) }
+    if keys.exists() { files::copy_out(&keys, &to.keys_path(&source.namespace())) } else { Ok(()) }
 }
 
 fn copy_archive(expected: Expected, from: &Store, to: &Store) -> Result<()> {
-    copy_file(&from.find(expected), &to.archive_path(expected))
-}
-
-/// The copy is for everyone who may read the project, unlike the store.
-fn copy_file(from: &Path, to: &Path) -> Result<()> {
-    let mut original = fs::File::open(from).map_err(cannot("read", from))?;
-    let copied = files::beside(to, Readers::Anyone).and_then(|mut file| {
-        std::io::copy(&mut original, &mut file)?;
-        Ok(file.persist(to)?)
-    });
-    copied.map(drop).map_err(cannot("write", to))
+    files::copy_out(&from.find(expected), &to.archive_path(expected))
 }

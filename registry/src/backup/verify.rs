@@ -75,7 +75,7 @@ fn check_signature(recorded: &RecordedVersion) -> Result<(Digest, Digest)> {
     let envelope = Envelope::from_json(recorded.envelope.as_bytes())?;
     let verified =
         envelope.verify_release(&recorded.package.parse()?, &recorded.version.parse()?)?;
-    let signed = verified.statement.digest;
+    let signed = verified.statement.release.digest;
     ensure!(signed.to_string() == recorded.digest, "its digest is not the one that was signed");
     Ok((recorded.archive.parse()?, signed))
 }

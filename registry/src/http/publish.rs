@@ -37,9 +37,8 @@ async fn publish(
         Error::invalid(format_args!("a signature is required, in the header {ENVELOPE_HEADER}"))
     })?;
     let envelope = Envelope::from_json(envelope.as_bytes()).map_err(Error::invalid)?;
-    let Verified { statement, signers } =
+    let Verified { statement: NotedRelease { release: statement, notes }, signers } =
         envelope.verify_release(&package, &version).map_err(Error::invalid)?;
-    let notes = envelope.verify::<NotedRelease>().map_err(Error::invalid)?.statement.notes;
     notes.check().map_err(Error::invalid)?;
     if notes.guard_override.is_some() && publisher.role_in(package.namespace()) < Some(Role::Owner)
     {

@@ -12,6 +12,7 @@ use super::{Catalogue, buckets, cannot_fetch, unpack, web};
 use crate::contents::Contents;
 use crate::lock::Revision;
 use crate::source::{ArchiveSource, Format, GitSource, Location, Service};
+use crate::store::Expected;
 use crate::{Result, Source, files};
 
 /// How many pages may each name the next.
@@ -135,7 +136,7 @@ impl Catalogue {
         let mut contents = Contents::new(Kind::Module);
         let read = read_archive(&packed.archive[..], |entry| contents.keep(entry));
         let digest = read.map_err(|error| error.to_string())?.0.digest();
-        let stored = self.store.put_tree(digest, &packed.archive);
+        let stored = self.store.put_archive(Expected::tree(digest), &packed.archive);
         stored.map_err(|error| format!("{}: {}", error.summary, error.detail))?;
         let (contents, subdir) = (contents.into(), String::new());
         Ok(Download { digest, contents, revision: None, committed_at: None, subdir, omitted })

@@ -1,30 +1,22 @@
 //! Archives on the web, and pages that say where a module is.
 
-use std::thread;
-
 use html5gum::{Token, Tokenizer};
 use percent_encoding::percent_decode_str;
-use wardian_net::{Error, Http, Response, Url, backoff, is_loopback};
+use wardian_net::{Error, Http, Response, Url, is_loopback};
 use wardian_package::limits;
 
 use super::netrc;
-use crate::Source;
-use crate::client::RETRIES;
 use crate::source::Location;
+use crate::{Source, transfer};
 
 pub(super) const LOCATION_HEADER: &str = "x-terraform-get";
 const PAGE_BYTES: u64 = 8 * limits::MIB;
 
 /// Starts again if the body breaks off.
 pub(super) fn get(url: &Url) -> Result<Vec<u8>, String> {
-    let mut retried = 0;
-    loop {
-        match wardian_net::read(accept(request(url)?)?, limits::ARCHIVE_BYTES) {
-            Err(Error::Broken { .. }) if retried < RETRIES => thread::sleep(backoff(retried, None)),
-            read => return read.map_err(|error| error.to_string()),
-        }
-        retried += 1;
-    }
+    let attempt = || Ok(wardian_net::read(accept(request(url)?)?, limits::ARCHIVE_BYTES));
+    let broke_off = |it: &Result<_, String>| matches!(it, Ok(Err(Error::Broken { .. })));
+    transfer::repeating(broke_off, attempt)?.map_err(|error| error.to_string())
 }
 
 /// The source in a page's `X-Terraform-Get` header or its `terraform-get` meta tag.

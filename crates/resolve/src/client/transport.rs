@@ -9,8 +9,9 @@ use reqwest::blocking::{Client, Request, RequestBuilder, Response};
 use reqwest::{Method, StatusCode};
 use wardian_net::{Error, Http, Url};
 
+use crate::transfer::RETRIES;
+
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-pub(crate) const RETRIES: u32 = 3;
 
 pub(super) struct Transport {
     origin: Url,

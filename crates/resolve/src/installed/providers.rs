@@ -45,10 +45,10 @@ impl Installed {
             LockedProvider::Component { pin, .. } => {
                 let contents = verify(project, pin, &project.provider_dir(&pin.source))?;
                 let invalid = |error| providers::invalid_package(pin, error);
-                let (manifest, _) = contents.provider_files().map_err(invalid)?;
-                let requests = Manifest::requests(manifest).map_err(invalid)?;
+                let (manifest, component) = contents.into_provider_files().map_err(invalid)?;
+                let requests = Manifest::requests(&manifest).map_err(invalid)?;
                 check_grant(&pin.version, &requests)?;
-                Ok(ProviderCode::Component(contents.into_component().unwrap_or_default()))
+                Ok(ProviderCode::Component(component))
             }
             LockedProvider::Native { pin, requests } => {
                 check_grant(&pin.version, requests)?;

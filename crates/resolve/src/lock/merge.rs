@@ -3,11 +3,10 @@
 //! Both sides' entries are kept. Where they pin one call or provider to two releases, the
 //! configuration decides. Where they disagree about one release or its signer, a person must.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::mem;
 
-use wardian_package::{Namespace, PublicKey};
 use wardian_syntax::Diagnostic;
 
 use super::{CONFLICT, Flaw, Lock, LockedProvider, NativeSigner, Pin, Pinned};
@@ -98,14 +97,7 @@ fn sides(text: &str) -> Result<[String; 2], Flaw> {
 
 /// The lock trusts every key in it, so a union could trust one that neither side did.
 fn check_keys(ours: &Lock, theirs: &Lock) -> Result<(), Flaw> {
-    let anchors = |lock: &Lock| {
-        let mut anchors = BTreeMap::<Namespace, BTreeSet<PublicKey>>::new();
-        for pin in lock.pins() {
-            anchors.entry(pin.source.namespace()).or_default().insert(pin.anchor());
-        }
-        anchors
-    };
-    let (ours, theirs) = (anchors(ours), anchors(theirs));
+    let (ours, theirs) = (ours.anchors(), theirs.anchors());
     for (namespace, own) in &ours {
         let other = theirs.get(namespace).unwrap_or(own);
         if let Some((a, b)) = own.difference(other).next().zip(other.difference(own).next()) {

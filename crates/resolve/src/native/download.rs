@@ -1,21 +1,16 @@
 //! Fetches the files that a registry or a mirror links to. They get no token, as with stock clients.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::thread;
 
-use indicatif::{ProgressBar, ProgressStyle};
-use wardian_net::{Http, Response, Url};
+use wardian_net::{Http, Response, Url, root_cause};
 use wardian_package::limits::MIB;
 use wardian_syntax::Diagnostic;
 
 use super::Build;
-use crate::Result;
 use crate::discovery::no_answer;
+use crate::{Result, transfer};
 
 pub(super) const ZIP_BYTES: u64 = 2048 * MIB;
-const ATTEMPTS: u32 = 3;
-const PROGRESS: &str = "{msg} {wide_bar} {bytes}/{total_bytes}";
 
 /// A link in the document at `base`. A server elsewhere may not point at this machine.
 pub(super) fn link(base: &Url, text: &str) -> Result<Url> {
@@ -31,23 +26,10 @@ pub(super) fn small(url: &Url) -> Result<Vec<u8>> {
 }
 
 pub(super) fn zip(url: &Url, build: &Build, to: &mut File) -> Result<()> {
-    let mut attempts = 0;
-    loop {
-        let response = get(url)?;
-        let style = ProgressStyle::with_template(PROGRESS).expect("the template is valid");
-        let bar = ProgressBar::new(response.content_length().unwrap_or(0)).with_style(style);
-        bar.set_message(build.to_string());
-        let mut body = bar.wrap_read(response).take(ZIP_BYTES + 1);
-        let copied =
-            to.set_len(0).and_then(|()| to.rewind()).and_then(|()| io::copy(&mut body, to));
-        bar.finish_and_clear();
-        attempts += 1;
-        match copied {
-            Ok(..=ZIP_BYTES) => return Ok(()),
-            Ok(_) => return Err(failed(url, &format!("it is over {} MiB", ZIP_BYTES / MIB))),
-            Err(error) if attempts == ATTEMPTS => return Err(failed(url, &error.to_string())),
-            Err(_) => thread::sleep(wardian_net::backoff(attempts, None)),
-        }
+    match transfer::save(|| get(url), (build.to_string(), ZIP_BYTES), to)? {
+        Ok(..=ZIP_BYTES) => Ok(()),
+        Ok(_) => Err(failed(url, &format!("it is over {} MiB", ZIP_BYTES / MIB))),
+        Err(error) => Err(failed(url, &root_cause(&error))),
     }
 }
 

@@ -119,12 +119,7 @@ pub(super) fn lay_out(mirror: &Path, build: &Build, package: &Stored) -> Result<
         return copied.map(drop).map_err(cannot("write", &dir));
     };
     let dir = mirror.join(build.listing.to_string());
-    let path = dir.join(build.zip_name());
-    let copied = files::beside(&path, Readers::Anyone).and_then(|mut file| {
-        std::io::copy(&mut fs::File::open(zip)?, &mut file)?;
-        Ok(file.persist(&path)?)
-    });
-    copied.map_err(cannot("write", &path))?;
+    files::copy_out(&zip, &dir.join(build.zip_name()))?;
 
     let write = |path: &Path, json: serde_json::Value| {
         files::replace(path, format!("{json:#}\n").as_bytes(), Readers::Anyone)

@@ -78,8 +78,7 @@ impl Publisher {
             return Ok(known.interface.clone());
         }
         let expected = self.expected(version)?;
-        let mut archive = Vec::new();
-        self.registry.download(&self.address.name, version, &mut archive)?;
+        let archive = self.registry.download(&self.address.name, version)?;
         let mut files = Files::new(self.address.kind());
         let read = expected.read(&archive[..], |entry| files.keep(entry));
         read.map_err(|reason| self.unreadable(version, &reason))?;
@@ -174,7 +173,7 @@ impl Publisher {
         let release = self.registry.release(&self.address.name, version)?;
         let verified = release.envelope.verify_release(&self.address.name, version);
         let verified = verified.map_err(|error| self.unreadable(version, &error.to_string()))?;
-        Ok(Expected { archive: Some(release.archive), tree: verified.statement.digest })
+        Ok(Expected { archive: Some(release.archive), tree: verified.statement.release.digest })
     }
 
     fn unreadable(&self, version: &Version, reason: &str) -> Diagnostic {

@@ -3,13 +3,13 @@
 //! It goes a level of calls at a time, and looks only into packages that have been verified.
 //! Whatever fails here is remembered, and reported when the loader gets to that call.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use wardian_addr::ModulePath;
 use wardian_lang::{Module, ModuleCall, ModuleFiles};
-use wardian_package::{Namespace, PackageName};
+use wardian_package::{Namespace, PackageAddr};
 use wardian_syntax::Sources;
 
 use super::picker::Picker;
@@ -57,16 +57,13 @@ impl Picker<'_> {
 
     /// Every signed package is checked for revocations, which one request can do for a namespace.
     fn foresee_versions(&self, wanted: &[Wanted]) {
-        let mut namespaces = BTreeMap::<Namespace, BTreeSet<&PackageName>>::new();
+        let mut namespaces = BTreeMap::<Namespace, Vec<PackageAddr>>::new();
         for pin in wanted.iter().filter_map(|it| it.locked(self.project).ok()?.signed()) {
-            namespaces.entry(pin.source.namespace()).or_default().insert(&pin.source.name);
+            namespaces.entry(pin.source.namespace()).or_default().push(pin.source.clone());
         }
-        namespaces.retain(|_, names| names.len() > 1 && !self.options.offline);
-        in_parallel(&Vec::from_iter(namespaces), |(namespace, names)| {
-            let (registries, names) =
-                (&self.fetcher.catalogue.registries, Vec::from_iter(names.clone()));
-            // Each package's own request meets the same failure, and reports it at its call.
-            let _ = registries.ask(namespace.host(), |it| it.foresee(namespace.name(), &names));
+        namespaces.retain(|_, packages| packages.len() > 1 && !self.options.offline);
+        in_parallel(&Vec::from_iter(namespaces), |(namespace, packages)| {
+            self.fetcher.catalogue.foresee_versions(namespace, packages);
         });
     }
 }

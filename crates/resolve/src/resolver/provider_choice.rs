@@ -17,7 +17,6 @@ use self::stock::Stock;
 pub use self::stock::{NativeSelection, StockChanges};
 use super::{Chooser, Resolver};
 use crate::catalogue::not_stored;
-use crate::discovery::Discovery;
 use crate::fetch::Fetched;
 use crate::install::{self, Placement};
 use crate::native::shelf::{Expected, Incoming};
@@ -49,8 +48,8 @@ impl Resolver<'_> {
             let detail = format!("{provider} has the rights of the module that uses it.");
             return Err(Diagnostic::error("A built-in provider requests nothing", detail));
         }
-        let discovery = Discovery::new(&project.home);
-        let stock = Stock::new(&self.chooser.picker, &discovery)?;
+        let picker = &self.chooser.picker;
+        let stock = Stock::new(picker, &picker.fetcher.catalogue.discovery)?;
         let Some(package) = stock.wardian_package(provider)? else {
             return Ok((None, wardian_grants::shipped_request(provider)));
         };
@@ -59,7 +58,7 @@ impl Resolver<'_> {
             Some(version) => version,
             None => self.chooser.provider_version(&package, &demands, &stock)?,
         };
-        let fetched = self.chooser.picker.fetcher.fetch(&package, &version)?;
+        let fetched = picker.fetcher.fetch(&package, &version)?;
         let requests = match fetched.contents.native_release() {
             Some(_) => wardian_grants::shipped_request(provider),
             None => checked_manifest(provider, &fetched, components)?.capabilities,
@@ -76,8 +75,8 @@ impl Chooser<'_> {
         in_state: Option<BTreeSet<ProviderAddr>>,
         components: &dyn Components,
     ) -> (Diagnostics, StockChanges) {
-        let (project, discovery) = (self.project, Discovery::new(&self.project.home));
-        let mut round = match Stock::new(&self.picker, &discovery) {
+        let (project, catalogue) = (self.project, self.picker.fetcher.catalogue.clone());
+        let mut round = match Stock::new(&self.picker, &catalogue.discovery) {
             Ok(stock) => Round { components, stock, ungranted: BTreeMap::new() },
             Err(error) => return (error.into(), StockChanges::default()),
         };

@@ -5,16 +5,15 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
-use std::thread;
+use std::process::{Command, Output, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::client::RETRIES;
 use crate::lock::Revision;
 use crate::source::GitSource;
 use crate::store::Store;
+use crate::transfer;
 
 const REMOTE: &str = "wardian-source";
 
@@ -75,18 +74,16 @@ impl<'a> Git<'a> {
     }
 
     pub(super) fn run(&self, args: &[&str]) -> Result<String, String> {
-        let mut retried = 0;
-        loop {
-            let output = self.command(args).output().map_err(not_started)?;
-            if output.status.success() {
-                return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-            }
-            let said = String::from_utf8_lossy(&output.stderr);
-            if retried == RETRIES || !PASSING.iter().any(|words| said.contains(words)) {
-                return Err(format!("git said: {}", self.source.redact(said.trim())));
-            }
-            thread::sleep(wardian_net::backoff(retried, None));
-            retried += 1;
+        let said = |output: &Output| String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let may_pass = |output: &io::Result<Output>| {
+            let failed = output.as_ref().ok().filter(|output| !output.status.success());
+            failed.map(said).is_some_and(|said| PASSING.iter().any(|words| said.contains(words)))
+        };
+        let output = transfer::repeating(may_pass, || self.command(args).output());
+        let output = output.map_err(not_started)?;
+        match output.status.success() {
+            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            false => Err(format!("git said: {}", self.source.redact(&said(&output)))),
         }
     }
 

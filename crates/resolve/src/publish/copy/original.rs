@@ -9,13 +9,13 @@ use std::sync::Arc;
 use serde_json::json;
 use tempfile::TempDir;
 use wardian_package::{
-    FilePath, Input, Kind, Launcher, Manifest, NativeRelease, NotedRelease, PackageAddr,
-    PackageName, Packer, ReleaseNotes, SigningKey, Version,
+    FilePath, Input, Kind, Launcher, Manifest, NativeRelease, PackageAddr, PackageName, Packer,
+    ReleaseNotes, SigningKey, Version,
 };
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
 use super::refusal;
-use crate::fetch::{Fetcher, bad_signature};
+use crate::fetch::Fetcher;
 use crate::files::cannot;
 use crate::native::Hash;
 use crate::native::export::StockProvider;
@@ -89,8 +89,6 @@ impl<'a> Original<'a> {
         match &self.place {
             Place::Signed => {
                 let fetched = self.fetcher.fetch(package, version)?;
-                let noted = catalogue.release(package, version)?.envelope.verify::<NotedRelease>();
-                let noted = noted.map_err(|error| bad_signature(package, version, &error))?;
                 let native = fetched.contents.native_release().transpose();
                 let contents = match native.map_err(|error| refusal(format!("{error}.")))? {
                     Some(release) => Contents::Zips(Zips {
@@ -100,7 +98,7 @@ impl<'a> Original<'a> {
                     }),
                     None => Contents::Files(self.files(fetched.expected, "")?),
                 };
-                Ok((contents, noted.statement.notes))
+                Ok((contents, fetched.notes))
             }
             Place::StockModule(source) => {
                 let download = catalogue.download(source, Some(version), None)?;
