@@ -76,7 +76,7 @@ fn a_publishers_text_stays_text_under_a_strict_policy() {
         );
     }
     for path in ["/", "/no/such/page"] {
-        let policy = &registry.head(path, "")["content-security-policy"];
+        let policy = &registry.head(path, &[]).headers["content-security-policy"];
         assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"));
     }
     for (query, status) in

@@ -16,9 +16,9 @@ fn follow(registry: &Registry, link: &str) -> (u16, Vec<u8>) {
 }
 
 fn module_link(registry: &Registry, version: &str) -> String {
-    let head = registry.head(&format!("/v1/modules/Acme/App/any/{version}/download"), "");
-    assert_eq!(head[":status"], "204");
-    head["x-terraform-get"].clone()
+    let head = registry.head(&format!("/v1/modules/Acme/App/any/{version}/download"), &[]);
+    assert_eq!(head.status, 204);
+    head.headers["x-terraform-get"].clone()
 }
 
 #[test]
@@ -67,17 +67,17 @@ fn what_a_client_holds_is_not_sent_again_until_it_changes() {
     let lists = [format!("/api/v1/modules/{APP}"), format!("/v1/modules/{APP}/versions")];
     let release = ["", "/archive"].map(|rest| format!("/api/v1/modules/{APP}/1.0.0{rest}"));
     let paths = [lists, release].concat();
-    let held =
-        |path: &String| format!("If-None-Match: \"a\", W/{}\r\n", registry.head(path, "")["etag"]);
+    let held = |path: &String| format!("\"a\", W/{}", registry.head(path, &[]).headers["etag"]);
     let held: Vec<_> = paths.iter().map(held).collect();
     let statuses = || {
-        let status =
-            |(path, held): (&String, &String)| registry.head(path, held)[":status"].clone();
+        let status = |(path, held): (&String, &String)| {
+            registry.head(path, &[("If-None-Match", held)]).status
+        };
         paths.iter().zip(&held).map(status).collect::<Vec<_>>()
     };
-    assert_eq!(statuses(), ["304"; 4]);
+    assert_eq!(statuses(), [304; 4]);
     publish(&registry, APP, "1.0.1");
-    assert_eq!(statuses(), ["200", "200", "304", "304"]);
+    assert_eq!(statuses(), [200, 200, 304, 304]);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn follow(mirror: &Registry, link: &str) -> (u16, Vec<u8>) {
 }
 
 fn module_link(mirror: &Registry, version: &str) -> String {
-    mirror.head(&format!("{MODULE}/{version}/download"), "")["x-terraform-get"].clone()
+    mirror.head(&format!("{MODULE}/{version}/download"), &[]).headers["x-terraform-get"].clone()
 }
 
 fn zip_link(mirror: &Registry, platform: &str) -> String {

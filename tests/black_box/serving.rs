@@ -98,7 +98,7 @@ fn links_begin_with_the_public_url_and_expire() {
     let registry =
         Registry::start_with(&["--public-url=https://example.test/", "--link-lifetime=1"]);
     publish(&registry, APP, "1.0.0");
-    let link = &registry.head(LOCATE, "")["x-terraform-get"];
+    let link = &registry.head(LOCATE, &[]).headers["x-terraform-get"];
     let line = format!("GET {}", link.strip_prefix("https://example.test").unwrap());
     eventually(|| registry.request(&line, &[], b"").0 != 200);
     let (status, answer) = registry.replica(0).call("", &line, Value::Null);
@@ -110,7 +110,7 @@ fn links_begin_with_the_public_url_and_expire() {
 fn metrics_hold_no_name_and_the_log_no_secret() {
     let mut registry = Registry::start();
     publish(&registry, APP, "1.0.0");
-    let link = registry.head(LOCATE, "")["x-terraform-get"].clone();
+    let link = registry.head(LOCATE, &[]).headers["x-terraform-get"].clone();
     let path = link.split_once(&registry.host).unwrap().1;
     assert_eq!(registry.request(&format!("GET {path}"), &[], b"").0, 200);
     assert_eq!(registry.request("HUSH /hush/\"\\", &[], b"").0, 404);

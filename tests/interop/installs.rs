@@ -1,11 +1,10 @@
 //! What `get` and `vendor` leave for stock clients, and archives on a real S3 server.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::path::Path;
 use std::{env, fs};
 
 use rustix::process::Signal;
+use wardian_tests::http_client::ask;
 use wardian_tests::modules::{Site, calling, saying, tarball};
 use wardian_tests::{Gitea, Moto, Project, Registry, Run};
 
@@ -69,14 +68,11 @@ fn a_vendored_project_serves_tofu_and_wardian_with_the_registry_stopped() {
 #[test]
 fn an_archive_comes_from_an_s3_bucket() {
     let moto = Moto::start();
-    let host = moto.endpoint().replace("http://", "");
+    let host = moto.host();
     for (path, body) in [("", Vec::new()), ("/app/v1.tgz", tarball("main.tf", &saying("hello")))] {
-        let (mut stream, mut answer) = (TcpStream::connect(&host).unwrap(), String::new());
-        let head = format!("Host: {host}\r\nContent-Length: {}\r\n", body.len());
-        let kind = "Content-Type: application/octet-stream\r\n";
-        write!(stream, "PUT /modules{path} HTTP/1.0\r\n{head}{kind}\r\n").unwrap();
-        stream.write_all(&body).and_then(|()| stream.read_to_string(&mut answer)).unwrap();
-        assert!(answer.contains(" 200 "), "{answer}");
+        let kind = [("Content-Type", "application/octet-stream")];
+        let answer = ask(&host, &format!("PUT /modules{path}"), &kind, &body).unwrap();
+        assert_eq!(answer.status, 200, "{}", answer.text());
     }
     let source = format!("s3::http://{host}/modules/app/v1.tgz");
     let project = Project::with_main(calling("app", &source, ""));

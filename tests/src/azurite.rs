@@ -1,7 +1,6 @@
 //! Microsoft's emulator of Azure Blob Storage: `azurite-blob`, which must be on the `PATH`.
 
 use std::fs;
-use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::SystemTime;
@@ -11,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use ring::hmac;
 
 use crate::Run;
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, listens};
 use crate::http_server::Authority;
 
 /// A server with one empty container, which runs until it is dropped.
@@ -41,9 +40,7 @@ impl Azurite {
             server.env("AZURITE_ACCOUNTS", format!("{}:{}", Self::ACCOUNT, Self::KEY));
             server
         };
-        let daemon = Daemon::start(dir.clone(), server, |port| {
-            TcpStream::connect(("127.0.0.1", port)).is_ok()
-        });
+        let daemon = Daemon::start(dir.clone(), server, listens);
         let azurite = Self { authority, daemon, dir };
         azurite.create(container);
         azurite

@@ -1,12 +1,10 @@
 //! A real JSON API: `gitea`, which must be on the `PATH`.
 
-use std::fs;
-use std::io::{self, Read, Write};
-use std::net::TcpStream;
 use std::process::Command;
+use std::{fs, io};
 
-use crate::Run;
 use crate::daemon::Daemon;
+use crate::{Run, http_client};
 
 /// Gitea has one user, `admin`, whose token is known.
 pub struct Gitea {
@@ -79,15 +77,9 @@ fn settings(port: u16) -> String {
 }
 
 fn ask(port: u16, token: &str, line: &str, body: &str) -> io::Result<(u16, serde_json::Value)> {
-    let mut stream = TcpStream::connect(("127.0.0.1", port))?;
-    let (line, length) = (line.replacen(' ', " /api/v1", 1), body.len());
-    write!(
-        stream,
-        "{line} HTTP/1.0\r\nAuthorization: token {token}\r\nContent-Type: application/json\r\n\
-         Content-Length: {length}\r\n\r\n{body}"
-    )?;
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer)?;
-    let (head, body) = answer.split_once("\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok((head[9..12].parse().unwrap(), serde_json::from_str(body).unwrap_or_default()))
+    let (host, line) = (format!("127.0.0.1:{port}"), line.replacen(' ', " /api/v1", 1));
+    let headers =
+        [("Authorization", &*format!("token {token}")), ("Content-Type", "application/json")];
+    let answer = http_client::ask(&host, &line, &headers, body.as_bytes())?;
+    Ok((answer.status, answer.json()))
 }

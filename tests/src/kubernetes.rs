@@ -2,13 +2,13 @@
 //! the controllers only the one that empties namespaces.
 
 use std::fs;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::Run;
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, listens};
 use crate::http_server::Authority;
 
 /// Asked to stop, an API server whose etcd has gone lingers for a minute.
@@ -69,10 +69,6 @@ impl Cluster {
 
 fn url(port: u16) -> String {
     format!("https://127.0.0.1:{port}")
-}
-
-fn listens(port: u16) -> bool {
-    TcpStream::connect(("127.0.0.1", port)).is_ok()
 }
 
 fn kubeconfig(url: &str, dir: &Path, user: &str) -> String {

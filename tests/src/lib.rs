@@ -20,6 +20,7 @@ pub mod encryption;
 pub mod forge;
 mod gitea;
 mod hosts;
+pub mod http_client;
 pub mod http_server;
 mod kubernetes;
 mod login;

@@ -1,10 +1,9 @@
 //! A stand-in for AWS: `moto_server`, which must be on the `PATH`.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::process::Command;
 
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, listens};
+use crate::http_client::ask;
 
 /// A server with nothing in it, which runs until it is dropped.
 pub struct Moto(Daemon);
@@ -17,26 +16,27 @@ impl Moto {
             server.env("AWS_EC2_METADATA_DISABLED", "true");
             server
         };
-        let is_ready = |port| TcpStream::connect(("127.0.0.1", port)).is_ok();
-        Self(Daemon::start(Daemon::dir(), server, is_ready))
+        Self(Daemon::start(Daemon::dir(), server, listens))
     }
 
     pub fn endpoint(&self) -> String {
-        format!("http://127.0.0.1:{}", self.0.port)
+        format!("http://{}", self.host())
+    }
+
+    pub fn host(&self) -> String {
+        format!("127.0.0.1:{}", self.0.port)
     }
 
     /// Makes a KMS key, and returns its ID.
     pub fn create_key(&self) -> String {
-        let mut stream = TcpStream::connect(("127.0.0.1", self.0.port)).unwrap();
         // moto tells the service from the signature's scope, and checks nothing else of it.
-        let request = "POST / HTTP/1.0\r\nHost: 127.0.0.1\r\nX-Amz-Target: TrentService.CreateKey\r\n\
-            Authorization: AWS4-HMAC-SHA256 Credential=test-key/20270101/us-east-1/kms/aws4_request\r\n\
-            Content-Type: application/x-amz-json-1.1\r\nContent-Length: 2\r\n\r\n{}";
-        stream.write_all(request.as_bytes()).unwrap();
-        let mut answer = String::new();
-        stream.read_to_string(&mut answer).unwrap();
-        let body = answer.split_once("\r\n\r\n").unwrap().1;
-        let created: serde_json::Value = serde_json::from_str(body).unwrap();
+        let signature = "AWS4-HMAC-SHA256 Credential=test-key/20270101/us-east-1/kms/aws4_request";
+        let headers = [
+            ("X-Amz-Target", "TrentService.CreateKey"),
+            ("Authorization", signature),
+            ("Content-Type", "application/x-amz-json-1.1"),
+        ];
+        let created = ask(&self.host(), "POST /", &headers, b"{}").unwrap().json();
         created["KeyMetadata"]["KeyId"].as_str().unwrap().to_owned()
     }
 

@@ -1,13 +1,12 @@
 //! An identity provider: npm's `oidc-provider`, which must be on `NODE_PATH`.
 
 use std::fs;
-use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, listens};
 use crate::{Seen, Visitor, repository};
 
 pub struct Oidc {
@@ -27,8 +26,7 @@ impl Oidc {
             server.arg(dir.join("people.json")).arg(format!("{origin}/signin/callback"));
             server
         };
-        let is_ready = |port| TcpStream::connect(("127.0.0.1", port)).is_ok();
-        Self { daemon: Daemon::start(dir.clone(), server, is_ready), dir }
+        Self { daemon: Daemon::start(dir.clone(), server, listens), dir }
     }
 
     /// The options that make a registry use it.

@@ -1,6 +1,3 @@
-use std::collections::HashMap;
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::{fs, thread};
@@ -9,6 +6,7 @@ use rustix::process::Signal;
 use tempfile::TempDir;
 use wardian_package::SigningKey;
 
+use crate::http_client::{Answer, ask};
 use crate::{Backend, Project, Replica, Run, files_under, repository};
 
 /// A running `wardian-registry` on free loopback ports, and a user who publishes to it.
@@ -167,16 +165,10 @@ impl Registry {
         self.publisher.ok(["publish", path, &self.address(name), "--version", version])
     }
 
-    /// The admin's HEAD request, with `more` header lines. Returns `:status` and the headers.
-    pub fn head(&self, path: &str, more: &str) -> HashMap<String, String> {
-        let Self { host, token, .. } = self;
-        let (mut stream, mut answer) = (TcpStream::connect(host).unwrap(), String::new());
-        let headers = format!("Host: {host}\r\nAuthorization: Bearer {token}\r\n{more}");
-        write!(stream, "HEAD {path} HTTP/1.0\r\n{headers}\r\n").unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        let status = (":status", answer.split(' ').nth(1).unwrap());
-        let headers = answer.lines().filter_map(|line| line.split_once(": ")).chain([status]);
-        headers.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    /// The admin's HEAD request, with `more` headers.
+    pub fn head(&self, path: &str, more: &[(&str, &str)]) -> Answer {
+        let login = [("Authorization", &*format!("Bearer {}", self.token))];
+        ask(&self.host, &format!("HEAD {path}"), &[&login, more].concat(), b"").unwrap()
     }
 
     /// Sends one request with exactly these headers, and returns the status and the body.

@@ -1,12 +1,12 @@
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
+use crate::http_client::{ask, ask_exactly};
 use crate::{Bucket, Postgres, binary};
 
 /// Where a registry keeps its database and its archives.
@@ -89,28 +89,17 @@ impl Replica {
         headers: &[(&str, &str)],
         body: &[u8],
     ) -> io::Result<(u16, Vec<u8>)> {
-        let mut stream = TcpStream::connect(&self.host)?;
-        let headers: String = headers.iter().map(|(k, v)| format!("{k}: {v}\r\n")).collect();
-        let head = format!("{line} HTTP/1.0\r\n{headers}\r\n");
-        stream.write_all(&[head.as_bytes(), body].concat())?;
-        let mut answer = Vec::new();
-        stream.read_to_end(&mut answer)?;
-        let head_end = answer.windows(4).position(|four| four == b"\r\n\r\n");
-        let body = answer.split_off(head_end.ok_or(io::ErrorKind::UnexpectedEof)? + 4);
-        let status = str::from_utf8(answer.split(|byte| *byte == b' ').nth(1).unwrap()).unwrap();
-        Ok((status.parse().unwrap(), body))
+        ask_exactly(&self.host, line, headers, body).map(|answer| (answer.status, answer.body))
     }
 
     /// Sends JSON, unless it is null, with a token, unless it is empty. An answer that is not JSON
     /// comes back as a string.
     pub fn call(&self, token: &str, line: &str, body: Value) -> (u16, Value) {
         let body = if body.is_null() { String::new() } else { body.to_string() };
-        let (length, bearer) = (body.len().to_string(), format!("Bearer {token}"));
-        let mut headers = vec![("Content-Length", &*length), ("Host", &self.host)];
-        headers.extend((!token.is_empty()).then_some(("Authorization", &*bearer)));
-        let (status, answer) = self.request(line, &headers, body.as_bytes());
-        let text = |_| String::from_utf8_lossy(&answer).into();
-        (status, serde_json::from_slice(&answer).unwrap_or_else(text))
+        let bearer = format!("Bearer {token}");
+        let login = (!token.is_empty()).then_some(("Authorization", &*bearer));
+        let answer = ask(&self.host, line, login.as_slice(), body.as_bytes()).unwrap();
+        (answer.status, answer.json())
     }
 }
 

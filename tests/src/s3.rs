@@ -1,13 +1,12 @@
 //! Buckets on a real S3 server: `minio`, which must be on the `PATH`.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::daemon::Daemon;
+use crate::http_client::ask;
 
 const USER: &str = "test-user";
 const PASSWORD: &str = "test-password";
@@ -24,7 +23,7 @@ static SERVER: LazyLock<(Daemon, PathBuf)> = LazyLock::new(|| {
         server.env("MINIO_UPDATE", "off").env("MINIO_BROWSER", "off").env("MINIO_CI_CD", "on");
         server
     };
-    (Daemon::start(dir, server, |port| is_ready(port).unwrap_or(false)), data)
+    (Daemon::start(dir, server, is_ready), data)
 });
 
 /// An empty bucket of its own.
@@ -72,10 +71,7 @@ impl Bucket {
     }
 }
 
-fn is_ready(port: u16) -> std::io::Result<bool> {
-    let mut stream = TcpStream::connect(("127.0.0.1", port))?;
-    write!(stream, "GET /minio/health/cluster HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n")?;
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer)?;
-    Ok(answer.split(' ').nth(1) == Some("200"))
+fn is_ready(port: u16) -> bool {
+    let health = ask(&format!("127.0.0.1:{port}"), "GET /minio/health/cluster", &[], b"");
+    health.is_ok_and(|answer| answer.status == 200)
 }

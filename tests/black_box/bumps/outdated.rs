@@ -1,7 +1,5 @@
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::json;
+use wardian_tests::http_client::ask;
 use wardian_tests::http_server::{HttpServer, Reply};
 use wardian_tests::{Project, Registry};
 
@@ -43,13 +41,9 @@ fn two_hundred_roots_ask_once_for_each_package() {
     publish(&registry, NET, &["1.0.0"]);
     let (host, token) = (registry.host.clone(), registry.token.clone());
     let proxy = HttpServer::start(move |request| {
-        let (mut stream, mut answer) = (TcpStream::connect(&host).unwrap(), Vec::new());
-        let head = format!("Host: {host}\r\nAuthorization: Bearer {token}");
-        write!(stream, "GET {} HTTP/1.0\r\n{head}\r\n\r\n", request.target).unwrap();
-        stream.read_to_end(&mut answer).unwrap();
-        let body = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4;
-        let status = String::from_utf8_lossy(&answer[9..12]).parse().unwrap();
-        Reply::new(status).header("content-type", "application/json").body(&answer[body..])
+        let login = [("Authorization", &*format!("Bearer {token}"))];
+        let answer = ask(&host, &format!("GET {}", request.target), &login, b"").unwrap();
+        Reply::new(answer.status).header("content-type", "application/json").body(answer.body)
     });
     let main = call("app", APP, "1.0.0") + &call("net", NET, "1.0.0");
     let main = main.replace("$HOST", &proxy.address().to_string());

@@ -1,8 +1,7 @@
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::process::Command;
 
 use rustix::process::Signal;
+use wardian_tests::http_client::ask;
 use wardian_tests::http_server::{HttpServer, Reply};
 use wardian_tests::{Paused, Project, Run};
 
@@ -122,22 +121,18 @@ fn it_serves_its_health_backs_off_and_stops_cleanly() {
     let followed = Followed::new(Project::new());
     followed.push("app", "resource {");
     let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let get = |path: &str| {
-        let (mut stream, mut text) = (TcpStream::connect(address).unwrap(), String::new());
-        write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
-        stream.read_to_string(&mut text).map(|_| text).unwrap()
-    };
+    let get = |path: &str| ask(&address.to_string(), &format!("GET {path}"), &[], b"").unwrap();
     let mut command = followed.command(&["--interval=100ms", &format!("--listen={address}")]);
     let mut running = Paused::at(&mut command, "The next is in 400ms");
-    assert!(get("/healthz").contains(" 503 ") && get("/livez").contains(" 200 "));
+    assert_eq!((get("/healthz").status, get("/livez").status), (503, 200));
     followed.once(&[]).exits(1).says("Another `wardian reconcile`");
     followed.push("app", &root("1"));
     running.wait_for("in sync.");
-    let metrics = get("/metrics");
+    let metrics = get("/metrics").text();
     for line in ["applies_total 1\n", "roots{state=\"synced\"} 1\n", "consecutive_failures 0\n"] {
         assert!(metrics.contains(&format!("wardian_reconcile_{line}")), "{metrics}");
     }
-    assert!(get("/healthz").contains(" 200 "));
+    assert_eq!(get("/healthz").status, 200);
     running.signal(Signal::TERM);
     running.finish().exits(0).says("Stopped.");
 }

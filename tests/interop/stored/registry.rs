@@ -108,7 +108,7 @@ impl Site {
         let archive = self.web.file("/up.tgz", tarball("main.tf", &saying("mirrored")));
         let stalled = self.web.page(STALLED, Reply::never);
         self.web.list("acme/app/any", &[("1.0.0", &archive), ("2.0.0", &stalled)]);
-        assert_eq!(self.registry.head(&format!("{MIRRORED}/1.0.0/download"), "")[":status"], "204");
+        assert_eq!(self.registry.head(&format!("{MIRRORED}/1.0.0/download"), &[]).status, 204);
     }
 
     pub fn keep_home(&self, stored: &Stored) {

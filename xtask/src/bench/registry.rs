@@ -45,15 +45,15 @@ pub fn run(scores: &mut Scores) -> Result<()> {
     fs::create_dir(dir.join("data/lists"))?;
     for (index, (package, version, file)) in releases[..PACKAGES].iter().enumerate() {
         let copy = |path: String, name: String| -> Result<_> {
-            fs::write(dir.join("data").join(&name), registry.ask("GET", &path, &token, "")?.1)?;
+            fs::write(dir.join("data").join(&name), registry.ask("GET", &path, &token, "")?.body)?;
             Ok((path, format!("/{name}")))
         };
         lists.push(copy(format!("/api/v1/modules/{package}"), format!("lists/{index}"))?);
         stock_lists
             .push(copy(format!("/v1/modules/{package}/versions"), format!("lists/s{index}"))?);
         let path = format!("/v1/modules/{package}/{version}/download");
-        let head = registry.ask("GET", &path, &token, "")?.0;
-        let link = head.lines().find_map(|line| Some(line.split_once(&registry.address)?.1));
+        let headers = registry.ask("GET", &path, &token, "")?.headers;
+        let link = headers.values().find_map(|value| Some(value.split_once(&registry.address)?.1));
         links.push((link.context("the registry gave no link")?.to_owned(), file.clone()));
     }
     let download = |(package, version, file): &(_, _, String)| {
@@ -69,7 +69,7 @@ pub fn run(scores: &mut Scores) -> Result<()> {
     fs::write(dir.join("script.lua"), SCRIPT)?;
     for (name, requests) in cases {
         let (ours, theirs): (Vec<_>, Vec<_>) = requests.into_iter().unzip();
-        let body = |server: &Server, path| server.ask("GET", path, &token, "").map(|all| all.1);
+        let body = |server: &Server, path| server.ask("GET", path, &token, "").map(|all| all.body);
         ensure!(body(&registry, &ours[0])? == body(&nginx, &theirs[0])?, "{name} differ");
         let load = |server: &Server, paths: &[String]| {
             fs::write(dir.join("paths"), paths.join("\n"))?;

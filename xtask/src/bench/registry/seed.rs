@@ -26,8 +26,7 @@ pub(super) fn reader(registry: &Server, dir: &Path) -> Result<String> {
         ask("PUT", &format!("namespaces/{name}/members/ci"), json!({"role": "reader"}))?;
     }
     let made = ask("POST", "tokens", json!({"account": "ci", "name": "bench", "role": "reader"}))?;
-    let made: Value = serde_json::from_slice(&made.1)?;
-    Ok(made["secret"].as_str().context("the registry gave no token")?.to_owned())
+    Ok(made.json()["secret"].as_str().context("the registry gave no token")?.to_owned())
 }
 
 /// Returns each release's package, version and archive path. Neighbours are of different packages.

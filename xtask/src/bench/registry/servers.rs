@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
+use wardian_tests::http_client::{Answer, ask};
 
 /// The `PATH` that has nginx, wrk and sqlite3.
 pub(super) struct Tools(String);
@@ -76,27 +77,12 @@ impl Server {
         Ok(server)
     }
 
-    /// The head and the body of a successful answer.
-    pub(super) fn ask(
-        &self,
-        method: &str,
-        path: &str,
-        token: &str,
-        body: &str,
-    ) -> Result<(String, Vec<u8>)> {
-        let (host, length) = (&self.address, body.len());
-        let request = format!(
-            "{method} {path} HTTP/1.0\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\
-             Content-Length: {length}\r\n\r\n{body}"
-        );
-        let (mut stream, mut answer) = (TcpStream::connect(host)?, Vec::new());
-        stream.write_all(request.as_bytes())?;
-        stream.read_to_end(&mut answer)?;
-        let end = answer.windows(4).position(|four| four == b"\r\n\r\n").context("no answer")?;
-        let (body, head) = (answer.split_off(end + 4), String::from_utf8(answer)?);
-        let is_success = head.split(' ').nth(1).is_some_and(|status| status.starts_with('2'));
-        ensure!(is_success, "{method} {path}: {head}{}", String::from_utf8_lossy(&body));
-        Ok((head, body))
+    /// The answer must be a success.
+    pub(super) fn ask(&self, method: &str, path: &str, token: &str, body: &str) -> Result<Answer> {
+        let (line, login) = (format!("{method} {path}"), format!("Bearer {token}"));
+        let answer = ask(&self.address, &line, &[("Authorization", &login)], body.as_bytes())?;
+        ensure!(answer.status / 100 == 2, "{line}: {} {}", answer.status, answer.text());
+        Ok(answer)
     }
 
     pub(super) fn peak_bytes(&self) -> Result<f64> {
