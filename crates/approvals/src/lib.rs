@@ -2,11 +2,13 @@
 //!
 //! [`Rules`] are what `wardian.toml`, the ceiling and the plan itself ask for. An [`Approval`] is
 //! signed, and kept beside the plan. [`Rules::assess`] weighs the one against the other. Anything
-//! that cannot be understood is an [`Error`], never a pass.
+//! that cannot be understood is an [`Error`], never a pass. [`Gates`] adds the policies, and is
+//! what a saved plan keeps.
 
 mod approval;
 mod assessment;
 mod checkout;
+mod gates;
 pub mod history;
 mod people;
 mod rules;
@@ -20,10 +22,12 @@ use std::path::PathBuf;
 pub use approval::{Approval, Signed, directory};
 pub use assessment::{Assessment, Proposal, Requirement, Signature};
 pub use checkout::Checkout;
+pub use gates::Gates;
 pub use rules::{Authority, Rules};
 pub use saved::PlanFile;
 pub use waivers::Waivers;
 use wardian_package::{PublicKey, SignatureError};
+use wardian_syntax::Diagnostic;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -49,4 +53,10 @@ pub enum Error {
         path.display()
     )]
     NotForEmergencies { path: PathBuf, name: String },
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        Self::error("Cannot check the approvals", error.to_string())
+    }
 }

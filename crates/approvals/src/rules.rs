@@ -6,6 +6,8 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use serde::{Deserialize, Serialize};
 use wardian_grants::Settings;
 use wardian_package::PublicKey;
+use wardian_syntax::Diagnostic;
+use wardian_text::one_line;
 
 use crate::Error;
 use crate::people::{Entry, People, Person};
@@ -113,12 +115,42 @@ impl Rules {
         named.max_by_key(|(book, _)| (book.is_current, book.authority)).map(|(_, it)| it.name())
     }
 
-    pub fn is_for_emergencies(&self, key: &PublicKey) -> bool {
+    /// Whose key this is, if its approval of a plan that `author` made could count.
+    pub fn signer(
+        &self,
+        key: &PublicKey,
+        author: Option<PublicKey>,
+        is_emergency: bool,
+    ) -> Result<&str, Diagnostic> {
+        let Some(name) = self.approver(key) else {
+            let detail = format!(
+                "Your key, {key}, is not under [approvers] in wardian.toml or in the ceiling, and its \
+                 approval would stop the apply."
+            );
+            return Err(Diagnostic::error("You are not an approver", detail));
+        };
+        let shown = one_line(name);
+        if is_emergency && !self.is_for_emergencies(key) {
+            let detail =
+                format!("{shown} is not in the group that [approvals] names as `emergency`.");
+            return Err(Diagnostic::error("You cannot declare an emergency", detail));
+        }
+        if !is_emergency && self.is_self_approval(key, author) {
+            let detail = format!(
+                "{shown} made this plan, so this approval would not count. Ask another approver, or set \
+                 `self_approval = true` under [approvals]."
+            );
+            return Err(Diagnostic::error("You cannot approve your own plan", detail));
+        }
+        Ok(name)
+    }
+
+    pub(crate) fn is_for_emergencies(&self, key: &PublicKey) -> bool {
         self.in_force().any(|book| book.is_for_emergencies(key))
     }
 
     /// Whether no rule would count this key's approval of a plan that `author` made.
-    pub fn is_self_approval(&self, key: &PublicKey, author: Option<PublicKey>) -> bool {
+    fn is_self_approval(&self, key: &PublicKey, author: Option<PublicKey>) -> bool {
         let counting = self.in_force().filter(|book| !book.terms.required.is_empty());
         let mut people =
             counting.filter_map(|book| Some((book, book.person(None, key)?))).peekable();

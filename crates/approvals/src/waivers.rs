@@ -3,7 +3,7 @@
 use wardian_policy::{Author, Finding, Level, PolicySet, Standing, Verdict};
 
 use crate::history::Override;
-use crate::{Assessment, Authority, Signature};
+use crate::{Assessment, Authority, Gates, Signature};
 
 pub struct Waivers {
     /// An emergency passes every denial that the override does not.
@@ -13,10 +13,10 @@ pub struct Waivers {
 }
 
 impl Waivers {
-    /// `verdict` is that of `sets`, and `reason` is that of `--override-policy`.
+    /// `verdict` is that of these gates, and `reason` is that of `--override-policy`.
     pub fn of(
         assessment: &Assessment,
-        (verdict, sets): (&Verdict, &[PolicySet]),
+        (verdict, Gates { sets, .. }): (&Verdict, &Gates),
         reason: Option<&str>,
     ) -> Self {
         let is_overridden = |it: &Finding| reason.is_some() && it.level == Level::Overridable;

@@ -1,8 +1,9 @@
 //! The remote backends. Each keeps states and locks exactly where stock clients do, so that they
-//! and Wardian take turns and exclude each other.
+//! and Wardian take turns and exclude each other. [`directory`] chooses the one to use.
 
 mod azurerm;
 mod digest;
+pub mod directory;
 mod gcs;
 mod http;
 mod locks;
@@ -16,13 +17,12 @@ mod target;
 
 use std::path::{Path, PathBuf};
 
-pub use digest::fingerprint;
-pub use secrets::is_secret;
-pub use target::{LOCAL, Target, Unusable, is_supported, unsupported};
+pub use target::{Target, is_supported};
 pub use wardian_cloud::Given;
 use wardian_cloud::{Error as SettingsError, Setting, Settings};
 use wardian_state::{Backend, Error, Store, Workspace};
 
+use crate::digest::fingerprint;
 use crate::place::{Place, Trouble};
 use crate::store::{RemoteStore, Slot};
 

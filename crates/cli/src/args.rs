@@ -12,7 +12,7 @@ use wardian_plan::PlanMode;
 use crate::failure::Failure;
 use crate::options::Variables;
 use crate::ui::{self, Ui};
-use crate::{commands, flags, fleet, tips};
+use crate::{commands, flags, tips};
 
 const EXAMPLES: &str = "\
 Options take one dash or two.
@@ -106,7 +106,7 @@ pub enum Command {
     Inventory(commands::inventory::Args),
     /// Answer for one root, as run, drift and reconcile ask
     #[command(hide = true)]
-    Step(fleet::step::Args),
+    Step(commands::step::Args),
     /// Show the state or a saved plan
     Show(commands::show::Args),
     /// Print the root module's outputs
@@ -211,7 +211,7 @@ impl Command {
             Self::Drift(args) => commands::drift::run(args, ui),
             Self::Reconcile(args) => commands::reconcile::run(args, ui),
             Self::Inventory(args) => commands::inventory::run(args, ui),
-            Self::Step(args) => fleet::step::run(args, ui),
+            Self::Step(args) => commands::step::run(args, ui),
             Self::Show(args) => commands::show::run(args, ui),
             Self::Output(args) => commands::output::run(args, ui),
             Self::Console(args) => commands::console::run(args, ui),

@@ -21,6 +21,12 @@ impl From<Diagnostics> for Failure {
     }
 }
 
+impl From<Failure> for Diagnostics {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}
+
 impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Self {
         Self(diagnostic.into())

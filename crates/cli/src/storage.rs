@@ -1,29 +1,20 @@
 //! Finds the state that a command works on.
 
-mod planned;
-mod record;
-mod setup;
-
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{env, fs};
 
 use wardian_addr::Origin;
 use wardian_backends::Target;
+use wardian_backends::directory::{Directory, Planned, Setup, may_hide_backend};
 use wardian_encryption::Encryption;
 use wardian_grants::Rights;
 use wardian_lang::{Inputs, Module, ModuleFiles};
-use wardian_state::{
-    Backend, Backup, Cipher, LocalBackend, Locking, Session, State, Store, Workspace,
-};
-use wardian_value::{Str, Value};
+use wardian_plan::BackendSettings;
+use wardian_roots::real_path;
+use wardian_state::{Backend, Backup, LocalBackend, Locking, Session, State, Store, Workspace};
 
-pub use self::planned::describe;
-pub use self::record::Record;
-pub use self::setup::{Setup, to_json};
-use crate::encryption;
+use crate::encryption::{self, Values};
 use crate::failure::{Failure, OrFail};
 use crate::operation::session;
 use crate::options::{self, StateFile, WriteOptions};
@@ -46,11 +37,25 @@ pub fn root_files() -> Result<ModuleFiles, Failure> {
     ModuleFiles::read_dir(Path::new("."), Origin::Project).or_fail("Cannot read the configuration")
 }
 
+pub fn directory(ui: &Ui) -> Directory {
+    let private = ui.home().map(|home| home.directories()[0].to_owned());
+    Directory { data_dir: data_dir(), private: private.map_err(encryption::first_error) }
+}
+
+/// What the `backend` block says. `inputs` is called only if it needs a variable.
+pub fn declared(
+    ui: &Ui,
+    root: (&Module, &ModuleFiles),
+    inputs: &dyn Fn() -> Result<Inputs, Failure>,
+) -> Result<Setup, Failure> {
+    Ok(Setup::declared(ui.sources(), root, &Values { ui, inputs, purpose: "The backend block" })?)
+}
+
 pub struct Storage {
     pub target: Target,
     pub workspace: Workspace,
     pub encryption: Encryption,
-    setup: Setup,
+    pub setup: Setup,
     /// The directory has yet to note this backend, which lets a later change be noticed.
     is_unrecorded: Cell<bool>,
     /// For commands that only read or edit a state, `-state` wins over a remote backend.
@@ -59,41 +64,44 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn new(setup: Setup, target: Target, workspace: Workspace, encryption: Encryption) -> Self {
-        let is_unrecorded = Cell::new(false);
-        Self {
+    fn new(setup: Setup, target: Target, encryption: Encryption) -> Result<Self, Failure> {
+        Ok(Self {
             target,
-            workspace,
+            workspace: current_workspace()?,
             encryption,
             setup,
-            is_unrecorded,
+            is_unrecorded: Cell::new(false),
             may_use_file: false,
             has_stray_file: false,
-        }
+        })
     }
 
-    /// Refuses a backend other than the last one used here, where the states may still be.
     pub fn of(
         ui: &Ui,
         root: (&Module, &ModuleFiles),
         inputs: &dyn Fn() -> Result<Inputs, Failure>,
         encryption: Encryption,
     ) -> Result<Self, Failure> {
-        let (mut setup, record) = (Setup::declared(ui, root, inputs)?, Record::load()?);
-        record.iter().try_for_each(|record| record.complete(ui, &mut setup))?;
-        let target = setup.target()?;
-        let is_remote = matches!(target, Target::Remote(_));
-        let previous = match &record {
-            Some(record) => (record.identity != target.identity()).then(|| record.location.clone()),
-            None if is_remote => forgotten_local_state()?,
-            None => None,
-        };
-        if let Some(previous) = previous {
-            return Err(changed(&previous, &target));
-        }
-        let storage = Self::new(setup, target, current_workspace()?, encryption);
-        storage.is_unrecorded.set(is_remote && record.is_none());
-        Ok(storage)
+        let mut setup = declared(ui, root, inputs)?;
+        let (target, is_unrecorded) = directory(ui).resume(&mut setup)?;
+        Ok(Self { is_unrecorded: is_unrecorded.into(), ..Self::new(setup, target, encryption)? })
+    }
+
+    /// The backend that a plan was made for.
+    pub fn planned(
+        ui: &Ui,
+        saved: &BackendSettings,
+        encryption: Encryption,
+    ) -> Result<Self, Failure> {
+        let here = || Ok(Self::find(ui).map(|here| (here.setup, here.target))?);
+        let (setup, target) = Planned::read(&saved.kind, &saved.config)?.open(&data_dir(), here)?;
+        Self::new(setup, target, encryption)
+    }
+
+    /// For a saved plan. Options such as `-state` are left out, since each command has its own.
+    pub fn settings(&self) -> BackendSettings {
+        let config = Planned::write(&self.setup, &self.target);
+        BackendSettings { kind: self.setup.kind.as_str().into(), config }
     }
 
     /// For commands that need no configuration. They are how a broken one gets repaired, so its
@@ -148,7 +156,8 @@ impl Storage {
 
     /// Turns to a file in place of the backend. False if that is the state in use already.
     pub fn switch_to_file(&mut self, path: PathBuf, backup: Backup) -> bool {
-        let is_same = matches!(&self.target, Target::Local(local) if local.state_path(&self.workspace) == path);
+        let real = |path: &Path| real_path(&std::path::absolute(path).unwrap_or_default());
+        let is_same = matches!(&self.target, Target::Local(local) if real(&local.state_path(&self.workspace)) == real(&path));
         self.target =
             Target::Local(LocalBackend { state: Some(path), backup, ..LocalBackend::default() });
         !is_same
@@ -173,7 +182,7 @@ impl Storage {
         }
         let session = session::open(ui, self.store()?, locking, self.encryption.state())?;
         if self.is_unrecorded.take() {
-            Record::save(ui, &self.setup, &self.target)?;
+            directory(ui).note(&self.setup, &self.target)?;
         }
         if self.encryption.encrypts_state() {
             encryption::warn_of_plain_copies(ui, &session);
@@ -224,60 +233,5 @@ impl Storage {
             );
             Failure::new("No state file was found", detail)
         })
-    }
-}
-
-/// Whether an error in these files could be why no `backend` block was found.
-pub fn may_hide_backend(root: &Module, files: &ModuleFiles) -> bool {
-    let mentions_backend = |(_, text): &(String, Vec<u8>)| {
-        ["backend", "cloud"].iter().any(|word| String::from_utf8_lossy(text).contains(word))
-    };
-    root.backend.is_none() && files.files.iter().any(mentions_backend)
-}
-
-/// Whether any client has noted a backend for this directory.
-pub fn is_recorded() -> bool {
-    record::is_present()
-}
-
-pub fn changed(previous: &str, target: &Target) -> Failure {
-    let next = Some(target.location(&Workspace::default())).filter(|next| next != previous);
-    let next = next.unwrap_or("that name on another server, or with workspaces elsewhere".into());
-    let detail = format!(
-        "This directory kept its state in {previous}, and the settings now lead to {next}.\n\n\
-         To copy the states there, run `wardian init -migrate-state`.\n\
-         To use what is there, and leave the old states as they are, run `wardian init -reconfigure`."
-    );
-    Failure::new("Backend configuration changed", detail)
-}
-
-/// A state from before the configuration had a backend. It may be encrypted, so it is not parsed.
-fn forgotten_local_state() -> Result<Option<String>, Failure> {
-    let local = LocalBackend::default();
-    let mut paths = local.workspaces()?.into_iter().map(|workspace| local.state_path(&workspace));
-    let found = paths.find(|path| fs::metadata(path).is_ok_and(|file| file.len() > 0));
-    Ok(found.map(|path| path.display().to_string()))
-}
-
-/// The backend that a `terraform_remote_state` names.
-pub fn remote_target(kind: &str, settings: &Value) -> Result<Target, String> {
-    let settings = setup::to_json(settings)?.as_object().cloned().unwrap_or_default();
-    // Nothing keeps a journal there, so only what the backend holds is seen.
-    Target::new(kind, &settings, &data_dir().join("remote")).map_err(|it| it.detail)
-}
-
-/// The outputs of another state, for `terraform_remote_state`.
-pub fn remote_outputs(
-    kind: &str,
-    settings: &Value,
-    workspace: &str,
-    cipher: Option<Arc<dyn Cipher>>,
-) -> Result<BTreeMap<Str, Value>, String> {
-    let target = remote_target(kind, settings)?;
-    let workspace: Workspace = workspace.parse().map_err(|error| format!("{error}"))?;
-    let state = target.store(&workspace).and_then(|store| Session::peek(store, cipher));
-    match state.map_err(|error| error.to_string())? {
-        Some(state) => Ok(state.outputs),
-        None => Err(format!("There is no state at {}.", target.location(&workspace))),
     }
 }

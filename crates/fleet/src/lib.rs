@@ -1,19 +1,23 @@
 //! Work on many root modules at once, and on what they have built.
 //!
-//! Each root runs in a [`child`] process of its own. A root's [`Links`] say which state it keeps
-//! and which it reads, an [`Order`] is made from those, and [`schedule`] follows it.
+//! Each root of a [`Fleet`] runs in a process of its own. A root's [`Links`] say which state it keeps
+//! and which it reads, and so where it comes in the order.
 
 mod changed;
-pub mod child;
+mod child;
 pub mod drift;
+mod fleet;
 pub mod inventory;
+mod links;
 mod order;
 pub mod reconcile;
-pub mod references;
+mod references;
+mod run;
 mod schedule;
 
-pub use changed::touched_since;
-pub use order::{Links, Order, Place};
-pub use schedule::{Outcome, in_parallel, schedule};
+pub use fleet::{Console, Fleet, Launcher, survey};
+pub use links::{Links, Place};
+pub use run::{Sequence, Task};
+pub use schedule::Outcome;
 
 type Result<T, E = wardian_syntax::Diagnostic> = std::result::Result<T, E>;

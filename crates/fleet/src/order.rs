@@ -1,30 +1,8 @@
 //! Which root must run before which.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-/// Where one workspace's state is.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
-    /// A URL without secrets, or a file's real path.
-    pub location: String,
-    /// Tells apart two servers that use one location. Settings that do not matter can change it too.
-    pub site: String,
-}
-
-/// What ties a root to other roots and files.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Links {
-    /// Its own state, if the backend could be worked out.
-    pub home: Option<Place>,
-    pub reads: BTreeSet<Place>,
-    /// The files and directories that bear on its plan, other than through a literal module source.
-    pub inputs: Vec<PathBuf>,
-    /// Why the rest may be incomplete.
-    pub errors: Option<String>,
-}
+use crate::links::{Links, Place};
 
 /// Roots are known by their indices.
 pub struct Order {
@@ -156,7 +134,7 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::{Outcome, schedule};
+    use crate::schedule::{Outcome, schedule};
 
     fn links(home: &str, reads: &[&str]) -> Links {
         let place = |text: &str| {

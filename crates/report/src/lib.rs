@@ -5,7 +5,6 @@
 //! require, and say where they are.
 
 mod body;
-pub mod credentials;
 mod excerpt;
 pub mod json;
 mod objects;
@@ -23,6 +22,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wardian_addr::ProviderAddr;
+use wardian_plan::credentials;
 use wardian_provider::ProviderSchema;
 use wardian_value::Marks;
 

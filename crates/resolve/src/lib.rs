@@ -2,7 +2,7 @@
 //!
 //! [`Resolver`] is `init`: it chooses versions, verifies what it fetches, and then installs it and
 //! writes the [`Lock`]. [`Installed`] serves every other command: it never uses the network, and
-//! hands out only bytes that it has just checked against the lock. [`Draft`] is `publish`.
+//! hands out only bytes that it has just checked against the lock. [`Releaser`] is `publish`.
 
 mod calls;
 mod catalogue;
@@ -38,6 +38,7 @@ mod steward;
 mod store;
 mod transfer;
 mod trust;
+mod usage;
 mod vendor;
 mod warnings;
 
@@ -64,8 +65,8 @@ pub use project::Project;
 pub use providers::{Components, require_grant};
 pub use prune::{Pruned, prune};
 pub use publish::{
-    Checkout, Copied, Copier, Draft, Makeup, Member, Provenance, Publisher, Repository, Review,
-    Suggestion, Tag, in_dependency_order, packages_in,
+    Copied, Copier, CopyPlace, Draft, Makeup, Provenance, Publisher, ReleaseEvent, ReleaseOptions,
+    Releaser,
 };
 pub use resolver::{
     Move, NativeSelection, Options, Progress, Resolver, StockChanges, load_root, relock,
@@ -74,6 +75,7 @@ pub use sbom::sbom;
 pub use source::{ArchiveSource, GitSource, Location, Source, may_hold_secret};
 pub use steward::Steward;
 pub use trust::trust;
+pub use usage::LockReporter;
 pub use vendor::DIR as VENDOR_DIR;
 
 type Result<T, E = wardian_syntax::Diagnostic> = std::result::Result<T, E>;

@@ -1,11 +1,14 @@
-//! Makes a package and checks it as a consumer would. [`Publisher`] then signs and uploads it.
+//! Makes a package and checks it as a consumer would. [`Releaser`] chooses its version and
+//! holds it to the semver guard, and [`Publisher`] signs and uploads it.
 
 mod bundle;
 mod copy;
 mod git;
+mod history;
 mod monorepo;
 mod native;
 mod publisher;
+mod release;
 mod secrets;
 mod select;
 
@@ -23,11 +26,11 @@ use wardian_package::{
 };
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
-pub use self::copy::{Copied, Copier, packages_in};
-pub use self::git::{Checkout, Provenance, Repository, Tag};
-pub use self::monorepo::{Member, in_dependency_order};
+pub use self::copy::{Copied, Copier, Place as CopyPlace};
+pub use self::git::Provenance;
 use self::native::NativeDraft;
-pub use self::publisher::{Publisher, Review, Suggestion};
+pub use self::publisher::Publisher;
+pub use self::release::{ReleaseEvent, ReleaseOptions, Releaser};
 use crate::files::cannot;
 use crate::{Components, Home, Result};
 
@@ -45,7 +48,7 @@ pub struct Draft {
     launcher: Option<Launcher>,
     pub makeup: Makeup,
     /// The files that hold a private key.
-    pub private_keys: Vec<FilePath>,
+    private_keys: Vec<FilePath>,
 }
 
 /// Where a module's files came from, and what they call.
@@ -55,7 +58,7 @@ pub struct Makeup {
     pub left_out: Vec<(String, &'static str)>,
     /// The directories copied in from elsewhere in the repository, by their paths from its top.
     pub bundled: BTreeSet<String>,
-    pub warnings: Diagnostics,
+    warnings: Diagnostics,
     /// Every file, by its path from the repository's top.
     origins: BTreeSet<String>,
     registry_calls: BTreeSet<PackageAddr>,
@@ -119,7 +122,7 @@ impl Draft {
     }
 
     /// A native provider, from a directory with a zip for each platform.
-    pub fn native(
+    fn native(
         dir: &Path,
         package: &PackageName,
         version: &Version,
@@ -166,7 +169,7 @@ impl Draft {
     }
 
     /// Stops on any private key in a file that is not listed.
-    pub fn check_keys(&self, allowed: &[PathBuf]) -> Result<()> {
+    fn check_keys(&self, allowed: &[PathBuf]) -> Result<()> {
         let is_allowed = |path: &&FilePath| allowed.iter().any(|it| it == Path::new(path.as_str()));
         let found = self.private_keys.iter().filter(|path| !is_allowed(path));
         let list: String = found.map(|path| format!("  {path}\n")).collect();

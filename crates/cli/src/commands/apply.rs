@@ -10,10 +10,9 @@ use wardian_report::{Tally, stream, text};
 use wardian_state::Backup;
 
 use crate::failure::Failure;
-use crate::gates::approvals;
 use crate::gates::record::Recorder;
-use crate::gates::{self, Policies};
-use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved, withheld};
+use crate::gates::{self, approvals};
+use crate::operation::{APPLYING, Goal, Operation, RunOptions, saved};
 use crate::options::WriteOptions;
 use crate::project::Project;
 use crate::storage::Storage;
@@ -53,7 +52,7 @@ pub fn run(
     implied: PlanMode,
     ui: &Ui,
 ) -> Result<ExitCode, Failure> {
-    let Args { auto_approve, goal, run, write, gates } = args;
+    let Args { auto_approve, goal, run, write, gates: gating } = args;
     if run.json {
         ui.start_streaming()?;
     }
@@ -68,8 +67,8 @@ pub fn run(
         let storage = storage.writing(&write, Backup::Beside);
         Operation::begin(ui, project, storage, (&write.lock, APPLYING)).map(|it| it.with(&run))
     };
-    let reason = gates.override_policy.as_deref();
-    let (mut operation, plan, ephemeral, policies, passage);
+    let reason = gating.override_policy.as_deref();
+    let (mut operation, plan, ephemeral, gates, passage);
     if let Some(path) = file {
         let (mut saved, digest) = saved::read_digested(path, ui)?;
         let project = Project::restore(ui, &saved.configuration, &run.variables)?;
@@ -78,22 +77,22 @@ pub fn run(
         operation.project.providers.start_stock();
         saved::check(&saved, &operation, &options)?;
         ephemeral = saved::ephemeral_inputs(&saved.plan, &operation.project, &run.variables, ui)?;
-        policies = Policies::of_saved(&saved, &gates.policies, &operation.project.providers)?;
-        withheld::restore(&mut saved.plan, &operation.project)?;
+        gates = gating.policies.gates(Some(&saved), &operation.project.providers)?;
+        saved::restore_withheld(&mut saved.plan, &operation.project)?;
         plan = saved.plan;
         operation.check_may_apply(&plan)?;
         if run.json {
             stream::changes(&mut ui.out(), &plan)?;
         }
         let file = Some(PlanFile { path, digest });
-        passage = gates::pass(&policies, &operation, (&plan, file), reason, ui)?;
+        passage = gates::pass(&gates, &operation, (&plan, file), reason, ui)?;
     } else {
         let project = Project::load_to_plan(ui, &run.variables)?;
         operation = begin(project.storage()?, project)?;
-        policies = Policies::of(&gates.policies, &operation.project.providers)?;
-        approvals::refuse_unsaved(&policies.approvals, false)?;
+        gates = gating.policies.gates(None, &operation.project.providers)?;
+        approvals::refuse_unsaved(&gates.approvals, false)?;
         (plan, ephemeral) = plan_now(&mut operation, options, !is_refresh, ui)?;
-        passage = gates::pass(&policies, &operation, (&plan, None), reason, ui)?;
+        passage = gates::pass(&gates, &operation, (&plan, None), reason, ui)?;
         if plan.has_changes() && !auto_approve && !is_refresh && !approved(&operation, &plan, ui)? {
             ui.say(if plan.mode == PlanMode::Destroy {
                 "Destroy cancelled."
@@ -112,7 +111,7 @@ pub fn run(
         operation.show_outputs()?;
         operation.end(plan).map(|()| ExitCode::SUCCESS)
     };
-    if policies.approvals.is_idle(&plan) {
+    if gates.approvals.is_idle(&plan) {
         return conclude(operation, plan, Tally::default());
     }
     if plan.has_changes() {

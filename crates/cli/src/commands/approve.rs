@@ -81,26 +81,9 @@ fn check(review: &Review<'_>, json: bool, ui: &Ui) -> Result<bool, Failure> {
 }
 
 fn sign(review: &Review<'_>, args: &Args, ui: &Ui) -> Result<bool, Failure> {
-    let (key, rules) = (signing_key(ui.home()?)?, &review.policies.approvals);
-    let Some(name) = rules.approver(&key.public()).map(printable) else {
-        let detail = format!(
-            "Your key, {}, is not under [approvers] in wardian.toml or in the ceiling, and its \
-             approval would stop the apply.",
-            key.public()
-        );
-        return Err(Failure::new("You are not an approver", detail));
-    };
-    if args.emergency.is_some() && !rules.is_for_emergencies(&key.public()) {
-        let detail = format!("{name} is not in the group that [approvals] names as `emergency`.");
-        return Err(Failure::new("You cannot declare an emergency", detail));
-    }
-    if args.emergency.is_none() && rules.is_self_approval(&key.public(), review.policies.author) {
-        let detail = format!(
-            "{name} made this plan, so this approval would not count. Ask another approver, or set \
-             `self_approval = true` under [approvals]."
-        );
-        return Err(Failure::new("You cannot approve your own plan", detail));
-    }
+    let (key, gates) = (signing_key(ui.home()?)?, &review.gates);
+    let name =
+        printable(gates.approvals.signer(&key.public(), gates.author, args.emergency.is_some())?);
     show(review, ui)?;
     let question = match args.emergency {
         Some(_) => "let this plan pass its gates, in an emergency",
@@ -122,17 +105,17 @@ fn sign(review: &Review<'_>, args: &Args, ui: &Ui) -> Result<bool, Failure> {
 }
 
 fn show(review: &Review<'_>, ui: &Ui) -> Result<(), Failure> {
-    let Review { plan, project, file, backend, workspace, policies, .. } = review;
+    let Review { plan, project, file, backend, workspace, gates, .. } = review;
     let schemas = project.providers.all_schemas(&plan.prior_state)?;
     text::plan(&mut ui.out(), plan, &project.config, &schemas, ui.style())?;
     let verdict = review.verdict()?;
     if verdict.rules > 0 {
         findings::show(&verdict, ui);
     }
-    let checkout = policies.checkout();
+    let checkout = gates.checkout();
     let commit = checkout.commit.map(|commit| format!(", at commit {commit}")).unwrap_or_default();
-    let author = match &policies.author {
-        Some(key) => policies.approvals.approver(key).map_or_else(|| key.to_string(), String::from),
+    let author = match &gates.author {
+        Some(key) => gates.approvals.approver(key).map_or_else(|| key.to_string(), String::from),
         None => "unknown, since it was made without a signing key".into(),
     };
     ui.say("");

@@ -1,16 +1,17 @@
 //! `wardian drift`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
 use wardian_fleet::drift::Report;
+use wardian_fleet::{Fleet, survey};
 use wardian_report::text::printable;
 use wardian_review::Webhook;
 
 use super::CHANGES_PRESENT;
 use crate::failure::{Failure, OrFail};
-use crate::fleet::{self, Fleet};
+use crate::fleet;
 use crate::ui::Ui;
 
 const FORMAT: u32 = 1;
@@ -43,12 +44,8 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let webhook = args.webhook_env.as_deref().map(Webhook::from_variable).transpose();
     let webhook = webhook.or_fail("Invalid --webhook-env")?;
-    let survey = fleet::survey(&args.dir, ui)?;
-    let mut roots = Vec::from_iter(survey.modules().filter(|it| it.dir() == Path::new(".")));
-    if args.all || roots.is_empty() {
-        roots = survey.deployed().collect();
-    }
-    let fleet = Fleet::new(ui, &survey, roots, &args.fleet)?;
+    let (survey, launcher) = (survey(&args.dir)?, args.fleet.launcher(ui)?);
+    let fleet = if args.all { Fleet::all } else { Fleet::nearest }(&launcher, &survey)?;
     let reports = fleet.each(&|root| {
         let mut command = fleet.command(root, &["step", "drift"]);
         args.webhook_env.iter().for_each(|name| _ = command.env_remove(name));

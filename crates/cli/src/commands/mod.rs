@@ -35,6 +35,7 @@ pub mod run;
 pub mod sbom;
 pub mod show;
 pub mod state;
+pub mod step;
 pub mod taint;
 pub mod test;
 pub mod tree;

@@ -9,7 +9,7 @@ use wardian_plan::{Plan, PlanMode};
 
 use super::CHANGES_PRESENT;
 use crate::failure::{Failure, OrFail};
-use crate::gates::{self, Policies, PolicyOptions};
+use crate::gates::{self, PolicyOptions};
 use crate::operation::{Goal, Operation, PLANNING, RunOptions, saved};
 use crate::options::{LockOptions, StateFile};
 use crate::project::Project;
@@ -51,7 +51,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     }
     let project = Project::load_to_plan(ui, &args.run.variables)?;
     args.out.iter().for_each(|path| project.rights().protect(path));
-    let policies = Policies::of(&args.policies, &project.providers)?;
+    let gates = args.policies.gates(None, &project.providers)?;
     let storage = project.storage()?.reading(&args.file);
     let mut operation =
         Operation::begin(ui, project, storage, (&args.lock, PLANNING))?.with(&args.run);
@@ -62,16 +62,16 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     }
     operation.show(&plan)?;
     if let Some(path) = &args.out {
-        plan = saved::write(path, plan, &policies, &operation)?;
+        plan = saved::write(path, plan, &gates, &operation)?;
     }
     if let Err(blocked) = operation.check_may_apply(&plan) {
         ui.warn("This plan cannot be applied yet", blocked);
     }
     ui.check(diagnostics)?;
-    gates::enforce(&gates::judge(&policies, &operation, &plan, ui)?, None, ui)?;
+    gates::enforce(&gates::judge(&gates, &operation, &plan, ui)?, None, ui)?;
     let has_changes = plan.has_changes();
     if let Some(path) = args.out.filter(|_| has_changes && !ui.is_streaming()) {
-        let approving = match policies.approvals.apply_to(plan.deletes()) {
+        let approving = match gates.approvals.apply_to(plan.deletes()) {
             true => {
                 format!("It needs approvals. Each approver runs:\n    wardian approve {path:?}\n\n")
             }

@@ -8,7 +8,7 @@ use wardian_policy::{Files, PolicySet, Terms, TestOutcome, TestResult, Verdict};
 use wardian_report::text::printable;
 
 use crate::failure::{Failure, OrFail};
-use crate::gates::{Policies, PolicyOptions, findings, locate};
+use crate::gates::{self, PolicyOptions, findings, locate};
 use crate::operation::saved;
 use crate::options::Variables;
 use crate::project::{self, Project};
@@ -87,15 +87,16 @@ fn check(args: &CheckArgs, ui: &Ui) -> Result<bool, Failure> {
 fn judge_saved(args: &CheckArgs, ui: &Ui) -> Result<Verdict, Failure> {
     let saved = saved::read(&args.plan, ui)?;
     let project = Project::restore(ui, &saved.configuration, &args.variables)?;
-    let policies = Policies::of_saved(&saved, &args.policies, &project.providers)?;
-    policies.judge(ui, &project, &saved.plan, &saved.workspace.parse()?)
+    let gates = args.policies.gates(Some(&saved), &project.providers)?;
+    gates::verdict(&gates, &project, (&saved.plan, &saved.workspace.parse()?), ui)
 }
 
 fn judge_json(args: &CheckArgs, ui: &Ui) -> Result<Verdict, Failure> {
     let plan = fs::read(&args.plan).or_fail(format_args!("Cannot read {}", args.plan.display()))?;
     let providers = project::open(ui)?;
-    let policies = Policies::of(&args.policies, &providers)?;
-    let mut verdict = policies.judge_json(&plan, &providers, &storage::current_workspace()?)?;
+    let gates = args.policies.gates(None, &providers)?;
+    let mut verdict =
+        gates::verdict_on_json(&gates, &providers, (&plan, &storage::current_workspace()?))?;
     // Source lines are a courtesy: the plan may come from another directory.
     if !verdict.findings.is_empty()
         && let Ok((project, _)) = Project::read(ui, &args.variables)

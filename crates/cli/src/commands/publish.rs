@@ -1,16 +1,12 @@
 //! `wardian publish`
 
-mod history;
-mod release;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use wardian_addr::ProviderAddr;
-use wardian_package::{Kind, PackageAddr, ReleaseNotes, Version, release_version};
-use wardian_resolve::{Draft, Member, Provenance, Publisher, Repository, Suggestion, signing_key};
+use wardian_package::{PackageAddr, PublicKey, Version, release_version};
+use wardian_resolve::{Draft, Provenance, ReleaseEvent, ReleaseOptions, Releaser, Upload};
 
-use self::release::Releaser;
+use super::diff;
 use crate::failure::{Failure, OrFail};
 use crate::packages::Inspector;
 use crate::ui::Ui;
@@ -51,103 +47,94 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    let notes = ReleaseNotes { guard_override: args.allow_breaking.clone(), ..Default::default() };
-    notes.check().or_fail("Invalid --allow-breaking")?;
-    if args.changed || args.from_tags {
-        return history::run(&args, ui);
+    let Args { path, address, dry_run, allow_breaking, allow_private_key, .. } = args;
+    let options = ReleaseOptions { dry_run, allow_breaking, allow_private_key };
+    let report = |event: ReleaseEvent<'_>| show(event, ui);
+    let releaser = || Ok::<_, Failure>(Releaser::new(ui.home()?, ui.sources(), &options, &report)?);
+    if args.changed {
+        releaser()?.release_changed(&path, &address, args.tag)?;
+    } else if args.from_tags {
+        releaser()?.release_tags(&path, &address)?;
+    } else {
+        let address: PackageAddr = address.parse().or_fail("Invalid address")?;
+        let version = args.version.as_deref().map(release_version);
+        let version = version.transpose().or_fail("Invalid version")?;
+        releaser()?.release_one(&path, &address, version, &Inspector::new(ui)?)?;
     }
-    let address: PackageAddr = args.address.parse().or_fail("Invalid address")?;
-    let given =
-        args.version.as_deref().map(release_version).transpose().or_fail("Invalid version")?;
-    let releaser = Releaser::new(&args, ui)?;
-    let repository = Repository::around(&args.path)?;
-    let version = match (&given, &repository) {
-        (None, Some(repository)) => tagged_version(&args, repository)?,
-        _ => given.clone(),
-    };
-    let draft = draft(&args, &address, version.as_ref(), ui)?;
-    let provenance = match repository.as_ref().map(|it| it.provenance(&args.path, &draft)) {
-        // A version that was given needs nothing from git.
-        Some(Err(error)) if given.is_some() => {
-            ui.warn("No commit is recorded", error);
-            Provenance::default()
-        }
-        found => found.transpose()?.unwrap_or_default(),
-    };
-
-    let mut publisher = Publisher::open(ui.home()?, &address)?;
-    let version = match (version, &provenance.uncommitted) {
-        (Some(version), Some(file)) if given.is_none() => match args.dry_run {
-            true => suggest(&args, repository.as_ref(), &mut publisher, &draft, ui)?,
-            false => return Err(uncommitted(file, &version)),
-        },
-        (Some(version), _) => version,
-        (None, _) => suggest(&args, repository.as_ref(), &mut publisher, &draft, ui)?,
-    };
-    releaser.describe(&address, &version, &draft, &provenance);
-    releaser.release(&mut publisher, &version, &draft, provenance.notes)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn draft(
-    args: &Args,
-    address: &PackageAddr,
-    version: Option<&Version>,
-    ui: &Ui,
-) -> Result<Draft, Failure> {
-    Ok(match address.kind() {
-        Kind::Module => Draft::module(&args.path, ui.home()?, ui.sources())?,
-        Kind::Provider if args.path.is_dir() => {
-            let detail = "A native provider's zips are named for their version. Add --version.";
-            let version = version.ok_or_else(|| Failure::new("No version to publish", detail))?;
-            Draft::native(&args.path, &address.name, version, &signing_key(ui.home()?)?)?
+fn show(event: ReleaseEvent<'_>, ui: &Ui) {
+    use ReleaseEvent::*;
+    match event {
+        Suggested(version) => ui.say(format_args!("Suggested version: {version}")),
+        Drafted { address, version, draft, provenance, signer } => {
+            describe((address, version), draft, provenance, signer, ui);
         }
-        Kind::Provider => {
-            let provider: ProviderAddr = args.address.parse().or_fail("Invalid address")?;
-            Draft::provider(&args.path, &provider, &Inspector::new(ui)?)?
+        Changes(since, changes) => {
+            ui.say(format_args!("Changes since {since}:"));
+            diff::list(changes, ui);
         }
-    })
-}
-
-/// The highest of the package's tags on the checked-out commit.
-fn tagged_version(args: &Args, repository: &Repository) -> Result<Option<Version>, Failure> {
-    let member = Member::one(repository, &args.path, &args.address)?;
-    Ok(member.tags(&repository.tags_at_head()?).last().map(|tag| tag.version.clone()))
-}
-
-/// A version is forever, so only a dry run goes on with a suggested one. So does a repeat.
-fn suggest(
-    args: &Args,
-    repository: Option<&Repository>,
-    publisher: &mut Publisher,
-    draft: &Draft,
-    ui: &Ui,
-) -> Result<Version, Failure> {
-    let member = repository.map(|it| Member::one(it, &args.path, &args.address)).transpose()?;
-    let reachable = repository.map(Repository::reachable_tags).transpose()?.unwrap_or_default();
-    let last_tag = member.as_ref().and_then(|member| member.tags(&reachable).pop());
-    let version = match publisher.suggest(draft, last_tag.map(|tag| &tag.version))? {
-        Suggestion::Unchanged(version) => return Ok(version),
-        Suggestion::Next(version) => version,
-    };
-    if args.dry_run {
-        ui.say(format_args!("Suggested version: {version}"));
-        return Ok(version);
+        Overridden(reason) => ui.say(format_args!("Override: {reason}")),
+        Released(address, version, upload) => ui.say(match upload {
+            None => format!("Would publish {address} {version}."),
+            Some(Upload::Created) => format!("Published {address} {version}."),
+            Some(Upload::Repeated) => {
+                format!("{address} {version} is already published, with these files.")
+            }
+        }),
+        Unchanged(address, since) => {
+            ui.say(format_args!("{address} has not changed since {since}."));
+        }
+        Untagged(address, name) => {
+            ui.say(format_args!(
+                "{address} has changes with no tag. Tag them {name}, or add --tag."
+            ));
+        }
+        Tagged(name) => ui.say(format_args!("Made the tag {name}. Push it.")),
+        TagFailed(name, errors) => {
+            ui.note(format_args!("{name} was not published:"));
+            ui.report(errors);
+        }
+        Problems(problems) => ui.report(problems),
     }
-    release::show_changes(&publisher.review(&version, draft)?, ui);
-    let or_tag = member.map(|member| format!(", or tag the commit {}", member.tag_name(&version)));
-    let detail = format!(
-        "The suggested next version of {} is {version}. Add --version {version}{}.",
-        publisher.address(),
-        or_tag.unwrap_or_default(),
-    );
-    Err(Failure::new("No version to publish", detail))
+    ui.flush();
 }
 
-fn uncommitted(file: &str, version: &Version) -> Failure {
-    let detail = format!(
-        "The tag for {version} must name what is published, but {file} differs from the commit. \
-         Commit it, or publish with --version."
-    );
-    Failure::new("Uncommitted changes", detail)
+/// Lists all that a release holds.
+fn describe(
+    (address, version): (&PackageAddr, &Version),
+    draft: &Draft,
+    provenance: &Provenance,
+    signer: Option<PublicKey>,
+    ui: &Ui,
+) {
+    let verb = if signer.is_none() { "Checking" } else { "Sending" };
+    ui.say(format_args!("{verb} {} {address} {version}:", address.kind()));
+    for (path, size) in draft.tree().files() {
+        ui.say(format_args!("  {size:>9}  {path}"));
+    }
+    for zip in draft.native.iter().flat_map(|native| &native.release.zips) {
+        ui.say(format_args!("  {:>9}  {}", zip.size, zip.file_name(&address.name, version)));
+    }
+    for (path, reason) in &draft.makeup.left_out {
+        ui.say(format_args!("Left out: {path:?} ({reason})"));
+    }
+    for directory in &draft.makeup.bundled {
+        ui.say(format_args!("Bundled:  {directory:?}"));
+    }
+    if let Some(manifest) = &draft.manifest {
+        ui.say(format_args!("Requests: {}", manifest.capabilities));
+    }
+    if let Some(release) = draft.native.as_ref().map(|native| &native.release) {
+        ui.say(format_args!("Protocol: {}", release.protocols.join(", ")));
+        ui.say(format_args!("OpenPGP:  key ID {}", release.openpgp.key_id()));
+    }
+    provenance.notes.source.iter().for_each(|url| ui.say(format_args!("Source:   {url}")));
+    provenance.notes.commit.iter().for_each(|id| ui.say(format_args!("Commit:   {id}")));
+    if let Some(file) = &provenance.uncommitted {
+        ui.say(format_args!("Commit:   none, since {file} is not committed"));
+    }
+    ui.say(format_args!("Digest:   {}", draft.tree().digest()));
+    signer.iter().for_each(|key| ui.say(format_args!("Signer:   {key}")));
 }

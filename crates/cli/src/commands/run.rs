@@ -4,14 +4,13 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use wardian_fleet::{Outcome, touched_since};
+use wardian_fleet::{Fleet, Outcome, Sequence, Task, survey};
 
 use super::CHANGES_PRESENT;
 use crate::args::Cli;
 use crate::failure::Failure;
-use crate::flags;
-use crate::fleet::{self, Fleet};
 use crate::ui::Ui;
+use crate::{flags, fleet};
 
 #[derive(clap::Args)]
 #[command(after_help = "Other options go to the command. A path in one starts from each root.
@@ -91,54 +90,20 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
         let detail = "--changed-since picks roots to bring up to date, not to destroy. Use --skip.";
         return Err(Failure::new("Incompatible options", detail));
     }
-    let survey = fleet::survey(Path::new("."), ui)?;
-    let mut fleet = Fleet::new(ui, &survey, survey.deployed().collect(), &args.fleet)?;
-    let links = fleet.each(&|root| fleet.links(root, words[0]))?;
-    let order = fleet.order(&links);
-    let touched = |base| touched_since(base, &survey, &fleet.roots, &links);
-    let picked = args.changed_since.as_deref().map(touched).transpose()?;
-    let picked = picked.map(|touched| order.with_dependants(touched));
-    let is_picked = |root| picked.as_ref().is_none_or(|picked| picked.contains(&root));
-    if !(0..links.len()).any(is_picked) {
-        ui.say("No root is affected.");
-        return Ok(ExitCode::SUCCESS);
-    }
-    // Until `init` has run, a root's modules and backend may well be unknown.
-    let is_ordered = args.verb != Verb::Init;
-    for (root, location) in order.outside.iter().filter(|(root, _)| is_ordered && is_picked(*root))
-    {
-        fleet.say(*root, &format!("Reads {location}, which none of these roots keeps."));
-    }
-    let fault = |root: usize| {
-        let fault = order.faults[root].as_ref().filter(|_| is_ordered);
-        fault.inspect(|fault| fleet.say(root, fault)).is_some()
+    let sequence = match args.verb {
+        Verb::Init => Sequence::AsFarAsKnown,
+        _ if destroys => Sequence::ReadersFirst,
+        _ => Sequence::ReadersLast,
     };
-    if destroys && (0..links.len()).filter(|root| fault(*root)).count() > 0 {
-        let detail = "The roots above might read any other's state, so nothing was destroyed.";
-        return Err(Failure::new("Cannot order the roots", detail));
-    }
+    let (survey, launcher) = (survey(Path::new("."))?, args.fleet.launcher(ui)?);
+    let mut fleet = Fleet::all(&launcher, &survey)?;
     let asks =
         matches!(args.verb, Verb::Apply | Verb::Destroy) && !args.auto_approve && ui.may_ask();
-    if asks {
-        fleet.jobs = 1;
-    }
-    let needs = if destroys { order.backwards() } else { order.forwards() };
-    let outcomes = fleet.schedule(&needs, &|root| {
-        if !is_picked(root) {
-            return Outcome::Unaffected;
-        }
-        if let Some(fault) = order.faults[root].as_ref().filter(|_| is_ordered) {
-            fleet.say(root, fault);
-            return Outcome::Failed;
-        }
-        let mut command = fleet.command(root, &words);
-        command.args(&args.passed);
-        match fleet.relay(root, command, asks) {
-            Some(0) => Outcome::Done,
-            Some(code) if code == i32::from(CHANGES_PRESENT) => Outcome::Changed,
-            _ => Outcome::Failed,
-        }
-    });
+    let task = Task { words: &words, passed: &args.passed, sequence, asks };
+    let Some(outcomes) = fleet.run(&task, args.changed_since.as_deref())? else {
+        ui.say("No root is affected.");
+        return Ok(ExitCode::SUCCESS);
+    };
     let successes = if args.verb == Verb::Plan { ["no changes", "changes"] } else { ["done"; 2] };
     ui.say(format_args!("\nRoots:\n{}", fleet.summary(&outcomes, successes)));
     ui.check_interrupt()?;

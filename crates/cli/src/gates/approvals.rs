@@ -4,13 +4,13 @@ use std::path::Path;
 
 use wardian_approvals::{Assessment, Rules};
 use wardian_report::text::printable;
+use wardian_syntax::Diagnostic;
 use wardian_text::indented;
 
-use crate::failure::{Failure, OrFail};
+use crate::failure::Failure;
 use crate::project;
 use crate::ui::Ui;
 
-pub const UNUSABLE: &str = "Cannot check the approvals";
 pub const ASK_THE_OPERATOR: &str = "The ceiling's operator can run it without that ceiling.";
 
 pub fn show(assessment: &Assessment, ui: &Ui) {
@@ -51,7 +51,7 @@ pub fn refuse_unsaved(rules: &Rules, deletes: bool) -> Result<(), Failure> {
 /// For a command that changes the state or real objects without a plan.
 pub fn refuse_unplanned(ui: &Ui, command: &str, advice: &str) -> Result<(), Failure> {
     if project::ceiling(ui)?.is_none()
-        || !Rules::default().and(&project::settings(ui)?).or_fail(UNUSABLE)?.are_imposed()
+        || !Rules::default().and(&project::settings(ui)?).map_err(Diagnostic::from)?.are_imposed()
     {
         return Ok(());
     }

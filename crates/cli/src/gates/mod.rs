@@ -8,14 +8,14 @@ mod review;
 
 use clap::builder::NonEmptyStringValueParser;
 use wardian_approvals::history::Override;
-use wardian_approvals::{Assessment, Checkout, PlanFile, Signature, Waivers};
+use wardian_approvals::{Checkout, Gates, PlanFile, Signature, Waivers};
 use wardian_package::Digest;
 use wardian_plan::Plan;
 use wardian_policy::{Level, Verdict};
 
-pub use self::policy::{Options as PolicyOptions, Policies, locate};
+pub use self::policy::{Options as PolicyOptions, locate, verdict, verdict_on_json};
 pub use self::review::Review;
-use crate::failure::{Failure, OrFail};
+use crate::failure::Failure;
 use crate::operation::Operation;
 use crate::ui::Ui;
 
@@ -41,27 +41,22 @@ pub struct Passage {
 
 /// Puts a plan to every gate. `reason` is that of `--override-policy`.
 pub fn pass(
-    policies: &Policies,
+    gates: &Gates,
     operation: &Operation<'_>,
     (plan, file): (&Plan, Option<PlanFile<'_>>),
     reason: Option<&str>,
     ui: &Ui,
 ) -> Result<Passage, Failure> {
-    let (rules, verdict) = (&policies.approvals, judge(policies, operation, plan, ui)?);
-    let assessment = match file {
-        Some(file) => {
-            rules.assess_saved(file, plan, policies.author).or_fail(approvals::UNUSABLE)?
-        }
-        None => Assessment::default(),
-    };
+    let verdict = judge(gates, operation, plan, ui)?;
+    let assessment = file.map(|file| gates.assess(file, plan)).transpose()?.unwrap_or_default();
     let Waivers { passes_policy, used: overrides } =
-        Waivers::of(&assessment, (&verdict, policies.sets()), reason);
+        Waivers::of(&assessment, (&verdict, gates), reason);
     if !passes_policy {
         enforce(&verdict, reason, ui)?;
     }
     match file {
         Some(file) => approvals::enforce(&assessment, file.path)?,
-        None => approvals::refuse_unsaved(rules, plan.deletes())?,
+        None => approvals::refuse_unsaved(&gates.approvals, plan.deletes())?,
     }
     approvals::show(&assessment, ui);
     for Override { gate, reason, by } in &overrides {
@@ -70,21 +65,21 @@ pub fn pass(
             ui.warn(summary, format_args!("{name}: {reason}"));
         }
     }
-    let (checkout, digest) = (policies.checkout(), file.map(|file| file.digest));
+    let (checkout, digest) = (gates.checkout(), file.map(|file| file.digest));
     Ok(Passage { checkout, digest, verdict, approvals: assessment.approvals, overrides })
 }
 
 /// Shows what the policies make of a plan.
 pub fn judge(
-    policies: &Policies,
+    gates: &Gates,
     operation: &Operation<'_>,
     plan: &Plan,
     ui: &Ui,
 ) -> Result<Verdict, Failure> {
-    if policies.is_empty() {
+    if !gates.has_policies() {
         return Ok(Verdict::default());
     }
-    let verdict = policies.judge(ui, &operation.project, plan, &operation.storage.workspace)?;
+    let verdict = verdict(gates, &operation.project, (plan, &operation.storage.workspace), ui)?;
     findings::show(&verdict, ui);
     Ok(verdict)
 }

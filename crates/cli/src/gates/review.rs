@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use wardian_approvals::{Assessment, PlanFile};
+use wardian_approvals::{Assessment, Gates, PlanFile};
+use wardian_backends::directory;
 use wardian_plan::{Action, Change, Plan, Reason};
 use wardian_policy::Verdict;
 use wardian_report::text;
@@ -10,13 +11,11 @@ use wardian_review::markdown::code;
 use wardian_review::{Action as Kind, Comment, Planned};
 use wardian_value::Str;
 
-use super::approvals;
-use super::{Policies, PolicyOptions};
+use super::PolicyOptions;
 use crate::failure::{Failure, OrFail};
 use crate::operation::saved;
 use crate::options::Variables;
 use crate::project::Project;
-use crate::storage;
 use crate::ui::Ui;
 
 const CAUSES_SHOWN: usize = 5;
@@ -26,7 +25,7 @@ pub struct Review<'a> {
     pub file: PlanFile<'a>,
     pub plan: Plan,
     pub project: Project<'a>,
-    pub policies: Policies,
+    pub gates: Gates,
     pub workspace: Str,
     /// Where the state is.
     pub backend: String,
@@ -36,31 +35,22 @@ impl<'a> Review<'a> {
     pub fn open(path: &'a Path, variables: &'a Variables, ui: &'a Ui) -> Result<Self, Failure> {
         let (saved, digest) = saved::read_digested(path, ui)?;
         let project = Project::restore(ui, &saved.configuration, variables)?;
-        let policies = Policies::of_saved(&saved, &PolicyOptions::default(), &project.providers)?;
-        let (file, backend) = (PlanFile { path, digest }, storage::describe(&saved.backend)?);
-        Ok(Self {
-            ui,
-            file,
-            project,
-            policies,
-            backend,
-            plan: saved.plan,
-            workspace: saved.workspace,
-        })
+        let gates = PolicyOptions::default().gates(Some(&saved), &project.providers)?;
+        let file = PlanFile { path, digest };
+        let backend =
+            directory::Planned::read(&saved.backend.kind, &saved.backend.config)?.to_string();
+        Ok(Self { ui, file, project, gates, backend, plan: saved.plan, workspace: saved.workspace })
     }
 
     pub fn verdict(&self) -> Result<Verdict, Failure> {
-        if self.policies.is_empty() || self.plan.errored {
+        if !self.gates.has_policies() || self.plan.errored {
             return Ok(Verdict::default());
         }
-        self.policies.judge(self.ui, &self.project, &self.plan, &self.workspace.parse()?)
+        super::verdict(&self.gates, &self.project, (&self.plan, &self.workspace.parse()?), self.ui)
     }
 
     pub fn assessment(&self) -> Result<Assessment, Failure> {
-        self.policies
-            .approvals
-            .assess_saved(self.file, &self.plan, self.policies.author)
-            .or_fail(approvals::UNUSABLE)
+        Ok(self.gates.assess(self.file, &self.plan)?)
     }
 
     pub fn markdown(&self) -> Result<String, Failure> {
@@ -76,7 +66,7 @@ impl<'a> Review<'a> {
         };
         let mut outputs = Vec::new();
         text::planned_outputs(&mut outputs, plan)?;
-        let root = self.policies.checkout().root;
+        let root = self.gates.checkout().root;
         let comment = Comment {
             subject: match self.workspace.as_str() {
                 "default" => root,

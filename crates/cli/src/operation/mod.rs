@@ -3,7 +3,6 @@
 mod options;
 pub mod saved;
 pub mod session;
-pub mod withheld;
 
 use std::num::NonZeroUsize;
 use std::sync::mpsc::{self, RecvTimeoutError};

@@ -2,19 +2,21 @@
 
 use std::path::Path;
 
+use wardian_approvals::Gates;
 use wardian_engine::{Inputs, PlanOptions};
-use wardian_lang::inputs;
+use wardian_lang::{Module, inputs};
 use wardian_package::Digest;
+use wardian_plan::withheld::{self, Secrets};
 use wardian_plan::{Plan, SavedPlan};
+use wardian_resolve::signing_key;
+use wardian_syntax::Sources;
 
 use super::Operation;
-use super::withheld::{is_withheld, withhold};
-use crate::encryption;
 use crate::failure::{Failure, OrFail};
-use crate::gates::Policies;
 use crate::options::Variables;
 use crate::project::Project;
 use crate::ui::Ui;
+use crate::{encryption, storage};
 
 pub fn read(path: &Path, ui: &Ui) -> Result<SavedPlan, Failure> {
     read_digested(path, ui).map(|(saved, _)| saved)
@@ -34,19 +36,22 @@ pub fn read_digested(path: &Path, ui: &Ui) -> Result<(SavedPlan, Digest), Failur
 pub fn write(
     path: &Path,
     mut plan: Plan,
-    policies: &Policies,
+    gates: &Gates,
     operation: &Operation<'_>,
 ) -> Result<Plan, Failure> {
     let Operation { project, storage, .. } = operation;
     let variables = plan.variables.clone();
+    let is_setting = &|name: &str, value: &_| storage.setup.is_secret(name, value);
+    let secrets = Secrets { values: storage.setup.secrets(), is_setting };
+    let key = operation.ui.home().ok().and_then(|home| signing_key(home).ok());
     let saved = SavedPlan {
-        configuration: withhold(&project.config, storage, &mut plan),
+        configuration: withheld::withhold(&project.config, &secrets, &mut plan),
         plan,
         workspace: storage.workspace.as_str().into(),
         backend: storage.settings(),
         lock_digest: project.providers.installed.lock_digest(),
         grants_digest: project.rights().settings().digest(),
-        policies: policies.saved(operation.ui),
+        policies: gates.saved(key.map(|key| key.public())),
     };
     saved
         .write(path, storage.encryption.plan().as_deref())
@@ -80,6 +85,17 @@ pub fn check(
     providers.all_schemas(&plan.prior_state).map(drop)
 }
 
+/// Takes the variables that were withheld from the options, the environment or the working directory.
+pub fn restore_withheld(plan: &mut Plan, project: &Project<'_>) -> Result<(), Failure> {
+    Ok(withheld::restore(plan, &project.config, |name| {
+        if let Some(input) = project.given_inputs()?.remove(name) {
+            return Ok(Some(input.value));
+        }
+        let (mut here, _) = Module::parse(&Sources::default(), &storage::root_files()?);
+        Ok(here.variables.remove(name).and_then(|variable| variable.default))
+    })?)
+}
+
 /// The ephemeral variables, which no plan holds. Options may repeat the others but not change them.
 pub fn ephemeral_inputs(
     plan: &Plan,
@@ -90,19 +106,7 @@ pub fn ephemeral_inputs(
     let root = &project.config.module;
     let (flagged, diagnostics) = inputs::from_flags(root, ui.sources(), &variables.0);
     ui.check(diagnostics)?;
-    for (name, input) in &flagged {
-        let planned = plan.variables.get(name).filter(|value| !is_withheld(value));
-        let Some((planned, variable)) = planned.zip(root.variables.get(name)) else { continue };
-        if variable.constraint.apply(planned).ok() != variable.constraint.apply(&input.value).ok() {
-            let detail = format!(
-                "The plan was made with another value of var.{name}. Leave the option out, or plan again."
-            );
-            return Err(Failure::new(
-                "Cannot change a variable when applying a saved plan",
-                detail,
-            ));
-        }
-    }
+    withheld::check_unchanged(plan, root, &flagged)?;
     if !root.variables.values().any(|variable| variable.ephemeral) {
         return Ok(Inputs::new());
     }

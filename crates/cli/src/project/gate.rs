@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use wardian_addr::{Origin, ResourceInstance};
+use wardian_backends::directory::remote_state;
 use wardian_encryption::Encryption;
 use wardian_engine::RemoteStates;
 use wardian_grants::{Act, Actor, Rights};
 use wardian_provider::Guard;
+use wardian_state::{Session, Workspace};
 use wardian_value::{Str, Value};
 
 use crate::storage;
@@ -47,6 +49,12 @@ impl RemoteStates for Gate {
         let decision = self.rights.may_read_remote_state(origin);
         self.rights.recorded(Actor::Module(origin), Act::RemoteState, decision)?;
         let cipher = self.encryption.get().and_then(|encryption| encryption.remote(source));
-        storage::remote_outputs(backend, config, workspace, cipher)
+        let target = remote_state(backend, config, &storage::data_dir())?;
+        let workspace = workspace.parse::<Workspace>().map_err(|error| error.to_string())?;
+        let state = target.store(&workspace).and_then(|store| Session::peek(store, cipher));
+        match state.map_err(|error| error.to_string())? {
+            Some(state) => Ok(state.outputs),
+            None => Err(format!("There is no state at {}.", target.location(&workspace))),
+        }
     }
 }

@@ -53,22 +53,34 @@ impl Checkout {
         checkout.git(&["init", "--quiet"]).map(|_| checkout)
     }
 
-    pub fn tree(&self) -> PathBuf {
+    pub(super) fn tree(&self) -> PathBuf {
         self.dir.join("work/tree")
     }
 
     /// Whether a real path is among the files that a commit can replace.
-    pub fn holds(&self, path: &Path) -> bool {
+    pub(super) fn holds(&self, path: &Path) -> bool {
         path.starts_with(self.dir.join("work"))
     }
 
+    /// The absolute path of a ceiling, if no commit can change that file.
+    pub fn ceiling(&self, path: &Path) -> Result<PathBuf> {
+        let unusable = |why: String| {
+            Diagnostic::error(format!("Cannot use the ceiling {}", path.display()), why)
+        };
+        let failed = |error: io::Error| unusable(error.to_string());
+        if self.holds(&path.canonicalize().map_err(failed)?) {
+            return Err(unusable("A commit could change it. Keep it outside the checkout.".into()));
+        }
+        std::path::absolute(path).map_err(failed)
+    }
+
     /// Where the plans of a root are kept, which is named from the top of the tree.
-    pub fn plans_of(&self, root: &Path) -> PathBuf {
+    pub(super) fn plans_of(&self, root: &Path) -> PathBuf {
         self.dir.join("plans").join(root).components().collect()
     }
 
     /// Makes the tree the branch's newest commit, and gives its name.
-    pub fn update(&self, stop: &AtomicBool) -> Result<String> {
+    pub(super) fn update(&self, stop: &AtomicBool) -> Result<String> {
         let mut fetch = git::command_in(&self.tree());
         // Any user can read a command line, and the repository's own settings stay on the disk.
         fetch.env(REPOSITORY_VARIABLE, &self.repository);

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use wardian_approvals::{Assessment, PlanFile, Rules};
+use wardian_approvals::{Assessment, Gates, PlanFile, Rules};
 use wardian_grants::Settings;
-use wardian_package::{Digest, PublicKey};
+use wardian_package::Digest;
 use wardian_plan::{Change, SavedPlan};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
-pub const FRESH: &str = "fresh.plan";
-pub const HELD: &str = "held.plan";
+pub(super) const FRESH: &str = "fresh.plan";
+pub(super) const HELD: &str = "held.plan";
 
 #[derive(Serialize, Deserialize)]
 pub struct Standing {
@@ -29,11 +29,12 @@ pub fn weigh(
     read: impl Fn(&Path) -> Result<(SavedPlan, Digest), Diagnostics>,
 ) -> Result<Standing, Diagnostics> {
     let (fresh_path, path) = (dir.join(FRESH), dir.join(HELD));
-    let rules = Rules::default().and(settings).map_err(unusable)?;
+    let rules = Rules::default().and(settings).map_err(Diagnostic::from)?;
     let assess = |saved: &SavedPlan, digest| {
+        let author = Gates::kept_in(saved)?.author;
         rules
-            .assess_saved(PlanFile { path: &path, digest }, &saved.plan, author(saved))
-            .map_err(unusable)
+            .assess_saved(PlanFile { path: &path, digest }, &saved.plan, author)
+            .map_err(Diagnostic::from)
     };
     let (fresh, fresh_digest) = read(&fresh_path)?;
     let kept = match read(&path) {
@@ -63,7 +64,7 @@ pub fn weigh(
             Some(ceiling) => (ceiling.settings(), "the ceiling"),
             None => (settings, "wardian.toml"),
         };
-        let trusted = Rules::default().and(trusted).map_err(unusable)?;
+        let trusted = Rules::default().and(trusted).map_err(Diagnostic::from)?;
         if assessment.approvals.iter().all(|it| trusted.approver(&it.key).is_none()) {
             missing.push(format!(
                 "It deletes or replaces an object, which takes one of the [approvers] in {file}, \
@@ -75,7 +76,7 @@ pub fn weigh(
 }
 
 /// Removes a plan and its approvals, if they are there.
-pub fn discard(plan: &Path) -> io::Result<()> {
+pub(super) fn discard(plan: &Path) -> io::Result<()> {
     let approvals =
         wardian_files::if_present(fs::remove_dir_all(wardian_approvals::directory(plan)));
     approvals.and(wardian_files::remove(plan))
@@ -85,28 +86,17 @@ pub fn discard(plan: &Path) -> io::Result<()> {
 /// nor what a refresh found that leads to no change, so that a busy system does not void approvals.
 fn is_same_plan(held: &SavedPlan, fresh: &SavedPlan) -> bool {
     fn terms(saved: &SavedPlan) -> impl PartialEq {
-        let SavedPlan { plan, configuration, workspace, backend, policies, .. } = saved;
+        let SavedPlan { plan, configuration, workspace, backend, .. } = saved;
         let acts = plan.changes.iter().filter(|change| !change.is_idle());
         let acts = acts.map(|Change { addr, previous, action, before, after, import, .. }| {
             (addr, previous, action, before, after, import.as_ref().map(|import| &import.id))
         });
         let outputs = plan.outputs.iter().map(|(name, output)| (name, &output.after));
         let state = (&plan.prior_state.lineage, plan.prior_state.serial);
-        let mut policies: serde_json::Value = serde_json::from_str(policies).unwrap_or_default();
-        policies.as_object_mut().and_then(|members| members.remove("checkout"));
-        let gates = (&saved.lock_digest, &saved.grants_digest, policies);
+        let digests = (&saved.lock_digest, &saved.grants_digest);
         let source = (configuration, &plan.variables, workspace, backend);
-        (Vec::from_iter(acts), Vec::from_iter(outputs), state, gates, source)
+        (Vec::from_iter(acts), Vec::from_iter(outputs), state, digests, source)
     }
-    terms(held) == terms(fresh)
-}
-
-/// `apply` refuses a plan whose gates cannot be read.
-fn author(saved: &SavedPlan) -> Option<PublicKey> {
-    let policies: serde_json::Value = serde_json::from_str(&saved.policies).ok()?;
-    policies["author"].as_str()?.parse().ok()
-}
-
-fn unusable(error: wardian_approvals::Error) -> Diagnostic {
-    Diagnostic::error("Cannot check the approvals", error.to_string())
+    let gates = Gates::kept_in(held).ok().zip(Gates::kept_in(fresh).ok());
+    terms(held) == terms(fresh) && gates.is_some_and(|(held, fresh)| held.is_like(&fresh))
 }

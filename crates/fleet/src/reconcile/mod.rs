@@ -1,13 +1,15 @@
-//! The parts of following a branch: its files, its held plans, its pace and its health.
+//! Following a branch: its files, its rounds, its held plans, its pace and its health.
 
 mod checkout;
 pub mod hold;
 mod monitor;
+mod round;
 
 use std::time::Duration;
 
 pub use checkout::{Checkout, REPOSITORY_VARIABLE};
 pub use monitor::Monitor;
+pub use round::{Follower, Round};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 

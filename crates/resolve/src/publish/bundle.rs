@@ -12,7 +12,8 @@ use wardian_lang::{Module, ModuleCall, ModuleFiles, read_file, with_constant_all
 use wardian_package::{FilePath, Input};
 use wardian_syntax::{Diagnostic, Diagnostics, FileId, Sources, Span};
 
-use super::{Makeup, Repository, select, unpublishable};
+use super::git::Repository;
+use super::{Makeup, select, unpublishable};
 use crate::files::cannot;
 use crate::source::Source;
 use crate::{Home, Result};

@@ -14,7 +14,7 @@ use wardian_package::api::{Lifecycle, Mark, Role};
 use wardian_package::{PackageAddr, ReleaseNotes, SigningKey, Version, release_version};
 use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
-pub use self::namespace::packages_in;
+pub use self::namespace::Place;
 use self::original::{Contents, Original};
 use super::{Draft, Publisher};
 use crate::client::Registry;

@@ -9,7 +9,8 @@ use wardian_package::{PackageAddr, Version};
 use wardian_syntax::Diagnostic;
 
 use super::bundle::inside;
-use super::{Draft, Repository, Tag, unpublishable};
+use super::git::{Repository, Tag};
+use super::{Draft, unpublishable};
 use crate::Result;
 use crate::files::cannot;
 
@@ -25,12 +26,16 @@ pub struct Member {
 
 impl Member {
     /// In an address, stands for the name of each directory that holds a module.
-    pub const NAME: &str = "{name}";
+    const NAME: &str = "{name}";
 
     /// The package at `path`, or with [`NAME`](Self::NAME) in the address, each module in it.
     pub fn all(repository: &Repository, path: &Path, address: &str) -> Result<Vec<Self>> {
+        let parse = |address: &str| {
+            let invalid = |error| Diagnostic::error("Invalid address", format!("{error}."));
+            address.parse::<PackageAddr>().map_err(invalid)
+        };
         if !address.contains(Self::NAME) {
-            return Ok(vec![Self::one(repository, path, address)?]);
+            return Ok(vec![Self::one(repository, path, parse(address)?)?]);
         }
         let mut members = Vec::new();
         for entry in fs::read_dir(path).map_err(cannot("read", path))? {
@@ -38,11 +43,8 @@ impl Member {
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
             if is_dir && !name.starts_with(['.', '_']) && holds_module(&entry.path())? {
-                members.push(Self::new(
-                    repository,
-                    &entry.path(),
-                    &address.replace(Self::NAME, &name),
-                )?);
+                let address = parse(&address.replace(Self::NAME, &name))?;
+                members.push(Self::new(repository, &entry.path(), address)?);
             }
         }
         if members.is_empty() {
@@ -53,7 +55,7 @@ impl Member {
     }
 
     /// Tags with no prefix are its own too, until it has one with a prefix.
-    pub fn one(repository: &Repository, path: &Path, address: &str) -> Result<Self> {
+    pub fn one(repository: &Repository, path: &Path, address: PackageAddr) -> Result<Self> {
         let mut member = Self::new(repository, path, address)?;
         let tags = repository.tags()?;
         let has_plain_tags = tags.iter().any(|tag| tag.prefix().is_empty());
@@ -63,10 +65,7 @@ impl Member {
         Ok(member)
     }
 
-    fn new(repository: &Repository, path: &Path, address: &str) -> Result<Self> {
-        let address: PackageAddr = address
-            .parse()
-            .map_err(|error| Diagnostic::error("Invalid address", format!("{error}.")))?;
+    fn new(repository: &Repository, path: &Path, address: PackageAddr) -> Result<Self> {
         let directory = if path.is_dir() { repository.path_of(path)? } else { String::new() };
         let last = directory.rsplit('/').next().unwrap_or_default();
         let prefixes = [address.name.name(), last, &directory].map(str::to_owned);

@@ -1,22 +1,23 @@
 //! The part of `wardian init` that sets up the backend.
 
-mod migration;
-
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use clap::ArgAction;
 use wardian_addr::ProviderAddr;
 use wardian_backends::Target;
+use wardian_backends::directory::{Intent, Operator};
+use wardian_encryption::Encryption;
 use wardian_lang::Module;
-use wardian_state::{LocalBackend, Session, Workspace};
+use wardian_state::{Cipher, Session, Store, Workspace};
+use wardian_syntax::Diagnostics;
 
-use self::migration::Migration;
-use crate::encryption;
 use crate::failure::Failure;
+use crate::operation::session;
 use crate::options::LockOptions;
 use crate::providers::used_by;
-use crate::storage::{self, Record, Setup};
 use crate::ui::Ui;
+use crate::{encryption, storage};
 
 #[derive(clap::Args)]
 pub struct BackendOptions {
@@ -50,18 +51,17 @@ impl BackendOptions {
         if !self.backend {
             return Ok(None);
         }
-        let record = if self.reconfigure { None } else { Record::load()? };
-        let setup = self.setup(ui, root, record.as_ref())?;
-        let (target, encryption) = (setup.target()?, encryption::here(ui)?);
-        let migration =
-            |from| Migration { ui, from, to: &target, encryption: &encryption, options: self };
-        match &record {
-            Some(record) if record.identity == target.identity() => {}
-            Some(record) if self.migrates() => migration(record.target(ui)?).run()?,
-            Some(record) if record.kind == "local" => migration(record.target(ui)?).offer()?,
-            Some(record) => return Err(storage::changed(&record.location, &target)),
-            None if self.reconfigure => {}
-            None => migration(Target::Local(LocalBackend::default())).offer()?,
+        let directory = storage::directory(ui);
+        let mut setup =
+            storage::declared(ui, (root, &storage::root_files()?), &|| ui.inputs(root))?;
+        let (target, migration) = directory.initialize(
+            &mut setup,
+            (&self.backend_config, ui.sources()),
+            self.intent(),
+        )?;
+        let encryption = encryption::here(ui)?;
+        if let Some(migration) = migration {
+            migration.run(&Migrating { ui, encryption: &encryption, lock: &self.lock })?;
         }
 
         let mut providers = BTreeSet::new();
@@ -73,9 +73,7 @@ impl BackendOptions {
             let state = if is_optional { state.unwrap_or_default() } else { state? };
             providers.extend(state.iter().flat_map(used_by).cloned());
         }
-        if !setup.is_implied() || storage::is_recorded() {
-            Record::save(ui, &setup, &target)?;
-        }
+        directory.note(&setup, &target)?;
         if !setup.is_implied() {
             ui.say(format_args!(
                 "- backend: {} ({})",
@@ -86,21 +84,36 @@ impl BackendOptions {
         Ok(Some(providers))
     }
 
-    fn migrates(&self) -> bool {
-        self.migrate_state || self.force_copy
+    fn intent(&self) -> Intent {
+        match self {
+            Self { reconfigure: true, .. } => Intent::Forget,
+            Self { force_copy: true, .. } => Intent::Overwrite,
+            Self { migrate_state: true, .. } => Intent::Migrate,
+            _ => Intent::Unstated,
+        }
+    }
+}
+
+struct Migrating<'a> {
+    ui: &'a Ui,
+    encryption: &'a Encryption,
+    lock: &'a LockOptions,
+}
+
+impl Operator for Migrating<'_> {
+    fn agrees(&self, question: &str, option: &str) -> Result<bool, Diagnostics> {
+        Ok(self.ui.may_ask() && self.ui.confirm(question, option)?)
     }
 
-    /// Options replace all that an earlier `init` was given.
-    fn setup(&self, ui: &Ui, root: &Module, record: Option<&Record>) -> Result<Setup, Failure> {
-        let mut setup = Setup::declared(ui, (root, &storage::root_files()?), &|| ui.inputs(root))?;
-        if self.backend_config.is_empty() {
-            record.iter().try_for_each(|record| record.complete(ui, &mut setup))?;
-        } else if setup.is_implied() {
-            let detail = "-backend-config completes a backend block, and the configuration has none. \
-                          Add one, such as `terraform { backend \"s3\" {} }`.";
-            return Err(Failure::new("Missing backend configuration", detail));
-        }
-        let mut options = self.backend_config.iter().filter(|option| !option.is_empty());
-        options.try_for_each(|option| setup.add_option(ui, option)).map(|()| setup)
+    fn tell(&self, line: &str) {
+        self.ui.say(format_args!("- {line}"));
+    }
+
+    fn cipher(&self) -> Option<Arc<dyn Cipher>> {
+        self.encryption.state()
+    }
+
+    fn open(&self, store: Box<dyn Store>) -> Result<Session, Diagnostics> {
+        Ok(session::open(self.ui, store, self.lock.locking("migration"), self.cipher())?)
     }
 }

@@ -1,13 +1,64 @@
-//! The packages in another registry's namespace.
+//! Which packages are copied where: one, or all those in another registry's namespace.
 
 use std::collections::BTreeSet;
+use std::str::FromStr;
 
 use serde::Deserialize;
-use wardian_package::{Namespace, PackageName};
+use wardian_package::{Namespace, PackageAddr, PackageName, ParseError};
 use wardian_syntax::Diagnostic;
 
 use crate::discovery::{Discovery, Services};
 use crate::{Access, Home, Result, credentials};
+
+#[derive(Clone)]
+pub enum Place {
+    Namespace(Namespace),
+    Package(PackageAddr),
+}
+
+impl FromStr for Place {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        match text.matches('/').count() {
+            ..=1 => text.parse().map(Self::Namespace),
+            _ => text.parse().map(Self::Package),
+        }
+    }
+}
+
+impl Place {
+    /// Each package that is here, with the address of its copy.
+    pub fn copied_to(&self, to: &Self, home: &Home) -> Result<Vec<(PackageAddr, PackageAddr)>> {
+        let unfit = |detail| Err(Diagnostic::error("The destination does not fit", detail));
+        let within = |to: &Namespace, from: PackageAddr| {
+            let name = PackageName::new(to.name(), from.name.name(), from.name.system())
+                .map_err(|error| Diagnostic::error("Invalid destination", error.to_string()))?;
+            Ok((from, PackageAddr { host: to.host().clone(), name }))
+        };
+        match (self, to) {
+            (Self::Namespace(_), Self::Package(_)) => unfit("Copy a namespace to HOST/NAMESPACE."),
+            (Self::Package(from), Self::Package(to)) if from.kind() != to.kind() => {
+                unfit("A module is HOST/NAMESPACE/NAME/SYSTEM, and a provider HOST/NAMESPACE/TYPE.")
+            }
+            (Self::Package(from), Self::Package(to))
+                if from.name.system().is_none() && from.name.name() != to.name.name() =>
+            {
+                unfit(
+                    "A provider keeps its type, since its program and its resources are named by it.",
+                )
+            }
+            (Self::Package(from), Self::Package(to)) => Ok(vec![(from.clone(), to.clone())]),
+            (Self::Package(from), Self::Namespace(to)) => Ok(vec![within(to, from.clone())?]),
+            (Self::Namespace(from), Self::Namespace(to)) => {
+                let names = packages_in(home, from)?.into_iter();
+                names
+                    .map(|name| within(to, PackageAddr { host: from.host().clone(), name }))
+                    .collect()
+            }
+        }
+    }
+}
 
 /// The list of modules that some stock registries offer beside the protocol.
 #[derive(Deserialize)]
@@ -29,7 +80,7 @@ struct Module {
     provider: String,
 }
 
-pub fn packages_in(home: &Home, namespace: &Namespace) -> Result<BTreeSet<PackageName>> {
+fn packages_in(home: &Home, namespace: &Namespace) -> Result<BTreeSet<PackageName>> {
     let services = match credentials::is_logged_in(home, namespace.host()) {
         true => None,
         false => Some(Discovery::new(home).services(namespace.host())?),

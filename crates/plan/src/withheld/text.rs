@@ -4,12 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde_json::Value as Json;
 use wardian_lang::{ModuleFiles, eval_constant};
 use wardian_syntax::{Block, Body, Diagnostics, Expr, Item, Sources, parse_file};
-use wardian_value::Str;
-
-use crate::storage::to_json;
+use wardian_value::{Str, Value};
 
 /// Each has the name of its setting, call, local value or variable.
 pub enum Place {
@@ -25,9 +22,8 @@ pub struct Written<'a> {
 }
 
 impl Written<'_> {
-    pub fn constant_or_text(&self) -> Json {
-        let constant = eval_constant(self.expr).ok().and_then(|value| to_json(&value).ok());
-        constant.unwrap_or_else(|| self.text.into())
+    pub fn constant_or_text(&self) -> Value {
+        eval_constant(self.expr).unwrap_or_else(|_| Value::string(self.text))
     }
 }
 

@@ -7,38 +7,38 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use wardian_backends::is_secret;
-use wardian_lang::{Config, Module, Snapshot};
-use wardian_plan::Plan;
-use wardian_report::credentials;
-use wardian_syntax::Sources;
+use wardian_lang::{Config, Inputs, Module, Snapshot};
+use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_value::{Str, Value};
 
 use self::text::{Place, Text};
-use crate::failure::Failure;
-use crate::project::Project;
-use crate::storage::{self, Storage, to_json};
+use crate::{Plan, credentials};
 
 /// Stands in a plan for such a variable's value.
 const WITHHELD: &str = "(withheld from the saved plan)";
 
-pub fn is_withheld(value: &Value) -> bool {
+/// What is secret among a backend's settings.
+pub struct Secrets<'a> {
+    pub values: Vec<Json>,
+    /// Whether the setting of this name is one, or would be with this value.
+    pub is_setting: &'a dyn Fn(&str, &Value) -> bool,
+}
+
+fn is_withheld(value: &Value) -> bool {
     value.as_str() == Some(WITHHELD)
 }
 
 /// The configuration as the plan is to hold it. The secrets leave the plan's variables too.
-pub fn withhold(config: &Config, storage: &Storage, plan: &mut Plan) -> Snapshot {
+pub fn withhold(config: &Config, secrets: &Secrets, plan: &mut Plan) -> Snapshot {
     let mut config = config.clone();
     config.children.values_mut().for_each(clean_called);
     if !may_have_secrets(&config) {
         return config.snapshot();
     }
-    let (mut text, secrets) = (Text::of(&config.files), storage.secrets());
+    let mut text = Text::of(&config.files);
     let settings = text.replace(|place, written| match place {
         Place::Backend(name) => {
-            let is_secret =
-                secrets.contains_key(name.as_str()) || is_secret(name, &written.constant_or_text());
-            is_secret.then(|| "null".into())
+            (secrets.is_setting)(name, &written.constant_or_text()).then(|| "null".into())
         }
         _ => None,
     });
@@ -47,13 +47,14 @@ pub fn withhold(config: &Config, storage: &Storage, plan: &mut Plan) -> Snapshot
     let for_sources = text.variables_behind(&sources);
     text.drop_locals_of([settings, sources].concat());
 
-    let secrets = Vec::from_iter(secrets.into_values());
     let mut withheld = BTreeSet::new();
     for name in for_backend.union(&for_sources) {
         let Some(variable) = config.module.variables.get(name) else { continue };
         let planned = plan.variables.get_mut(name);
         let is_backend_secret = for_backend.contains(name)
-            && planned.as_deref().is_some_and(|it| variable.sensitive || is_among(it, &secrets));
+            && planned
+                .as_deref()
+                .is_some_and(|it| variable.sensitive || is_among(it, &secrets.values));
         if is_backend_secret || !text.uses_variable(name) {
             planned.into_iter().for_each(|it| *it = Value::string(WITHHELD).marked(it.marks()));
             withheld.insert(name);
@@ -120,17 +121,40 @@ fn is_among(value: &Value, secrets: &[Json]) -> bool {
             other => other.as_str().into_iter().collect(),
         }
     }
-    let (value, secrets) = (to_json(value).unwrap_or_default(), secrets.iter().flat_map(strings));
-    let parts = secrets.flat_map(|secret| {
+    fn has_any(value: &Value, parts: &BTreeSet<&str>) -> bool {
+        value.as_str().is_some_and(|text| parts.contains(text))
+            || value.children().iter().any(|child| has_any(child, parts))
+    }
+    let parts = secrets.iter().flat_map(strings).flat_map(|secret| {
         let within = credentials::find(secret).into_iter().map(move |range| &secret[range]);
         within.flat_map(|it| it.splitn(2, ':').last()).chain([secret])
     });
-    !BTreeSet::from_iter(parts).is_disjoint(&BTreeSet::from_iter(strings(&value)))
+    has_any(value, &parts.collect())
 }
 
-/// Takes the variables that were withheld, and that the apply needs, as a plan would take them.
-pub fn restore(plan: &mut Plan, project: &Project<'_>) -> Result<(), Failure> {
-    let Config { module, files, .. } = &project.config;
+/// Options may repeat the variables that a plan holds, but not change them.
+pub fn check_unchanged(plan: &Plan, root: &Module, flagged: &Inputs) -> Result<(), Diagnostic> {
+    for (name, input) in flagged {
+        let planned = plan.variables.get(name).filter(|value| !is_withheld(value));
+        let Some((planned, variable)) = planned.zip(root.variables.get(name)) else { continue };
+        if variable.constraint.apply(planned).ok() != variable.constraint.apply(&input.value).ok() {
+            let summary = "Cannot change a variable when applying a saved plan";
+            let detail = format!(
+                "The plan was made with another value of var.{name}. Leave the option out, or plan again."
+            );
+            return Err(Diagnostic::error(summary, detail));
+        }
+    }
+    Ok(())
+}
+
+/// Puts back the variables that were withheld, and that the apply needs. `given` finds one's value
+/// as a new plan would.
+pub fn restore(
+    plan: &mut Plan,
+    Config { module, files, .. }: &Config,
+    given: impl Fn(&Str) -> Result<Option<Value>, Diagnostics>,
+) -> Result<(), Diagnostics> {
     if !plan.variables.values().any(is_withheld) {
         return Ok(());
     }
@@ -140,21 +164,14 @@ pub fn restore(plan: &mut Plan, project: &Project<'_>) -> Result<(), Failure> {
         is_withheld(value) && (text.uses_variable(name) || !fits)
     };
     for (name, value) in plan.variables.iter_mut().filter(|(name, it)| is_needed(name, it)) {
-        let given = match project.given_inputs()?.remove(name) {
-            Some(input) => Some(input.value),
-            None => {
-                let (mut here, _) = Module::parse(&Sources::default(), &storage::root_files()?);
-                here.variables.remove(name).and_then(|variable| variable.default)
-            }
-        };
         let missing = || {
             let detail = format!(
                 "var.{name} is a secret of the backend or of a module's source, which no plan \
                  holds. Set it again, with -var or TF_VAR_{name}."
             );
-            Failure::new("No value for a withheld variable", detail)
+            Diagnostic::error("No value for a withheld variable", detail)
         };
-        *value = given.ok_or_else(missing)?.marked(value.marks());
+        *value = given(name)?.ok_or_else(missing)?.marked(value.marks());
     }
     Ok(())
 }

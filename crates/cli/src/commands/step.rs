@@ -6,18 +6,13 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use serde::Serialize;
-use wardian_backends::Target;
+use wardian_backends::directory::may_hide_backend;
 use wardian_engine::PlanOptions;
 use wardian_fleet::drift::Report;
 use wardian_fleet::reconcile::hold;
-use wardian_fleet::references::{self, Read};
 use wardian_fleet::{Links, Place};
-use wardian_grants::FILE_NAME;
-use wardian_lang::{Config, LoadOptions, LocalModules, Module, VarFlag};
-use wardian_policy::{Declared, Source};
+use wardian_lang::{Config, LoadOptions, LocalModules, Module};
 use wardian_report::{Style, text};
-use wardian_roots::real_path;
-use wardian_state::Workspace;
 use wardian_syntax::{Diagnostic, Diagnostics};
 
 use crate::args::Cli;
@@ -26,7 +21,7 @@ use crate::failure::{Failure, OrFail};
 use crate::operation::saved;
 use crate::options::{UnusedVariables, Variables};
 use crate::project::{self, Project, Unobserved};
-use crate::storage::{self, Record, Setup};
+use crate::storage;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -132,72 +127,23 @@ fn links(variables: &Variables, ui: &Ui) -> Result<Links, Failure> {
     let inputs = || Ok(values.clone());
     let mut links = Links::default();
     let home = || {
-        let mut setup = Setup::declared(ui, (&config.module, &config.files), &inputs)?;
-        Record::load()?.iter().try_for_each(|record| record.complete(ui, &mut setup))?;
-        Ok(place(&setup.target()?, &storage::current_workspace()?))
+        let setup = storage::declared(ui, (&config.module, &config.files), &inputs)?;
+        Ok(Place::of(&storage::directory(ui).locate(setup)?, &storage::current_workspace()?))
     };
     let is_unparsed = || Module::parse(ui.sources(), &config.files).1.has_errors();
-    let may_be_hidden =
-        errors.has_errors() && storage::may_hide_backend(&config.module, &config.files);
+    let may_be_hidden = errors.has_errors() && may_hide_backend(&config.module, &config.files);
     if !(may_be_hidden && is_unparsed()) {
         links.home = home().map_err(|Failure(more)| errors.extend(more)).ok();
     }
     let values = Values { ui, inputs: &inputs, purpose: "The order of the roots" };
-    let (reads, unknown) = references::reads(&config, ui.sources(), &values);
-    errors.extend(unknown);
-    let places = reads.iter().map(|read| {
-        let unusable = |detail| Diagnostic::error("Invalid remote state", detail).at(read.span);
-        place_of(read).map_err(|detail| errors.push(unusable(detail)))
-    });
-    links.reads = places.flatten().collect();
+    errors.extend(links.add_reads(&config, ui.sources(), &values, &storage::data_dir()));
 
     let here = env::current_dir().or_fail("Cannot find the working directory")?;
-    let settings = project::settings(ui).ok();
-    // One that is nearer than today's may have been deleted.
-    let farthest =
-        settings.as_ref().map(|it| it.path()).filter(|it| it.exists()).and_then(Path::parent);
-    let searched = here.ancestors().filter(|dir| farthest.is_none_or(|it| dir.starts_with(it)));
-    links.inputs.extend(searched.map(|dir| dir.join(FILE_NAME)));
-    let declared = settings.iter().filter_map(|settings| Declared::read(settings).ok());
-    let policies = declared.flat_map(|it| it.sets).filter_map(|set| match set.source {
-        Source::Directory(dir) => Some(dir),
-        _ => None,
-    });
-    let files = variables.0.iter().filter_map(|flag| match flag {
-        VarFlag::File(path) => Some(path.clone()),
-        VarFlag::Var(_) => None,
-    });
-    let computed = config.walk().flat_map(|caller| {
-        let calls = caller.module.calls.values().filter(|call| call.computed.is_some());
-        calls.filter_map(|call| caller.children.get(&call.name)).flat_map(Config::walk)
-    });
-    let inputs = policies.chain(files).chain(computed.map(|it| it.files.dir.clone()));
-    links.inputs.extend(inputs.map(|path| here.join(path)));
+    links.add_inputs(&here, &config, project::settings(ui).ok().as_ref(), &variables.0);
 
     let errors = Diagnostics::from_iter(errors.into_iter().filter(Diagnostic::is_error));
     let mut shown = Vec::new();
     text::diagnostics(&mut shown, &errors, ui.sources(), Style::default())?;
     links.errors = errors.has_errors().then(|| String::from_utf8_lossy(&shown).into_owned());
     Ok(links)
-}
-
-fn place_of(Read { backend, config, workspace, .. }: &Read) -> Result<Place, String> {
-    let workspace = workspace.as_deref().map_or(Ok(Workspace::default()), str::parse);
-    let workspace = workspace.map_err(|error| error.to_string())?;
-    // No root can keep its state there, and the plan says why.
-    if !wardian_backends::is_supported(backend) {
-        return Ok(Place { location: format!("a {backend} backend"), site: String::new() });
-    }
-    Ok(place(&storage::remote_target(backend, config)?, &workspace))
-}
-
-fn place(target: &Target, workspace: &Workspace) -> Place {
-    let location = target.location(workspace);
-    match target {
-        Target::Remote(_) => Place { location, site: target.identity() },
-        Target::Local(_) => {
-            let path = real_path(&std::path::absolute(location).unwrap_or_default());
-            Place { location: path.display().to_string(), site: String::new() }
-        }
-    }
 }

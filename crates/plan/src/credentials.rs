@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-pub(crate) const MASK: &str = "(hidden)";
+pub const MASK: &str = "(hidden)";
 /// The parameters that say what to fetch. Any other may let the client in.
 const PLAIN: [&str; 6] = ["ref", "depth", "archive", "checksum", "version", "region"];
 
 /// Where a URL in `text` has a user and password, or a parameter's value. They are in order.
-pub fn find(text: &str) -> Vec<Range<usize>> {
+pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
     let until = |start: usize, stops: &str| {
         let length = text[start..].find(|c: char| c.is_whitespace() || stops.contains(c));
         start..length.map_or(text.len(), |length| start + length)
@@ -49,7 +49,7 @@ fn is_source(line: &str) -> bool {
 }
 
 /// Those on the lines of a configuration file that may give a source.
-pub(crate) fn in_file(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn in_file(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
     text.split_inclusive('\n').flat_map(move |line| {
         let start = next;
