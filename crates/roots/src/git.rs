@@ -7,9 +7,25 @@ use std::process::{Command, Stdio};
 use wardian_syntax::Diagnostic;
 use wardian_text::{indented, one_line};
 
+/// Git sets these for a hook, and they would turn a command to the hook's repository.
+const REPOSITORY_VARIABLES: [&str; 8] = [
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+];
+
+/// For the repository that `dir` is in, and no other.
 pub fn command_in(dir: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(dir).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
+    for name in REPOSITORY_VARIABLES {
+        git.env_remove(name);
+    }
     git
 }
 

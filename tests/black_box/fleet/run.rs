@@ -206,3 +206,17 @@ fn an_interrupt_reaches_a_root_once_and_it_saves() {
     paused.finish().exits(1).says("a: failed b: not started");
     assert!(project.read("a/terraform.tfstate").contains("\"slow\""));
 }
+
+#[test]
+fn in_a_git_hook_the_hooks_repository_is_left_alone() {
+    let (followed, hooked) = (super::reconcile::Followed::new(Project::new()), Project::new());
+    followed.write("app", &root("1")).commit(&[]);
+    hooked.git(["init", "--initial-branch=main"]);
+    hooked.write("README.md", "").commit(&[]);
+    let before = wardian_tests::files_under(&hooked.dir());
+    let in_hook =
+        |args: &[&str]| Run::of(followed.0.command(args).env("GIT_DIR", hooked.path(".git")));
+    in_hook(&["reconcile", ".", "--dir", "../run", "--once"]).exits(0).says("app: applied");
+    in_hook(&["run", "plan", "--changed-since", "HEAD"]).exits(0).says("No root is affected");
+    assert!(wardian_tests::files_under(&hooked.dir()) == before);
+}
