@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
+use wardian_interface::guard::same_line;
 use wardian_package::Version;
 use wardian_syntax::{Diagnostic, Diagnostics};
 
@@ -139,7 +140,7 @@ impl Inventory<'_> {
         };
         let (major, rest): (Vec<_>, Vec<_>) = newer
             .filter(wanted)
-            .partition(|version| rules.separate_majors && is_breaking(current, version));
+            .partition(|version| rules.separate_majors && !same_line(current, version));
         let group = rules.group(&usage.address).map(str::to_owned);
         let address = group.is_none().then(|| usage.address.clone());
         let wave = rules.wave(&root.dir).map(|(_, name)| name.to_owned());
@@ -213,9 +214,4 @@ fn hotfix(root: &Root, usage: &Usage, to: &Version) -> Result<Vec<(Topic, Versio
             to.clone(),
         )]),
     }
-}
-
-/// Before 1.0, a minor version may break callers too.
-fn is_breaking(from: &Version, to: &Version) -> bool {
-    from.major != to.major || from.major == 0 && from.minor != to.minor
 }

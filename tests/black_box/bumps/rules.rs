@@ -63,3 +63,14 @@ fn groups_majors_waves_and_the_limit_decide_the_requests() {
     forge.bump(&project, &[]).exits(0);
     assert_eq!(forge.titles(), ["Bump the all group in prod", "Bump acme/app/any to 2.0.0"]);
 }
+
+#[test]
+fn a_step_that_the_guard_lets_break_callers_is_a_major_one() {
+    let registry = Registry::start();
+    publish(&registry, APP, &["0.0.1"]);
+    let project = repository(&registry, &[("envs/dev/main.tf", &call("app", APP, "0.0.1"))]);
+    publish(&registry, APP, &["0.0.2"]);
+    project.ok(["bump"]).says("pass --major");
+    project.ok(["bump", "--major"]);
+    assert_eq!(locked(&project, "dev"), "0.0.2");
+}
