@@ -169,6 +169,20 @@ fn a_migration_replaces_no_state_silently() {
 }
 
 #[test]
+fn a_migration_that_is_run_again_sets_aside_what_it_had_copied() {
+    let server = server();
+    let project = project(&server, "a");
+    let backend = project.read("backend.tf");
+    project.write("backend.tf", "").ok(APPLY);
+    let state = project.read("terraform.tfstate");
+    project.write("backend.tf", backend).ok(["init", "-migrate-state"]).says("copied");
+    // As if it had been killed just after the copy.
+    std::fs::remove_dir_all(project.path(".terraform")).unwrap();
+    project.write("terraform.tfstate", state).ok(["init", "-migrate-state"]).never_says("copied");
+    assert!(!project.has("terraform.tfstate"));
+}
+
+#[test]
 fn a_refusal_or_a_dropped_connection_is_never_read_as_no_state() {
     for (reply, expected) in [
         (Reply::new(403), "403"),

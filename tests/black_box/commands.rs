@@ -149,6 +149,9 @@ fn state_mv_carries_objects_to_another_file() {
     ]);
     assert_eq!(project.ok(["state", "list"]).stdout, "terraform_data.a\n");
     assert_eq!(project.ok(["state", "list", "-state=other"]).stdout, "module.m.terraform_data.c\n");
+    let same = "-state-out=./terraform.tfstate";
+    project.ok(["state", "mv", same, "terraform_data.a", "terraform_data.z"]);
+    assert_eq!(project.ok(["state", "list"]).stdout, "terraform_data.z\n");
 }
 
 #[test]
@@ -203,6 +206,19 @@ fn console_reads_the_state_and_names_types() {
     let input = "length(terraform_data.a.id)\ntype({\n a = tolist([\"(\"])\n})\nexit\n1\n";
     let run = Run::with_input(&mut project.command(["console"]), input).exits(0);
     assert_eq!(run.stdout, "36\nobject({\n    a: list(string),\n})\n");
+}
+
+#[test]
+fn console_counts_no_bracket_or_quote_in_a_template_or_a_comment() {
+    let input = r#""${join("(", ["a", "b"])}$${\"["
+length([1, # a 6" nail
+2, /* ] */
+3]) // (
+4
+"#;
+    let run = Run::with_input(&mut Project::new().command(["console"]), input).exits(0);
+    assert_eq!(Vec::from_iter(run.stdout.lines().skip(1)), ["3", "4"]);
+    run.says("a(b");
 }
 
 #[test]

@@ -382,3 +382,11 @@ fn our_registry_vouches_for_a_stock_provider_with_its_signed_release() {
     }
     project.refuses(["init", "--upgrade"]).says("its signed release");
 }
+
+#[test]
+fn version_lists_a_stock_provider() {
+    let project = mirrored("example.test/acme/dns", "1.0.0");
+    pack(&project, "example.test", "1.0.0");
+    project.ok(["init"]);
+    project.ok(["version"]).says("+ provider example.test/acme/dns v1.0.0");
+}

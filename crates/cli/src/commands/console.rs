@@ -43,14 +43,17 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
 /// At a terminal an error is only printed. From a pipe, it ends the command.
 fn converse(scope: &dyn Scope, ui: &Ui) -> Result<(), Failure> {
     let interactive = io::stdin().is_terminal();
-    let mut entry = String::new();
+    let (mut entry, mut open) = (String::new(), Vec::new());
     loop {
         if interactive {
             write!(ui.out(), "{}", if entry.is_empty() { "> " } else { ". " })?;
         }
         ui.flush();
+        let start = entry.len();
         let more = io::stdin().read_line(&mut entry).or_fail("Cannot read the input")? > 0;
-        if more && is_open(&entry) {
+        follow(&entry.as_bytes()[start..], &mut open);
+        // A string cannot go on to the next line.
+        if more && open.last().is_some_and(|innermost| *innermost != b'"') {
             continue;
         }
         match entry.trim() {
@@ -66,22 +69,39 @@ fn converse(scope: &dyn Scope, ui: &Ui) -> Result<(), Failure> {
             return Ok(());
         }
         entry.clear();
+        open.clear();
     }
 }
 
-/// Whether a bracket outside any string is still to be closed on a later line.
-fn is_open(text: &str) -> bool {
-    let (mut depth, mut in_string, mut chars) = (0i64, false, text.chars());
-    while let Some(c) = chars.next() {
-        match c {
-            '"' => in_string = !in_string,
-            '\\' if in_string => drop(chars.next()),
-            '(' | '[' | '{' if !in_string => depth += 1,
-            ')' | ']' | '}' if !in_string => depth -= 1,
+/// Brings `open` up to date: the brackets, quotes and comment that are still to be closed.
+fn follow(mut line: &[u8], open: &mut Vec<u8>) {
+    while let [first, ..] = *line {
+        let mut length = 1;
+        match (open.last(), line) {
+            (Some(b'"'), [b'\\', _, ..] | [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..]) => {
+                length = 2
+            }
+            (Some(b'"'), [b'$' | b'%', b'{', ..]) => {
+                open.push(b'{');
+                length = 2;
+            }
+            (Some(b'*'), [b'*', b'/', ..]) => {
+                open.pop();
+                length = 2;
+            }
+            (Some(b'"'), [b'"', ..]) => _ = open.pop(),
+            (Some(b'"' | b'*'), _) => {}
+            (_, [b'#', ..] | [b'/', b'/', ..]) => return,
+            (_, [b'/', b'*', ..]) => {
+                open.push(b'*');
+                length = 2;
+            }
+            (_, [b'"' | b'(' | b'[' | b'{', ..]) => open.push(first),
+            (_, [b')' | b']' | b'}', ..]) => _ = open.pop(),
             _ => {}
         }
+        line = &line[length..];
     }
-    depth > 0 && !in_string
 }
 
 fn answer(text: &str, scope: &dyn Scope, ui: &Ui) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use wardian_resolve::Dependency;
-use wardian_text::{line_at, one_line};
+use wardian_text::one_line;
 
 use crate::failure::Failure;
 use crate::options::{TestDirectory, Variables};
@@ -42,8 +42,7 @@ fn draw(dependencies: &[Dependency], margin: &str, with_places: bool, ui: &Ui) {
             if is_last { ("└── ", "    ") } else { ("├── ", "│   ") };
         let mut line = describe(dependency);
         if let Some(span) = dependency.span.filter(|_| with_places) {
-            let text = ui.sources().text(span.file);
-            let number = line_at(&text, span.start as usize);
+            let number = ui.sources().position(span.file, span.start).line;
             line += &format!(" at {}:{number}", ui.sources().name(span.file));
         }
         ui.say(format_args!("{margin}{branch}{}", one_line(&line)));

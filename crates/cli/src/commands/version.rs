@@ -24,8 +24,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     // The version is what a bug report needs, so a damaged lock must not hide it.
     let lock = Lock::read(Path::new(Lock::FILE_NAME)).unwrap_or_default();
     let providers: BTreeMap<_, _> = (lock.providers.iter())
-        .filter_map(|(provider, locked)| match locked.pin() {
-            Some(pin) => Some((provider, pin.version.to_string())),
+        .filter_map(|(provider, locked)| match locked.version() {
+            Some(version) => Some((provider, version.to_string())),
             None => Some((provider, wardian_sandbox::builtin_version(provider)?.to_owned())),
         })
         .collect();
