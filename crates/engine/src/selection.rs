@@ -2,14 +2,13 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashSet;
 use wardian_addr::{InstanceKey, ModuleStep, ResourceInstance, Target};
 use wardian_state::State;
 use wardian_value::Str;
 
 use crate::graph::NodeId;
 use crate::program::{Kind, Node, Program, ROOT};
-use crate::resource::group_objects;
+use crate::resource::{group_objects, stored_dependencies};
 
 /// A target that is related to every instance of every module.
 static EVERYWHERE: LazyLock<Target> = LazyLock::new(|| Target::Module(Default::default()));
@@ -25,13 +24,6 @@ pub struct Selection<'t> {
     pub included: Vec<bool>,
 }
 
-/// Which way a listed address spreads.
-#[derive(Clone, Copy, PartialEq)]
-enum Spread {
-    ToDependencies,
-    ToDependants,
-}
-
 impl<'t> Selection<'t> {
     /// A target brings what it depends on; an exclusion takes away what depends on it.
     pub fn for_changes(
@@ -39,16 +31,13 @@ impl<'t> Selection<'t> {
         targets: &'t [Target],
         excludes: &'t [Target],
     ) -> Self {
+        let (graph, names) = (&program.graph, |it: &_, node| names(program, it, node));
         if targets.is_empty() {
-            return Self::new(
-                program,
-                excludes,
-                true,
-                spread(program, excludes, Spread::ToDependants, &[]),
-            );
+            let users = |node| graph.dependants(node).iter();
+            return Self::new(program, excludes, true, spread(program, excludes, names, users));
         }
         // As with stock clients, a target brings a whole block, unless that is listed in part.
-        let mut taken_by = spread(program, targets, Spread::ToDependencies, &[]);
+        let mut taken_by = spread(program, targets, names, |node| graph.dependencies(node).iter());
         for (node, resource) in program.resources() {
             let is_listed = targets.iter().any(|target| target.touches(&resource.addr));
             taken_by[node] =
@@ -57,32 +46,32 @@ impl<'t> Selection<'t> {
         Self::new(program, targets, false, taken_by)
     }
 
-    /// The other way round, and by what the state records as well as by the configuration.
+    /// The other way round. Only an object that exists takes others with it, and only those that
+    /// the state records as its users. An exclusion also spares what the configuration gives it.
     pub fn for_destruction(
         program: &Program<'_>,
         state: &State,
         targets: &'t [Target],
         excludes: &'t [Target],
     ) -> Self {
-        let (listed, direction) = match targets {
-            [] => (excludes, Spread::ToDependencies),
-            _ => (targets, Spread::ToDependants),
-        };
-        let mut stored = HashSet::default();
-        if !listed.is_empty() {
-            for (node, objects) in group_objects(program, state).into_iter().enumerate() {
-                let blocks = objects.iter().flat_map(|(_, object)| object.dependencies.iter());
-                stored.extend(
-                    blocks.flat_map(|block| program.nodes_of(block)).map(|used| (node, used)),
-                );
-            }
+        if targets.is_empty() && excludes.is_empty() {
+            return Self::for_changes(program, targets, excludes);
         }
-        Self::new(
-            program,
-            listed,
-            targets.is_empty(),
-            spread(program, listed, direction, &Vec::from_iter(stored)),
-        )
+        let objects = group_objects(program, state);
+        let (mut used, mut users) = (Vec::new(), vec![Vec::new(); objects.len()]);
+        for (node, own) in objects.iter().enumerate() {
+            used.push(stored_dependencies(program, node, own.iter().map(|(_, object)| *object)));
+            used[node].iter().for_each(|&other| users[other].push(node));
+        }
+        if targets.is_empty() {
+            let names = |it: &_, node| names(program, it, node);
+            let used = |node| program.graph.dependencies(node).iter().chain(&used[node]);
+            return Self::new(program, excludes, true, spread(program, excludes, names, used));
+        }
+        let holds = |target: &Target, node: NodeId| {
+            objects[node].iter().any(|(addr, _)| target.contains(&addr.instance))
+        };
+        Self::new(program, targets, false, spread(program, targets, holds, |it| users[it].iter()))
     }
 
     fn new(
@@ -161,35 +150,28 @@ fn keyed_steps<'a>(
     shared.map(|(step, _)| step).enumerate().filter(|(_, step)| step.key != InstanceKey::None)
 }
 
-/// For each node, the listed addresses that reach it from another block. `stored` has further
-/// edges, from user to used, which need no following since a state records all the indirect ones.
-fn spread<'t>(
+fn names(program: &Program<'_>, target: &Target, node: NodeId) -> bool {
+    program.resource(node).is_some_and(|it| target.touches(&it.addr))
+}
+
+/// For each node, the listed addresses that reach it from another block. Each `starts` at some
+/// nodes, and goes on to the `next` ones.
+fn spread<'t, 'n, Next: Iterator<Item = &'n NodeId>>(
     program: &Program<'_>,
     listed: &'t [Target],
-    direction: Spread,
-    stored: &[(NodeId, NodeId)],
+    starts: impl Fn(&Target, NodeId) -> bool,
+    next: impl Fn(NodeId) -> Next,
 ) -> Vec<Vec<&'t Target>> {
-    let graph = &program.graph;
-    let mut taken_by = vec![Vec::new(); graph.len()];
+    let mut taken_by = vec![Vec::new(); program.nodes.len()];
     for target in listed {
-        let is_named = |node| program.resource(node).is_some_and(|it| target.touches(&it.addr));
-        let named: Vec<_> = (0..graph.len()).map(is_named).collect();
-        let beside = |node| match direction {
-            Spread::ToDependencies => graph.dependants(node),
-            Spread::ToDependants => graph.dependencies(node),
-        };
-        let next =
-            (0..graph.len()).map(|node| beside(node).iter().any(|&other| named[other])).collect();
-        let mut taken = match direction {
-            Spread::ToDependencies => graph.with_dependencies(next),
-            Spread::ToDependants => graph.with_dependants(next),
-        };
-        for &(user, used) in stored.iter().filter(|(user, used)| user != used) {
-            let (from, to) =
-                if direction == Spread::ToDependants { (used, user) } else { (user, used) };
-            taken[to] |= named[from];
+        let first = (0..taken_by.len()).filter(|&node| starts(target, node));
+        let mut unvisited: Vec<_> = first.flat_map(&next).collect();
+        while let Some(&node) = unvisited.pop() {
+            if taken_by[node].last() != Some(&target) {
+                taken_by[node].push(target);
+                unvisited.extend(next(node));
+            }
         }
-        (0..graph.len()).filter(|&node| taken[node]).for_each(|node| taken_by[node].push(target));
     }
     taken_by
 }

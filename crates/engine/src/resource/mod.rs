@@ -21,7 +21,7 @@ use wardian_syntax::{Diagnostic, Diagnostics, Severity};
 use wardian_value::{PathError, Value, conforms};
 
 pub use self::ephemeral::Leases;
-pub use self::pairing::{Pair, group_objects, pair_up};
+pub use self::pairing::{Pair, group_objects, pair_up, stored_dependencies};
 pub use self::problems::{diagnose, redact};
 pub use self::propose::Proposal;
 pub use self::stored::Known;

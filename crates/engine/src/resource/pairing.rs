@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use wardian_state::{Object, ObjectAddr, State};
 
 use super::Site;
@@ -22,6 +23,23 @@ pub fn group_objects<'s>(
         }
     }
     groups
+}
+
+/// The other nodes that these objects of `node` depended on when they were stored.
+pub fn stored_dependencies<'o>(
+    program: &Program<'_>,
+    node: NodeId,
+    objects: impl Iterator<Item = &'o Arc<Object>>,
+) -> Vec<NodeId> {
+    // Most objects of a block share one list.
+    let mut seen = HashSet::default();
+    let lists = objects.map(|it| &it.dependencies).filter(|list| seen.insert(Arc::as_ptr(list)));
+    let blocks = lists.flat_map(|list| list.iter());
+    let mut used: Vec<_> = blocks.flat_map(|block| program.nodes_of(block)).collect();
+    used.sort_unstable();
+    used.dedup();
+    used.retain(|&other| other != node);
+    used
 }
 
 pub enum Pair<'s, T> {
