@@ -113,11 +113,7 @@ fn plan_moves(
     if moves.is_empty() {
         return Err(Error::NotInState(from.to_string()));
     }
-    let taken = |instance: &ResourceInstance| {
-        let mut after = destination.objects.range(ObjectAddr::from(instance.clone())..);
-        after.next().is_some_and(|(addr, _)| addr.instance == *instance)
-    };
-    if occupied || moves.iter().any(|(_, new)| taken(new)) {
+    if occupied || moves.iter().any(|(_, new)| destination.objects_of(new).next().is_some()) {
         return refuse(format!(
             "Cannot move {from} to {to}: the state already has something there."
         ));

@@ -27,7 +27,7 @@ pub struct State {
 
 impl State {
     /// The current object and the deposed ones.
-    pub(crate) fn objects_of(
+    pub fn objects_of(
         &self,
         instance: &ResourceInstance,
     ) -> impl Iterator<Item = (&ObjectAddr, &Arc<Object>)> {

@@ -1,20 +1,24 @@
 //! `moved` blocks, and the moves that adding or removing `count` implies.
 
+mod implied;
 mod pattern;
 mod statement;
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
-use wardian_addr::{ConfigResource, InstanceKey, Mode, ResourceInstance};
-use wardian_lang::{Config, Moved, Repetition};
+use wardian_addr::{Mode, ResourceInstance};
+use wardian_lang::{Config, Moved};
 use wardian_plan::Action;
 use wardian_state::{ObjectAddr, State};
 use wardian_syntax::{Diagnostic, Diagnostics};
 
+use self::implied::Implied;
 use self::pattern::Pattern;
 use self::statement::{Statement, order};
 use super::Planner;
+
+/// Objects in address order, each with the instance that it goes to.
+type Routes = Vec<(ObjectAddr, ResourceInstance)>;
 
 #[derive(Default)]
 pub struct Moves {
@@ -38,8 +42,12 @@ impl Moves {
                 return moves;
             }
         }
+        let implied = Implied::new(config, &statements);
+        let routes = implied.of_modules(state);
+        moves.relocate(state, routes);
+        let routes = implied.of_resources(state);
+        moves.relocate(state, routes);
         moves.statements = statements;
-        moves.imply(config, state);
         moves
     }
 
@@ -76,7 +84,7 @@ impl Moves {
         self.relocate(state, free);
     }
 
-    fn relocate(&mut self, state: &mut State, routes: Vec<(ObjectAddr, ResourceInstance)>) {
+    fn relocate(&mut self, state: &mut State, routes: Routes) {
         let mut last = None;
         for (from, to) in routes {
             // An instance's deposed objects follow its current one.
@@ -89,44 +97,6 @@ impl Moves {
                 state.objects.insert(ObjectAddr { instance: to, deposed: from.deposed }, object);
             }
         }
-    }
-
-    fn imply(&mut self, config: &Config, state: &mut State) {
-        let ends = self.statements.iter().flat_map(|statement| [&statement.from, &statement.to]);
-        let block = |end: &Pattern| {
-            Some(ConfigResource { module: end.path(), resource: end.resource.clone()?.0 })
-        };
-        let explicit: HashSet<_> = ends.filter_map(block).collect();
-        let route = |addr: &ObjectAddr| {
-            let ResourceInstance {
-                module,
-                resource,
-                key: old @ (InstanceKey::None | InstanceKey::Index(0)),
-            } = &addr.instance
-            else {
-                return None;
-            };
-            let declaring = module
-                .steps()
-                .iter()
-                .try_fold(config, |config, step| config.children.get(&step.call))?;
-            let key = match (&declaring.module.resources.get(resource)?.repetition, old) {
-                (Repetition::Count(_), InstanceKey::None) => InstanceKey::Index(0),
-                (Repetition::Single | Repetition::Enabled(_), InstanceKey::Index(_)) => {
-                    InstanceKey::None
-                }
-                _ => return None,
-            };
-            let to = ResourceInstance { key, ..addr.instance.clone() };
-            let is_free = state
-                .objects
-                .range(ObjectAddr::from(to.clone())..)
-                .next()
-                .is_none_or(|(it, _)| it.instance != to);
-            (is_free && !explicit.contains(&to.config())).then(|| (addr.clone(), to))
-        };
-        let routes = state.objects.keys().filter_map(route).collect();
-        self.relocate(state, routes);
     }
 }
 

@@ -39,9 +39,13 @@ impl Pattern {
     pub fn matches_module(&self, module: &ModuleInstance) -> bool {
         let (own, steps) = (&self.steps, module.steps());
         (own.len() == steps.len() || own.len() < steps.len() && self.resource.is_none())
-            && own.iter().zip(steps).all(|((call, key), step)| {
-                *call == step.call && agree(key.as_ref(), Some(&step.key))
-            })
+            && self.agrees_with(steps)
+    }
+
+    /// Compares as many steps as both have.
+    pub fn agrees_with(&self, steps: &[ModuleStep]) -> bool {
+        let mut pairs = self.steps.iter().zip(steps);
+        pairs.all(|((call, key), step)| *call == step.call && agree(key.as_ref(), Some(&step.key)))
     }
 
     pub fn matches(&self, addr: &ResourceInstance) -> bool {
