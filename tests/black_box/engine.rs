@@ -147,6 +147,16 @@ fn a_trigger_without_instances_does_not_fire() {
 
 /// The stock clients store this output although an update behind it never ran.
 #[test]
+fn a_replacement_that_names_no_instance_is_pointed_out() {
+    let project = Project::with_main(r#"resource "terraform_data" "a" { count = 1 }"#);
+    project.ok(APPLY);
+    let whole = project.ok(["plan", "-replace=terraform_data.a"]);
+    whole.says("No changes").says("Nothing to replace").says("-replace='terraform_data.a[0]'");
+    project.ok(["plan", "-replace=terraform_data.b"]).says("has no instance terraform_data.b");
+    project.ok(["plan", "-replace=terraform_data.a[0]"]).never_says("Nothing to replace");
+}
+
+#[test]
 fn an_output_behind_a_failure_keeps_its_value() {
     let project = Project::with_main(
         r#"variable "status" {}

@@ -8,7 +8,7 @@ use wardian_functions::Clock;
 use wardian_lang::{InputValue, Scope};
 use wardian_plan::{Change, Plan};
 use wardian_provider::ImportId;
-use wardian_state::State;
+use wardian_state::{Object, State};
 use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_value::Value;
 
@@ -32,10 +32,6 @@ fn look(walk: &Walk<'_>, value_of: impl Fn(&Site<'_>) -> Attempt<Value> + Sync) 
         None
     };
     walk.run(visit);
-}
-
-fn stored_value(site: &Site<'_>, state: &State) -> Attempt<Value> {
-    site.stored_value(state.objects.get(&site.addr).map(|object| &**object))
 }
 
 /// Evaluates the root module against a state. Variables with no value are unknown.
@@ -93,7 +89,7 @@ fn with_scope<T>(
         Err(_) if site.resource.mode() == Mode::Ephemeral => {
             Ok(site.unknown().marked(wardian_value::Marks::EPHEMERAL))
         }
-        Err(_) => stored_value(site, state),
+        Err(_) => site.stored_value(state.objects.get(&site.addr)),
     });
     found.extend(walk.take_diagnostics());
     (Some(then(&walk.place(program.modules[ROOT].close, 0))), found)
@@ -122,8 +118,12 @@ pub fn import(
         }
         None => format!("The configuration does not declare {addr}. Add its resource block first."),
         Some(node) => {
-            let object =
-                import_object(context, &program, &state, inputs, node, addr, id, &mut found);
+            let clock = Clock::Planning(crate::plan::now());
+            let mut walk =
+                Walk::new(context, &program, &program.graph, Phase::Observe, clock, inputs);
+            let wanted = (0..program.nodes.len()).map(|other| other == node);
+            walk.included = program.graph.with_dependencies(wanted.collect());
+            let object = import_object(&walk, &state, addr, id, &mut found);
             let imported =
                 object.map(|object| state.objects.insert(addr.clone().into(), Arc::new(object)));
             return (imported.map(|_| state), found);
@@ -133,30 +133,15 @@ pub fn import(
     (None, found)
 }
 
-#[allow(clippy::too_many_arguments, reason = "it is the second half of `import`")]
 fn import_object(
-    context: &Context<'_>,
-    program: &Program<'_>,
+    walk: &Walk<'_>,
     state: &State,
-    inputs: Inputs,
-    node: NodeId,
     addr: &ResourceInstance,
     id: &str,
     found: &mut Diagnostics,
-) -> Option<wardian_state::Object> {
-    let mut walk = Walk::new(
-        context,
-        program,
-        &program.graph,
-        Phase::Observe,
-        Clock::Planning(crate::plan::now()),
-        inputs,
-    );
-    walk.included = program
-        .graph
-        .with_dependencies((0..program.nodes.len()).map(|other| other == node).collect());
+) -> Option<Object> {
     let imported = std::sync::OnceLock::new();
-    look(&walk, |site| match site.resource.mode() {
+    look(walk, |site| match site.resource.mode() {
         Mode::Ephemeral => site.open_ephemeral(),
         Mode::Data if !state.objects.contains_key(&site.addr) => match site.config()? {
             config if config.is_wholly_known() => site.read_data(&config),
@@ -164,17 +149,17 @@ fn import_object(
         },
         _ if site.addr.instance == *addr => {
             let known = site.import(&ImportId::Id(id.to_owned()))?;
-            let inherited = Inherited::of(program, |_| true);
+            let inherited = Inherited::of(walk.program, |_| true);
             imported.get_or_init(|| {
                 site.to_object(
                     &known,
-                    inherited.dependencies[node].clone(),
-                    inherited.create_before_destroy[node],
+                    inherited.dependencies[site.node].clone(),
+                    inherited.create_before_destroy[site.node],
                 )
             });
             Ok(known.value)
         }
-        _ => stored_value(site, state),
+        _ => site.stored_value(state.objects.get(&site.addr)),
     });
     found.extend(walk.take_diagnostics());
     if imported.get().is_none() && !found.has_errors() {

@@ -40,7 +40,7 @@ pub struct Operation<'p> {
     change: &'p Change,
     /// What the state had when the apply began.
     object: Option<&'p Arc<Object>>,
-    /// Set once the first half of a replacement is done: where the old object is now, if anywhere.
+    /// Set once the first half of a replacement has succeeded: where the old object is now, if anywhere.
     halfway: OnceLock<Option<Str>>,
 }
 
@@ -207,6 +207,7 @@ impl Applier<'_> {
 
     fn apply_instance(&self, site: &Site<'_>, operation: Option<&Operation<'_>>) -> Attempt<Value> {
         let is_partial = !self.plan.targets.is_empty() || !self.plan.excludes.is_empty();
+        let stored = || site.stored_value(self.plan.prior_state.objects.get(&site.addr));
         let value = match (site.resource.mode(), operation) {
             (Mode::Ephemeral, _) => return site.open_ephemeral(),
             (_, Some(operation)) if self.plan.mode == PlanMode::Destroy => {
@@ -215,20 +216,14 @@ impl Applier<'_> {
             (Mode::Managed, None) if self.plan.mode == PlanMode::Normal && !is_partial => {
                 return Err(site.report(instances_changed("is declared, but is not in the plan")));
             }
-            (Mode::Managed, None) => {
-                return site
-                    .stored_value(self.plan.prior_state.objects.get(&site.addr).map(|it| &**it));
-            }
-            (Mode::Data, None) => {
-                site.check_preconditions()?;
-                site.stored_value(self.plan.prior_state.objects.get(&site.addr).map(|it| &**it))?
-            }
+            (Mode::Managed, None) => return stored(),
+            (Mode::Data, None) => site.check_preconditions().and_then(|()| stored())?,
             (_, Some(Operation { change, .. })) if change.action == Action::NoOp => {
                 site.check_preconditions()?;
                 change.after.clone()
             }
             (Mode::Data, Some(_)) => self.read(site)?,
-            (Mode::Managed, Some(operation)) => self.write(site, operation)?,
+            (Mode::Managed, Some(operation)) => return self.write(site, operation),
         };
         site.check_postconditions(&value).map(|()| value)
     }

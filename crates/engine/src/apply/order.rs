@@ -5,16 +5,14 @@
 //! `create_before_destroy` and deposed objects, that runs after them. Their edges come from the
 //! dependencies stored with each object, since its configuration may be gone.
 
-use std::sync::Arc;
-
-use foldhash::HashSet;
-use wardian_addr::{ConfigResource, Mode};
+use wardian_addr::Mode;
 use wardian_plan::Action;
 use wardian_state::Object;
 
 use super::Operation;
 use crate::graph::{Graph, GraphBuilder, NodeId};
 use crate::program::{Inherited, Program};
+use crate::resource::stored_dependencies;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
@@ -81,6 +79,7 @@ pub fn order(
     if !orderer.removals.is_empty() {
         (0..operations.len()).for_each(|node| orderer.remove_users_first(node));
         (0..operations.len()).for_each(|node| orderer.remove_around_writes(node));
+        (0..operations.len()).for_each(|node| orderer.remove_around_reads(node));
     }
     orderer.check_last();
     let Orderer { graph, removals, early, .. } = orderer;
@@ -133,17 +132,30 @@ impl<'o> Orderer<'o> {
             );
         }
         // A new object has no stored dependencies yet, but is about to have these.
-        let blocks = self.inherited.dependencies[node].iter().filter(|_| self.writes[node]);
-        let configured = blocks.flat_map(|block| self.program.nodes_of(block));
+        let configured = self.configured_dependencies(node).take_while(|_| self.writes[node]);
         for used in self.stored_dependencies(node, Operation::writes).into_iter().chain(configured)
         {
             around.extend(self.removal_nodes(used).map(|removal| (removal, node)));
         }
-        for ((timing, removal), writer) in around {
-            match timing {
-                Timing::Early => self.graph.prefer(writer, removal),
-                Timing::Late => self.graph.prefer(removal, writer),
-            }
+        around.into_iter().for_each(|(removal, writer)| self.place(removal, writer));
+    }
+
+    /// A read that waited for apply sees what an early removal leaves, and a late removal waits
+    /// for it to succeed.
+    fn remove_around_reads(&mut self, node: NodeId) {
+        let reads = self.operations[node].iter().any(|it| it.change.action == Action::Read);
+        let block = self.program.resource(node).and_then(|it| it.block());
+        if reads && block.is_some_and(|it| it.check.is_none()) {
+            let used = self.configured_dependencies(node).chain(self.program.orphans_before(node));
+            let removals: Vec<_> = used.flat_map(|used| self.removal_nodes(used)).collect();
+            removals.into_iter().for_each(|removal| self.place(removal, node));
+        }
+    }
+
+    fn place(&mut self, (timing, removal): (Timing, NodeId), other: NodeId) {
+        match timing {
+            Timing::Early => self.graph.prefer(other, removal),
+            Timing::Late => self.graph.prefer(removal, other),
         }
     }
 
@@ -175,26 +187,17 @@ impl<'o> Orderer<'o> {
         both.into_iter().filter_map(|(timing, removal)| Some((timing, removal?)))
     }
 
+    fn configured_dependencies(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        self.inherited.dependencies[node].iter().flat_map(|block| self.program.nodes_of(block))
+    }
+
     /// The other nodes that the objects of the chosen operations depended on.
     fn stored_dependencies(
         &self,
         node: NodeId,
         is_chosen: impl Fn(&Operation<'o>) -> bool,
     ) -> Vec<NodeId> {
-        let mut seen = HashSet::default();
-        let lists = self.operations[node]
-            .iter()
-            .filter(|it| is_chosen(it))
-            .filter_map(|it| Some(&it.object?.dependencies));
-        // Most objects of a block share one list.
-        let distinct = lists.filter(|list: &&Arc<[ConfigResource]>| seen.insert(Arc::as_ptr(list)));
-        let mut used: Vec<_> = distinct
-            .flat_map(|list| list.iter())
-            .flat_map(|it| self.program.nodes_of(it))
-            .collect();
-        used.sort_unstable();
-        used.dedup();
-        used.retain(|&other| other != node);
-        used
+        let chosen = self.operations[node].iter().filter(|it| is_chosen(it));
+        stored_dependencies(self.program, node, chosen.filter_map(|it| it.object))
     }
 }

@@ -6,7 +6,7 @@ use wardian_plan::{Action, Activity};
 use wardian_provider::{Applied, ApplyRequest, check_kept_promise};
 use wardian_state::{Entry, Object, ObjectAddr, Operation as Intent};
 use wardian_syntax::Diagnostic;
-use wardian_value::{PathError, Value};
+use wardian_value::{PathError, Str, Value};
 
 use super::{Applier, Operation};
 use crate::resource::{Known, Proposal, Site};
@@ -59,22 +59,29 @@ impl Applier<'_> {
 
         let prior = prior.unwrap_or_else(|| Known::bare(site.null()));
         let activity = if is_update { Activity::Update } else { Activity::Create };
+        let deposed = (change.action == Action::CreateThenDelete)
+            .then(|| uuid::Uuid::new_v4().simple().to_string()[..8].into());
         site.provider()?;
-        site.during(activity, &prior.value, || {
+        let value = site.during(activity, &prior.value, || {
             if is_update && proposal.planned.value == prior.value {
                 // Only marks or dependencies differ, which is nothing to a provider.
                 let known =
                     Known { remote: prior.remote.clone(), value: proposal.planned.value.clone() };
                 return self.record(vec![self.put(site, &known, false)]).map(|()| known.value);
             }
-            self.call(site, operation, &prior, &proposal, &config)
-        })
+            self.call(site, deposed.as_ref().zip(operation.object), &prior, &proposal, &config)
+        })?;
+        // An old object stays unless the new one meets its conditions.
+        site.check_postconditions(&value)?;
+        operation.halfway.get_or_init(|| deposed);
+        Ok(value)
     }
 
+    /// `deposed` is the object that makes room for a new one, with the key that it gets.
     fn call(
         &self,
         site: &Site<'_>,
-        operation: &Operation<'_>,
+        deposed: Option<(&Str, &Arc<Object>)>,
         prior: &Known,
         proposal: &Proposal,
         config: &Value,
@@ -108,13 +115,9 @@ impl Applier<'_> {
         let known =
             Known { value: site.marked_like(known.value, &proposal.planned.value), ..known };
 
-        let mut deposed = None;
-        if let (Action::CreateThenDelete, Some(old)) = (operation.change.action, operation.object) {
-            deposed = Some(uuid::Uuid::new_v4().simple().to_string()[..8].into());
-            entries.push(Entry::Put(
-                ObjectAddr { deposed: deposed.clone(), ..site.addr.clone() },
-                old.clone(),
-            ));
+        if let Some((key, old)) = deposed {
+            let addr = ObjectAddr { deposed: Some(key.clone()), ..site.addr.clone() };
+            entries.push(Entry::Put(addr, old.clone()));
         }
         // Until its provisioners have run, a new object is not fit for use.
         let provisions =
@@ -125,7 +128,6 @@ impl Applier<'_> {
             site.provision(&known.value, false)?;
             self.record(vec![self.put(site, &known, false)])?;
         }
-        operation.halfway.get_or_init(|| deposed);
         Ok(known.value)
     }
 

@@ -14,7 +14,7 @@ use crate::graph::NodeId;
 use crate::program::Program;
 use crate::resource::{Known, Site};
 
-/// Which nodes have changes that wait for apply.
+/// Which managed resources have changes that wait for apply.
 pub struct Pending(Vec<NodePending>);
 
 #[derive(Default)]
@@ -22,6 +22,8 @@ struct NodePending {
     anywhere: AtomicBool,
     modules: Mutex<HashSet<ModuleInstance>>,
     upstream: OnceLock<bool>,
+    /// Whether a module in its `depends_on` loses a block.
+    orphans: OnceLock<bool>,
 }
 
 impl Pending {
@@ -89,7 +91,7 @@ impl Planner<'_> {
                 self.update(site, None);
                 Ok((after.clone(), Some(read_later(reason, after))))
             }
-            (Some(_), _) => Ok((site.stored_value(object.map(|it| &**it))?, None)),
+            (Some(_), _) => Ok((site.stored_value(object)?, None)),
             (None, PlanMode::Destroy) if is_in_check => Ok((site.unknown(), None)),
             (None, mode) => {
                 let value = match site.read_data(&config) {
@@ -130,11 +132,10 @@ impl Planner<'_> {
             program.resource(**other).is_some_and(|it| it.mode() == Mode::Managed)
         };
         let referenced = program.graph.dependencies(node).iter().filter(is_managed);
-        let modules = std::iter::successors(Some(program.nodes[node].module), |&it| {
-            Some(program.modules[it].caller?.0)
-        });
-        let declaring = modules.map(|module| program.modules[module].expand).chain([node]);
-        let explicit = declaring.flat_map(|node| &program.explicit_dependencies[node]);
-        referenced.chain(explicit).any(|&other| self.pending.holds_back(site, other))
+        let mut awaited = referenced.copied().chain(program.explicit_dependencies(node));
+        // Such a block is not planned first, but all that it has is to go.
+        let goes = |it: NodeId| !self.objects[it].is_empty() && self.selection.reaches(it);
+        awaited.any(|other| self.pending.holds_back(site, other))
+            || *self.pending.0[node].orphans.get_or_init(|| program.orphans_before(node).any(goes))
     }
 }

@@ -108,12 +108,25 @@ pub fn plan(context: &Context<'_>, state: State, options: PlanOptions) -> (Plan,
         if !found.has_errors() {
             let planning = walk(context, &program, &options, &moves, &mut plan);
             found.extend(unless_given(&found, planning));
+            if !found.has_errors() {
+                found.extend(options.replace.iter().filter_map(|it| unreplaced(&plan, it)));
+            }
             // Only a warning, since the apply may run under another ceiling.
             found.extend(refused_provisioners(context, &program, &plan, Severity::Warning));
         }
     }
     plan.errored = found.has_errors();
     (plan, found)
+}
+
+/// A warning, if `-replace` was given an address that the plan does not cover.
+fn unreplaced(plan: &Plan, addr: &ResourceInstance) -> Option<Diagnostic> {
+    plan.changes.binary_search_by(|change| change.addr.instance.cmp(addr)).err()?;
+    let block = addr.config();
+    let example = plan.changes.iter().map(|it| &it.addr.instance).find(|it| it.config() == block);
+    let hint = example.map(|it| format!(" Give each instance in full, as in -replace='{it}'."));
+    let detail = format!("The plan has no instance {addr}.{}", hint.unwrap_or_default());
+    Some(Diagnostic::warning("Nothing to replace", detail))
 }
 
 /// Drops the warnings about instances that validation has `given` for their whole block.
@@ -279,9 +292,7 @@ impl<'p> Planner<'p> {
         let planned = match (resource.mode(), object) {
             (Mode::Ephemeral, _) => site.open_ephemeral().map(|value| (value, None)),
             _ if !is_admitted && !is_declared => Ok((site.null(), None)),
-            _ if !is_admitted => {
-                site.stored_value(object.map(|it| &**it)).map(|value| (value, None))
-            }
+            _ if !is_admitted => site.stored_value(object).map(|value| (value, None)),
             (Mode::Data, _) if is_declared => self.plan_data(&site, object),
             (Mode::Data, _) => {
                 self.update(&site, None);
@@ -297,8 +308,9 @@ impl<'p> Planner<'p> {
             }
         };
         // A destroy plan's deletions come after every read, so they hold none back.
+        // Nor does another read, which changes nothing.
         if let (Ok((_, Some(change))), PlanMode::Normal) = (&planned, self.options.mode)
-            && change.action != Action::NoOp
+            && !matches!(change.action, Action::NoOp | Action::Read)
         {
             self.pending.mark(&site);
         }

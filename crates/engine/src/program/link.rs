@@ -47,7 +47,7 @@ impl Linker<'_, '_> {
             (Kind::Expand, Some((parent, call))) => {
                 self.scope = parent;
                 self.graph.require(self.node, self.all.modules[parent].expand);
-                self.repetition(&call.repetition);
+                call.repetition.expr().into_iter().for_each(|expr| self.expr(expr));
                 self.depends_on(&call.depends_on);
             }
             (Kind::Close, Some((parent, _))) => {
@@ -85,7 +85,7 @@ impl Linker<'_, '_> {
     fn resource(&mut self, resource: &ResourceNode<'_>) {
         self.graph.require(self.node, resource.provider);
         let Some((block, template)) = &resource.declared else { return };
-        self.repetition(&block.repetition);
+        block.repetition.expr().into_iter().for_each(|expr| self.expr(expr));
         self.depends_on(&block.depends_on);
         self.template(template);
         self.conditions(&block.lifecycle.preconditions);
@@ -101,15 +101,6 @@ impl Linker<'_, '_> {
         keys.chain(arguments).flatten().for_each(|expr| self.expr(expr));
         for target in self.all.nodes_of(&import_target(import)) {
             self.graph.require(target, self.node);
-        }
-    }
-
-    fn repetition(&mut self, repetition: &Repetition) {
-        match repetition {
-            Repetition::Single => {}
-            Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) => {
-                self.expr(expr);
-            }
         }
     }
 

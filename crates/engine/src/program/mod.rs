@@ -38,7 +38,7 @@ pub struct Program<'a> {
     pub declarations: Declarations<'a>,
     pub graph: Graph,
     /// For each node, what its `depends_on` names.
-    pub explicit_dependencies: Vec<Vec<NodeId>>,
+    explicit_dependencies: Vec<Vec<NodeId>>,
 }
 
 #[derive(Default)]
@@ -148,6 +148,25 @@ impl<'a> Program<'a> {
                 None
             }
         }
+    }
+
+    /// What the `depends_on` of a node names, and that of each call around it.
+    pub fn explicit_dependencies(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let outer = |&module: &ModuleId| Some(self.modules[module].caller?.0);
+        let modules = std::iter::successors(Some(self.nodes[node].module), outer);
+        let declaring = modules.map(|module| self.modules[module].expand).chain([node]);
+        declaring.flat_map(|node| &self.explicit_dependencies[node]).copied()
+    }
+
+    /// The blocks that have gone from the modules among those. They have no edges of their own.
+    pub fn orphans_before(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let targets = self.explicit_dependencies(node).map(|other| &self.nodes[other]);
+        targets.filter(|it| matches!(it.kind, Kind::Close)).flat_map(|call| {
+            let path = self.modules[call.module].config.path.calls();
+            let inside = self.undeclared.iter();
+            let inside = inside.filter(|(block, _)| block.module.calls().starts_with(path));
+            inside.flat_map(|(_, nodes)| nodes).copied()
+        })
     }
 }
 

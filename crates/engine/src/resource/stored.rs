@@ -56,7 +56,7 @@ impl Site<'_> {
     }
 
     /// The value of an instance that this walk leaves alone.
-    pub fn stored_value(&self, object: Option<&Object>) -> Attempt<Value> {
+    pub fn stored_value(&self, object: Option<&Arc<Object>>) -> Attempt<Value> {
         let Some(object) = object else { return Ok(self.unknown()) };
         match self.decode(object) {
             Some(known) => Ok(known.value),
