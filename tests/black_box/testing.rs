@@ -3,6 +3,8 @@
 use rustix::process::Signal;
 use wardian_tests::{Paused, Project, Registry};
 
+use crate::sandbox::with_unruly;
+
 const PET: &str = r#"
 resource "random_pet" "p" {}
 output "id" { value = random_pet.p.id }
@@ -167,6 +169,28 @@ fn a_real_object_is_destroyed_even_if_the_last_run_mocked_it() {
         suite(&MARKER.replace("\"x\"", "\"x\"\nlifecycle { prevent_destroy = true }"), tests);
     project.ok(["test"]).says("2 passed");
     assert!(!project.has("marker.txt"));
+}
+
+#[test]
+fn a_real_object_is_destroyed_with_the_configuration_that_made_it() {
+    let registry = Registry::start();
+    let (project, _) = with_unruly(&registry);
+    // The provider puts its label in front of the id that it reads.
+    let main = r#"provider "unruly" { label = "module-" }
+                  resource "unruly_tidy" "a" {
+                    name = "a"
+                    provisioner "local-exec" {
+                      when    = destroy
+                      command = "echo ${self.id} > destroyed"
+                    }
+                  }"#;
+    let runs = "mock_provider \"unruly\" { alias = \"fake\" }\nrun \"real\" {}\n\
+                run \"mocked\" { providers = { unruly = unruly.fake } }\n";
+    project.write("a.tf", main);
+    for (block, id) in [("", "module-a"), (r#"provider "unruly" { label = "test-" }"#, "test-a")] {
+        project.write("a.tftest.hcl", [runs, block].concat()).ok(["test"]).says("2 passed");
+        assert_eq!(project.read("destroyed").trim(), id);
+    }
 }
 
 #[test]

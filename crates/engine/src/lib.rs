@@ -9,6 +9,7 @@
 
 mod apply;
 mod builtin;
+mod condition;
 mod context;
 mod doubles;
 mod graph;
@@ -24,6 +25,7 @@ mod walk;
 
 pub use apply::{Outcome, apply, intended};
 pub use builtin::terraform_schema;
+pub use condition::{error_message, holds};
 pub use context::{Context, Inputs, Plugins, RemoteStates};
 pub use doubles::{Doubles, Setup, evaluate_block};
 pub use inspect::{dependencies, import, with_planned_scope, with_root_scope};

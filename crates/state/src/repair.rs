@@ -10,6 +10,18 @@ use crate::session::new_id;
 use crate::unfinished::InFlight;
 use crate::{Error, Object, ObjectAddr, Session, State, Unfinished, edit};
 
+/// Writes a state's bytes to `STEM.tfstate` in `dir`, or else to `STEM.2.tfstate` and so on: an
+/// earlier copy may be the only record of another run.
+pub fn write_rescued(dir: &Path, stem: &str, bytes: &[u8]) -> Result<PathBuf, Error> {
+    let later = (2..).map(|number| format!("{stem}.{number}.tfstate"));
+    let mut paths = [format!("{stem}.tfstate")].into_iter().chain(later).map(|it| dir.join(it));
+    let path = paths.find(|path| !path.exists()).unwrap_or_default();
+    files::write_private(&path, |file| file.write_all(bytes).and_then(|()| file.sync_data()))
+        .and_then(|_| files::sync_directory(&path))
+        .map_err(Error::io("write", &path))?;
+    Ok(path)
+}
+
 impl Session {
     /// Writes the state that could not be stored to a new file in `dir`, for [`Self::push`].
     pub fn rescue(&mut self, dir: &Path) -> Result<PathBuf, Error> {
@@ -17,16 +29,11 @@ impl Session {
         let note = Unfinished::new(&self.run, 0, &self.unresolved, &InFlight::new());
         let rescued_from = Some(self.stored.serial.unwrap_or(0));
         let unfinished = Some(Box::new(Unfinished { rescued_from, ..note }));
-        let bytes = State { unfinished, ..self.state.clone() }.seal(self.cipher())?;
-        // An earlier copy may be the only record of another run.
-        let later = (2..).map(|number| format!("errored.{number}.tfstate"));
-        let mut paths =
-            ["errored.tfstate".to_owned()].into_iter().chain(later).map(|it| dir.join(it));
-        let path = paths.find(|path| !path.exists()).unwrap_or_default();
-        files::write_private(&path, |file| file.write_all(&bytes).and_then(|()| file.sync_data()))
-            .and_then(|_| files::sync_directory(&path))
-            .map_err(Error::io("write", &path))?;
-        Ok(path)
+        write_rescued(
+            dir,
+            "errored",
+            &State { unfinished, ..self.state.clone() }.seal(self.cipher())?,
+        )
     }
 
     /// Stores a state from a file, unless that would lose something that the store holds.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use wardian_lang::{CheckBlock, Condition, Variable, eval};
+use wardian_lang::{CheckBlock, Condition, Variable};
 use wardian_state::{CheckInstance, CheckKind, CheckResult, CheckStatus};
 use wardian_syntax::{Diagnostic, Diagnostics, Expr, Severity, Span};
-use wardian_value::{Marks, Type, Value, convert};
+use wardian_value::Value;
 
 use super::{Attempt, Failed, Phase, Place, Walk};
+use crate::condition::{error_message, holds};
 use crate::graph::NodeId;
 use crate::program::{Kind, ROOT};
 use crate::schedule::Batch;
@@ -123,7 +124,7 @@ impl Place<'_> {
         };
         let mut found = Diagnostics::default();
         for condition in conditions {
-            let status = match self.holds(condition) {
+            let status = match holds(condition, self) {
                 Ok(Some(true)) => CheckStatus::Pass,
                 Ok(None) => CheckStatus::Unknown,
                 Ok(Some(false)) => {
@@ -194,37 +195,7 @@ impl Place<'_> {
         }
     }
 
-    fn holds(&self, condition: &Condition) -> Result<Option<bool>, Diagnostics> {
-        match convert(&eval(&condition.condition, self)?, &Type::Bool) {
-            Ok(value) if !value.is_null() => Ok(value.as_bool()),
-            _ => {
-                let error = Diagnostic::error(
-                    "Invalid condition result",
-                    "A condition must be true or false.",
-                );
-                Err(error.at(condition.condition.span()).into())
-            }
-        }
-    }
-
     fn message(&self, condition: &Condition, found: &mut Diagnostics) -> String {
-        let value = eval(&condition.message, self).map_err(|errors| found.extend(errors));
-        match value.map(|value| convert(&value, &Type::String)) {
-            Ok(Ok(text)) if text.marks().intersects(Marks::ALL) => {
-                "The error message includes a sensitive value, so it is not shown.".into()
-            }
-            Ok(Ok(text)) if !text.is_null() => {
-                text.as_str().unwrap_or("The error message is not known until apply.").trim().into()
-            }
-            Ok(_) => {
-                let error = Diagnostic::error(
-                    "Invalid error message",
-                    "An error message must be a string.",
-                );
-                found.push(error.at(condition.message.span()));
-                String::new()
-            }
-            Err(()) => String::new(),
-        }
+        error_message(condition, self).map_err(|errors| found.extend(errors)).unwrap_or_default()
     }
 }

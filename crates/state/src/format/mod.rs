@@ -9,6 +9,7 @@ mod write;
 
 use serde::{Deserialize, Deserializer};
 
+pub use layout::Indenter;
 pub(crate) use read::{Instance, Interner, without_mark};
 pub(crate) use write::{Encoder, serialize};
 

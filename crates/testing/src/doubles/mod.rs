@@ -13,7 +13,6 @@ use wardian_addr::{
 };
 use wardian_engine::{Doubles, Plugins, Setup};
 use wardian_provider::{Plugin, Provider, ResourceSchema};
-use wardian_state::State;
 use wardian_syntax::Diagnostic;
 use wardian_value::{Str, Value};
 
@@ -60,21 +59,23 @@ impl Cast<'_> {
     pub fn simulates(&self, instance: &ResourceInstance, provider: &ProviderConfigAddr) -> bool {
         match &self.only {
             Some(only) if instance.resource.mode() == Mode::Managed => only.contains(instance),
-            _ => self.mocks.contains_key(provider) || self.overriding(instance, None).is_some(),
+            _ => self.mocks(provider) || self.overriding(instance, None).is_some(),
         }
     }
 
-    /// Whatever a real provider made goes back to it, even if the last run used a mock.
-    pub fn prepare_cleanup(&mut self, state: &State, simulated: BTreeSet<ResourceInstance>) {
-        for (addr, object) in &state.objects {
-            if addr.instance.resource.mode() == Mode::Managed
-                && !simulated.contains(&addr.instance)
-                && self.mocks.contains_key(&object.provider)
-            {
-                self.setups.remove(&object.provider);
-            }
-        }
-        self.only = Some(simulated);
+    pub fn mocks(&self, provider: &ProviderConfigAddr) -> bool {
+        self.mocks.contains_key(provider)
+    }
+
+    /// Starts a mocked provider after all, as `real` does.
+    pub fn configure_like(&mut self, real: &Self, provider: &ProviderConfigAddr) {
+        self.setups.remove(provider);
+        self.setups.extend(real.setups.get(provider).map(|it| (provider.clone(), it.clone())));
+    }
+
+    /// For cleaning up: whatever a real provider made goes back to it.
+    pub fn simulate_only(&mut self, instances: BTreeSet<ResourceInstance>) {
+        self.only = Some(instances);
     }
 
     fn overriding<'s>(

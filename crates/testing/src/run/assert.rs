@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use wardian_functions::{CallError, Host};
-use wardian_lang::{Condition, Scope, eval, traversals};
+use wardian_engine::{error_message, holds};
+use wardian_lang::{Condition, Scope, traversals};
 use wardian_report::text;
-use wardian_syntax::{Access, Diagnostic, Diagnostics, Sources, Traversal, suggest};
-use wardian_value::{Str, Type, Value, convert};
+use wardian_syntax::{Access, Diagnostic, Diagnostics, Traversal, suggest};
+use wardian_value::{Str, Value};
 
 use super::names::{Names, first_name};
+use super::overlay::{Resolved, overlay};
 use crate::Status;
 
 /// A value that takes more is left out of a failure's message.
@@ -43,31 +44,16 @@ impl Asserter<'_> {
             Diagnostic::error(summary, [detail, &self.values(assertion)].concat())
                 .at(assertion.condition.span())
         };
-        let value = convert(&eval(&assertion.condition, self)?, &Type::Bool);
-        let value = (value.ok().filter(|it| !it.is_null()))
-            .ok_or_else(|| at("Invalid condition result", "A condition must be true or false."))?;
-        match value.as_bool() {
+        let scope = overlay(self.module, |traversal| self.resolve(traversal));
+        match holds(assertion, &scope)? {
             Some(true) => Ok(None),
-            Some(false) => Ok(Some(at("Test assertion failed", &self.message(assertion)?))),
+            Some(false) => {
+                Ok(Some(at("Test assertion failed", &error_message(assertion, &scope)?)))
+            }
             None => {
                 let detail = "The condition uses a value that this run leaves unknown. Use \
                               `command = apply`, or override the resource that gives it.";
                 Err(at("Unknown condition value", detail).into())
-            }
-        }
-    }
-
-    fn message(&self, assertion: &Condition) -> Result<String, Diagnostics> {
-        match convert(&eval(&assertion.message, self)?, &Type::String) {
-            Ok(text) if !text.marks().is_empty() => {
-                Ok("The error message includes a sensitive value, so it is not shown.".into())
-            }
-            Ok(text) if !text.is_null() => {
-                Ok(text.as_str().unwrap_or("The error message is not known.").trim().into())
-            }
-            _ => {
-                let error = Diagnostic::error("Invalid error message", "It must be a string.");
-                Err(error.at(assertion.message.span()).into())
             }
         }
     }
@@ -98,14 +84,12 @@ impl Asserter<'_> {
         }
         let mut shown = Vec::new();
         text::value(&mut shown, &value).ok().filter(|()| shown.len() <= MAX_SHOWN_BYTES)?;
-        let source = self.sources().text(traversal.span.file);
+        let source = self.module.sources().text(traversal.span.file);
         let shown = String::from_utf8_lossy(&shown).trim_end().replace('\n', "\n  ");
         Some(format!("\n  {} is {shown}", source.get(traversal.span.range())?))
     }
-}
 
-impl Scope for Asserter<'_> {
-    fn resolve(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostic> {
+    fn resolve(&self, traversal: &Traversal) -> Resolved {
         let declared = self.names.module;
         match (traversal.root.as_str(), first_name(traversal)) {
             ("output", Some(name)) => {
@@ -123,22 +107,5 @@ impl Scope for Asserter<'_> {
                 None => self.module.resolve(traversal),
             },
         }
-    }
-
-    fn host(&self) -> &dyn Host {
-        self.module.host()
-    }
-
-    fn sources(&self) -> &Sources {
-        self.module.sources()
-    }
-
-    fn call_provider(
-        &self,
-        provider: &str,
-        name: &str,
-        args: &[Value],
-    ) -> Result<Value, CallError> {
-        self.module.call_provider(provider, name, args)
     }
 }

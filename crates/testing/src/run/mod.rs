@@ -3,6 +3,7 @@
 mod assert;
 mod expect;
 mod names;
+mod overlay;
 mod stage;
 mod step;
 

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use wardian_functions::{CallError, Host};
 use wardian_lang::{InputValue, Inputs, Module, Scope, Variable, eval};
-use wardian_syntax::{Access, Diagnostic, Diagnostics, Expr, Sources, Traversal, suggest};
+use wardian_syntax::{Access, Diagnostic, Diagnostics, Expr, Traversal, suggest};
 use wardian_value::{Marks, Str, Value};
 
+use super::overlay::{Resolved, overlay};
 use crate::file::{Run, TestFile};
 
 /// The longest chain of variables that are defined by each other.
@@ -119,13 +119,15 @@ impl Names<'_> {
                 .into());
         }
         let chain = [self.chain, &[(source, name.clone())]].concat();
-        let value = eval(expr, &Names { chain: &chain, ..*self }).map_err(|mut errors| {
-            // An excerpt would show the secret.
-            for error in errors.iter_mut().filter(|_| self.is_secret(name)) {
-                (error.span, error.address) = (Some(self.run.span), Some(format!("var.{name}")));
-            }
-            errors
-        })?;
+        let value =
+            eval(expr, &Names { chain: &chain, ..*self }.scope()).map_err(|mut errors| {
+                // An excerpt would show the secret.
+                for error in errors.iter_mut().filter(|_| self.is_secret(name)) {
+                    (error.span, error.address) =
+                        (Some(self.run.span), Some(format!("var.{name}")));
+                }
+                errors
+            })?;
         cache.borrow_mut().insert(name.clone(), value.clone());
         Ok(input(value))
     }
@@ -159,17 +161,13 @@ impl Names<'_> {
         let marks = if self.is_secret(name) { Marks::CONCEALED } else { Marks::NONE };
         Some(self.module.variables.get(name)?.default.clone()?.marked(marks))
     }
-}
 
-pub fn first_name(traversal: &Traversal) -> Option<&Str> {
-    match &traversal.steps.first()?.access {
-        Access::Attr(name) => Some(name),
-        Access::Index(_) => None,
+    /// For the expressions outside `assert` blocks.
+    pub fn scope(self) -> impl Scope {
+        overlay(self.base, move |traversal| self.resolve(traversal))
     }
-}
 
-impl Scope for Names<'_> {
-    fn resolve(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostic> {
+    fn resolve(&self, traversal: &Traversal) -> Resolved {
         match self.own(traversal) {
             // A secret output stays hidden in the next module, which need not be ready for one.
             Some(Ok(value)) if traversal.root == "run" => {
@@ -190,21 +188,11 @@ impl Scope for Names<'_> {
             }
         }
     }
+}
 
-    fn host(&self) -> &dyn Host {
-        self.base.host()
-    }
-
-    fn sources(&self) -> &Sources {
-        self.base.sources()
-    }
-
-    fn call_provider(
-        &self,
-        provider: &str,
-        name: &str,
-        args: &[Value],
-    ) -> Result<Value, CallError> {
-        self.base.call_provider(provider, name, args)
+pub fn first_name(traversal: &Traversal) -> Option<&Str> {
+    match &traversal.steps.first()?.access {
+        Access::Attr(name) => Some(name),
+        Access::Index(_) => None,
     }
 }

@@ -1,18 +1,17 @@
 //! A state that runs apply to, and its destruction.
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
-use wardian_addr::{Mode, ResourceInstance};
+use wardian_addr::{Mode, ProviderConfigAddr, ResourceInstance};
 use wardian_engine::{Context, PlanOptions, Plugins};
-use wardian_lang::{Config, Inputs};
+use wardian_lang::{Config, Inputs, Module};
 use wardian_plan::{Action, Change, Plan, PlanMode};
-use wardian_state::{Entry, ObjectAddr, Recorder, State};
+use wardian_state::{Entry, ObjectAddr, Recorder, State, write_rescued};
 use wardian_syntax::{Diagnostic, Diagnostics};
 use wardian_value::Str;
 
@@ -32,6 +31,24 @@ pub struct Setting<'a> {
 impl Setting<'_> {
     pub fn context<'c>(&'c self, base: &Context<'c>) -> Context<'c> {
         within(base, &self.config, &self.cast)
+    }
+
+    /// Gives a mocked provider the configuration that it had in `real`. With any other, it might
+    /// look for its objects in the wrong place and take them for gone.
+    fn unmock(&mut self, provider: &ProviderConfigAddr, real: &Self) {
+        self.cast.configure_like(&real.cast, provider);
+        let position = |module: &Module| {
+            module.providers.iter().position(|block| {
+                block.alias == provider.alias
+                    && module.provider_for(&block.name) == provider.provider
+            })
+        };
+        if let Some((own, theirs)) =
+            position(&self.config.module).zip(position(&real.config.module))
+        {
+            let block = &mut Arc::make_mut(&mut self.config.module).providers[own];
+            block.body = real.config.module.providers[theirs].body.clone();
+        }
     }
 
     /// Real objects are made only if their state could be saved, should destroying them fail.
@@ -60,6 +77,8 @@ pub struct Stage<'a> {
     pub state: State,
     /// That of the last apply, which is the one to destroy with.
     pub setting: Setting<'a>,
+    /// Those of the applies before it, in order.
+    earlier: Vec<Setting<'a>>,
     /// The objects that no real provider has made or changed.
     simulated: BTreeSet<ResourceInstance>,
 }
@@ -73,13 +92,17 @@ pub struct Leftovers {
 
 impl<'a> Stage<'a> {
     pub fn apply(
-        earlier: Option<Self>,
+        last: Option<Self>,
         setting: Setting<'a>,
         plan: &Plan,
         base: &Context<'_>,
     ) -> (Self, Diagnostics) {
         let (state, mut found) = apply(&setting.context(base), plan, &setting.inputs);
-        let before = earlier.map(|it| it.simulated).unwrap_or_default();
+        let (mut earlier, mut before) = (Vec::new(), BTreeSet::new());
+        if let Some(last) = last {
+            (earlier, before) = (last.earlier, last.simulated);
+            earlier.push(last.setting);
+        }
         let mut simulated = before.clone();
         for change in &plan.changes {
             let instance = &change.addr.instance;
@@ -103,15 +126,23 @@ impl<'a> Stage<'a> {
                 simulated.remove(instance);
             }
         }
-        (Self { state, setting, simulated }, found)
+        (Self { state, setting, earlier, simulated }, found)
     }
 
     pub fn clean(self, base: &Context<'_>, seal: Seal<'_>) -> Result<(), Leftovers> {
-        let Self { mut state, mut setting, simulated } = self;
+        let Self { mut state, mut setting, earlier, simulated } = self;
         if managed(&state).is_empty() {
             return Ok(());
         }
-        setting.cast.prepare_cleanup(&state, simulated);
+        let real = managed(&state).into_iter().filter(|addr| !simulated.contains(&addr.instance));
+        for provider in real.map(|addr| &state.objects[&addr].provider).collect::<HashSet<_>>() {
+            if setting.cast.mocks(provider)
+                && let Some(real) = earlier.iter().rfind(|it| !it.cast.mocks(provider))
+            {
+                setting.unmock(provider, real);
+            }
+        }
+        setting.cast.simulate_only(simulated);
         allow_destruction(&mut setting.config);
         // The interrupt that ended the runs must not end this too.
         let context = Context { stop: &AtomicBool::new(false), ..setting.context(base) };
@@ -172,25 +203,16 @@ impl Recorder for InMemory {
 /// Saves the state, under a name that no earlier failure has used.
 fn rescue(state: State, seal: Seal<'_>, objects: &[ObjectAddr], run: &str) -> Diagnostic {
     let state = State { lineage: uuid::Uuid::new_v4().to_string(), serial: 1, ..state };
-    let mut path = PathBuf::from(format!("{RESCUE_STEM}.tfstate"));
-    let mut number = 1;
-    while path.exists() {
-        number += 1;
-        path = format!("{RESCUE_STEM}.{number}.tfstate").into();
-    }
-    let write = |file: &mut File| {
-        file.write_all(&seal(&state).map_err(io::Error::other)?)?;
-        file.sync_data()
+    let write = |bytes: Vec<u8>| {
+        write_rescued(Path::new(""), RESCUE_STEM, &bytes).map_err(|error| error.to_string())
     };
-    let (saved, path) = (wardian_files::write_private(&path, write), path.display());
-    let advice = match saved {
-        Ok(_) => format!(
-            "Their state is in {path}. Fix the cause and run `wardian destroy -state={path}` with \
-             that run's module and variables, or delete them by hand."
+    let advice = match seal(&state).and_then(write) {
+        Ok(path) => format!(
+            "Their state is in {0}. Fix the cause and run `wardian destroy -state={0}` with that \
+             run's module and variables, or delete them by hand.",
+            path.display()
         ),
-        Err(error) => {
-            format!("Their state could not be saved to {path}: {error}. Delete them by hand.")
-        }
+        Err(reason) => format!("Their state could not be saved, so delete them by hand. {reason}"),
     };
     let list: String = objects.iter().map(|addr| format!("  - {addr}\n")).collect();
     let detail = format!("These objects are left from run {run:?}:\n\n{list}\n{advice}");

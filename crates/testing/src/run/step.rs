@@ -99,7 +99,7 @@ impl<'a> Step<'a, '_> {
         let inputs = self.names.inputs(&mut found);
         let blocks = (self.names.file, self.run);
         let (cast, config) =
-            Cast::prepare(blocks, config, self.context.plugins, self.names, &mut found);
+            Cast::prepare(blocks, config, self.context.plugins, &self.names.scope(), &mut found);
         if found.has_errors() {
             return Ending::new(Status::Error, found);
         }
