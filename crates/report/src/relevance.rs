@@ -27,7 +27,7 @@ impl Relevance {
         for (addr, provider) in blocks {
             let Some(config) = root.descendant(&addr.module) else { continue };
             let Some(block) = config.module.resources.get(&addr.resource) else { continue };
-            let mut found = Vec::from_iter(repetition(&block.repetition).cloned());
+            let mut found = Vec::from_iter(block.repetition.expr().cloned());
             if let Some(schema) = objects::find_schema(schemas, provider, &addr.resource) {
                 body::expressions(&block.body, &schema.block, &mut found);
             }
@@ -71,15 +71,6 @@ impl Relevance {
     }
 }
 
-fn repetition(repetition: &Repetition) -> Option<&Expr> {
-    match repetition {
-        Repetition::Single => None,
-        Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) => {
-            Some(expr)
-        }
-    }
-}
-
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Named {
     Variable,
@@ -111,7 +102,7 @@ impl<'a> Search<'a> {
         let parent = self.root.descendant(&outer.iter().cloned().collect())?;
         let call = parent.module.calls.get(call)?;
         let argument = call.arguments.iter().find(|argument| argument.name == *name)?;
-        let exprs = repetition(&call.repetition).into_iter().chain([&argument.expr]);
+        let exprs = call.repetition.expr().into_iter().chain([&argument.expr]);
         self.pending.extend(exprs.map(|expr| (parent, expr.clone())));
         Some(())
     }

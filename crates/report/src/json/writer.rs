@@ -4,6 +4,7 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use wardian_addr::InstanceKey;
+use wardian_state::Indenter;
 use wardian_value::{Step, Type, Value, json};
 
 use crate::CHUNK;
@@ -217,35 +218,7 @@ pub(super) fn indented(out: &mut dyn Write, write: impl FnOnce(&mut Json)) -> io
     let mut json = Json::default();
     write(&mut json);
     let mut text = Vec::with_capacity(json.bytes.len() * 2);
-    let (mut depth, mut in_string, mut escaped) = (0, false, false);
-    let new_line = |text: &mut Vec<u8>, depth: usize| {
-        text.push(b'\n');
-        text.resize(text.len() + depth * 2, b' ');
-    };
-    let mut bytes = json.bytes.iter().copied().peekable();
-    while let Some(byte) = bytes.next() {
-        if !in_string && matches!(byte, b'}' | b']') {
-            depth -= 1;
-            new_line(&mut text, depth);
-        }
-        text.push(byte);
-        match byte {
-            _ if std::mem::take(&mut escaped) => {}
-            b'\\' => escaped = true,
-            b'"' => in_string = !in_string,
-            _ if in_string => {}
-            b':' => text.push(b' '),
-            b',' => new_line(&mut text, depth),
-            b'{' | b'[' => match bytes.next_if(|next| matches!(next, b'}' | b']')) {
-                Some(close) => text.push(close),
-                None => {
-                    depth += 1;
-                    new_line(&mut text, depth);
-                }
-            },
-            _ => {}
-        }
-    }
+    Indenter::default().push(&json.bytes, &mut text);
     text.push(b'\n');
     out.write_all(&text)
 }

@@ -10,22 +10,13 @@ use super::page::{Ink, Page};
 use crate::is_secret;
 use crate::progress::Line;
 
-/// An address, with the key of a deposed object.
-fn object_name(addr: &ObjectAddr) -> impl fmt::Display {
-    fmt::from_fn(move |f| {
-        fmt::Display::fmt(&addr.instance, f)?;
-        addr.deposed.iter().try_for_each(|key| write!(f, " (deposed object {key})"))
-    })
-}
-
 pub(crate) fn progress(page: &mut Page, addr: &ObjectAddr, line: Line<'_>) {
-    let name = object_name(addr);
     match line {
         // A failure is followed by its diagnostic, and the others by the next step.
         Line::Failed(..) | Line::Finished(Activity::Refresh, ..) => return,
         Line::ProvisionerFinished { .. } => return,
-        Line::ProvisionerOutput(..) => page.show(format_args!("{name} {line}")),
-        _ => page.inked(Ink::Bold, |page| page.show(format_args!("{name}: {line}"))),
+        Line::ProvisionerOutput(..) => page.show(format_args!("{addr} {line}")),
+        _ => page.inked(Ink::Bold, |page| page.show(format_args!("{addr}: {line}"))),
     }
     page.push("\n");
 }
@@ -75,7 +66,7 @@ pub(super) fn planned(page: &mut Page, change: &Change) {
         }
         _ => (" must be ", "replaced", ""),
     };
-    subject(page, object_name(&change.addr));
+    subject(page, &change.addr);
     page.push(before);
     if !stressed.is_empty() {
         page.paint(Ink::BoldRed, stressed);
@@ -97,7 +88,7 @@ pub(super) fn drifted(page: &mut Page, change: &Change) {
     if change.action == Action::NoOp {
         return moved(page, change);
     }
-    subject(page, object_name(&change.addr));
+    subject(page, &change.addr);
     page.push(if change.action == Action::Delete {
         " has been deleted\n"
     } else {
@@ -120,7 +111,7 @@ fn note(page: &mut Page, text: impl fmt::Display) {
 fn moved(page: &mut Page, change: &Change) {
     subject(page, change.previous.as_deref().unwrap_or(&change.addr.instance));
     page.push(" has moved to ");
-    page.inked(Ink::Bold, |page| page.show(object_name(&change.addr)));
+    page.inked(Ink::Bold, |page| page.show(&change.addr));
     page.push("\n");
 }
 
