@@ -150,9 +150,10 @@ impl<'a> Parser<'a> {
         if self.depth >= MAX_NESTING {
             return too_deep(self.span_of(self.next));
         }
+        let outer = self.depth;
         self.depth += 1;
         let parsed = parse(self);
-        self.depth -= 1;
+        self.depth = outer;
         parsed
     }
 

@@ -7,9 +7,9 @@ use std::borrow::Cow;
 
 use wardian_value::{Str, Value};
 
-use super::{Parsed, Parser, fail, normalized, too_deep};
+use super::{Parsed, Parser, fail, normalized};
 use crate::lexer::{Kind, Token};
-use crate::{Diagnostic, Expr, ExprKind, Loop, MAX_NESTING, Part, Span};
+use crate::{Diagnostic, Expr, ExprKind, Loop, Part, Span};
 
 enum Piece<'a> {
     Text(Cow<'a, str>),
@@ -26,8 +26,7 @@ enum Directive {
 
 impl<'a> Parser<'a> {
     pub fn whole_template(mut self) -> Result<Expr, Diagnostic> {
-        let kind =
-            self.pieces(false).and_then(|pieces| self.fold(pieces)).map_err(|error| *error)?;
+        let kind = self.pieces(false).and_then(fold).map_err(|error| *error)?;
         Ok(self.finish(kind, 0))
     }
 
@@ -38,7 +37,7 @@ impl<'a> Parser<'a> {
         if open.text(self.text).starts_with("<<-") {
             remove_indentation(&mut pieces);
         }
-        self.fold(pieces).map(|kind| self.finish(kind, open.start))
+        fold(pieces).map(|kind| self.finish(kind, open.start))
     }
 
     pub(super) fn label(&mut self) -> Parsed<Str> {
@@ -73,7 +72,7 @@ impl<'a> Parser<'a> {
     }
 
     fn pieces(&mut self, quoted: bool) -> Parsed<Vec<Piece<'a>>> {
-        let mut pieces = Vec::new();
+        let (mut pieces, outer) = (Vec::new(), self.depth);
         loop {
             match self.next.kind {
                 Kind::Text => pieces.push(self.text_piece(quoted)?),
@@ -85,9 +84,21 @@ impl<'a> Parser<'a> {
                         *text = text.trim_end().to_owned().into();
                     }
                     pieces.push(self.enclosed(open, |parser| parser.sequence(open))?);
+                    if let Some(Piece::Directive(directive, _)) = pieces.last() {
+                        self.follow(directive, outer);
+                    }
                 }
                 _ => return Ok(pieces),
             }
+        }
+    }
+
+    /// What a directive holds will be nested in it, so that counts toward the limit already.
+    fn follow(&mut self, directive: &Directive, outer: usize) {
+        match directive {
+            Directive::If(_) | Directive::For(_) => self.depth += 1,
+            Directive::Boundary("else") => {}
+            Directive::Boundary(_) => self.depth -= usize::from(self.depth > outer),
         }
     }
 
@@ -158,27 +169,23 @@ impl<'a> Parser<'a> {
         }
         Ok(decoded.into())
     }
+}
 
-    fn fold(&self, pieces: Vec<Piece<'_>>) -> Parsed<ExprKind> {
-        match &pieces[..] {
-            [Piece::Text(text)] => return Ok(ExprKind::Literal(Value::string(&**text))),
-            [Piece::Interpolation(expr)] => return Ok(ExprKind::Group(expr.clone())),
-            _ => {}
-        }
-        let (parts, boundary) = parts(&mut pieces.into_iter(), self.depth)?;
-        if let Some((keyword, span)) = boundary {
-            return fail(
-                UNBALANCED,
-                format!("There is no open directive for this {keyword}."),
-                span,
-            );
-        }
-        Ok(match &parts[..] {
-            [] => ExprKind::Literal(Value::string("")),
-            [Part::Text(text)] => ExprKind::Literal(Value::string(text.clone())),
-            _ => ExprKind::Template(parts),
-        })
+fn fold(pieces: Vec<Piece<'_>>) -> Parsed<ExprKind> {
+    match &pieces[..] {
+        [Piece::Text(text)] => return Ok(ExprKind::Literal(Value::string(&**text))),
+        [Piece::Interpolation(expr)] => return Ok(ExprKind::Group(expr.clone())),
+        _ => {}
     }
+    let (parts, boundary) = parts(&mut pieces.into_iter())?;
+    if let Some((keyword, span)) = boundary {
+        return fail(UNBALANCED, format!("There is no open directive for this {keyword}."), span);
+    }
+    Ok(match &parts[..] {
+        [] => ExprKind::Literal(Value::string("")),
+        [Part::Text(text)] => ExprKind::Literal(Value::string(text.clone())),
+        _ => ExprKind::Template(parts),
+    })
 }
 
 const UNBALANCED: &str = "Unbalanced template directive";
@@ -186,10 +193,7 @@ const UNBALANCED: &str = "Unbalanced template directive";
 type Boundary = Option<(&'static str, Span)>;
 
 /// The parts up to the next `else`, `endif` or `endfor` of this level, and which of those it was.
-fn parts(
-    pieces: &mut std::vec::IntoIter<Piece<'_>>,
-    depth: usize,
-) -> Parsed<(Box<[Part]>, Boundary)> {
+fn parts(pieces: &mut std::vec::IntoIter<Piece<'_>>) -> Parsed<(Box<[Part]>, Boundary)> {
     let mut found = Vec::new();
     let mut text = String::new();
     loop {
@@ -204,18 +208,17 @@ fn parts(
             Some(Piece::Interpolation(expr)) => found.push(Part::Interpolation(expr)),
             Some(Piece::Directive(directive, span)) => match *directive {
                 Directive::Boundary(keyword) => return Ok((found.into(), Some((keyword, span)))),
-                _ if depth >= MAX_NESTING => return too_deep(span),
                 Directive::If(condition) => {
-                    let (then, boundary) = parts(pieces, depth + 1)?;
+                    let (then, boundary) = parts(pieces)?;
                     let (otherwise, boundary) = match boundary {
-                        Some(("else", _)) => parts(pieces, depth + 1)?,
+                        Some(("else", _)) => parts(pieces)?,
                         other => (Box::default(), other),
                     };
                     closed_by("endif", boundary, span)?;
                     found.push(Part::If { condition, then, otherwise });
                 }
                 Directive::For(head) => {
-                    let (body, boundary) = parts(pieces, depth + 1)?;
+                    let (body, boundary) = parts(pieces)?;
                     closed_by("endfor", boundary, span)?;
                     found.push(Part::For(head, body));
                 }

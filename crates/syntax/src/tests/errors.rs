@@ -117,6 +117,17 @@ fn deep_nesting_is_refused_within_a_small_stack() {
 }
 
 #[test]
+fn directives_and_the_strings_inside_them_share_one_limit() {
+    let inside = |inner: &str, levels| {
+        format!("\"{}${{{inner}}}{}\"", "%{ if a }".repeat(levels), "%{ endif }".repeat(levels))
+    };
+    let half = MAX_NESTING / 2;
+    body("a.tf", &format!("a = [{0}, {0}]\n", inside(&inside("1", half - 2), half - 2)));
+    let found = errors("a.tf", format!("a = {}\nb = [[1]]\n", inside(&inside("1", half), half)));
+    assert!(matches!(&found[..], [only] if only.contains("Nesting too deep")), "{found:?}");
+}
+
+#[test]
 fn suggestions_are_the_nearest_name_or_nothing() {
     assert_eq!(suggest("lenght", ["height", "length"]), " Did you mean \"length\"?");
     assert_eq!(suggest("id", ["arn", "to"]), "");
