@@ -28,9 +28,8 @@ impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rest = self.0;
         f.write_char('"')?;
-        while let Some((at, c)) = rest.char_indices().find(|&(_, c)| {
-            c.is_control() || (c.is_whitespace() && c != ' ') || "\"\\$%".contains(c)
-        }) {
+        let is_special = |c| matches!(c, '"' | '\\' | '$' | '%') || is_invisible(c);
+        while let Some((at, c)) = rest.char_indices().find(|&(_, c)| is_special(c)) {
             f.write_str(&rest[..at])?;
             rest = &rest[at + c.len_utf8()..];
             match c {
@@ -40,10 +39,23 @@ impl fmt::Display for Quoted<'_> {
                 '"' | '\\' => write!(f, "\\{c}")?,
                 '$' | '%' if rest.starts_with('{') => write!(f, "{c}{c}")?,
                 '$' | '%' => f.write_char(c)?,
-                _ => write!(f, "\\u{:04x}", u32::from(c))?,
+                ..='\u{ffff}' => write!(f, "\\u{:04x}", u32::from(c))?,
+                _ => write!(f, "\\U{:08x}", u32::from(c))?,
             }
         }
         write!(f, "{rest}\"")
+    }
+}
+
+/// Controls, spaces, formatting marks and private characters, with which two keys could look alike.
+fn is_invisible(c: char) -> bool {
+    match c {
+        ' '..='~' => false,
+        '\u{ad}' | '\u{600}'..='\u{605}' | '\u{61c}' | '\u{180e}' => true,
+        '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' => true,
+        '\u{e000}'..='\u{f8ff}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}' => true,
+        '\u{e0000}'..='\u{e007f}' | '\u{f0000}'.. => true,
+        _ => c.is_control() || c.is_whitespace(),
     }
 }
 
@@ -242,6 +254,12 @@ mod tests {
             };
             prop_assert_eq!(instance.to_string().parse(), Ok(instance));
         }
+    }
+
+    #[test]
+    fn a_key_shows_its_invisible_characters() {
+        let text = r#"a.b["é\u200b\u202e\U000e0041"]"#;
+        assert_eq!(text.parse::<ResourceInstance>().unwrap().to_string(), text);
     }
 
     #[test]
