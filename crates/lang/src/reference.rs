@@ -2,7 +2,7 @@
 
 use wardian_addr::{InstanceKey, Mode, Resource};
 use wardian_syntax::{Access, Diagnostic, Traversal, TraversalStep, suggest};
-use wardian_value::Str;
+use wardian_value::{Str, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Reference {
@@ -122,12 +122,14 @@ fn instance(
 
 fn key(step: Option<&TraversalStep>) -> Result<Option<InstanceKey>, Diagnostic> {
     let Some(TraversalStep { access: Access::Index(key), span }) = step else { return Ok(None) };
-    let index = || Some(InstanceKey::Index(key.as_number()?.to_i64()?.try_into().ok()?));
-    key.as_str().map(|key| InstanceKey::Key(key.into())).or_else(index).map(Some).ok_or_else(|| {
-        Diagnostic::error(
-            "Invalid index key",
-            "The key of an instance is a string or a whole number.",
-        )
-        .at(*span)
-    })
+    let detail = "The key of an instance is a string or a whole number.";
+    let invalid = || Diagnostic::error("Invalid index key", detail).at(*span);
+    instance_key(key).map(Some).ok_or_else(invalid)
+}
+
+pub(crate) fn instance_key(key: &Value) -> Option<InstanceKey> {
+    match key.as_str() {
+        Some(key) => Some(InstanceKey::Key(key.into())),
+        None => Some(InstanceKey::Index(key.as_number()?.to_i64()?.try_into().ok()?)),
+    }
 }

@@ -105,6 +105,13 @@ impl Body {
         Body { overrides: Some(layers.cloned().collect()), ..self.clone() }
     }
 
+    /// This body with what `other` holds written at its end. Overrides of `other` are left out.
+    pub fn joined_with(&self, other: &Body, diagnostics: &mut Diagnostics) -> Body {
+        let mut entries = [&*self.entries, &*other.entries].concat();
+        drop_repeated_arguments(&mut entries, diagnostics);
+        Body { entries: entries.into(), ..self.clone() }
+    }
+
     fn overrides(&self) -> &[Body] {
         self.overrides.as_deref().unwrap_or_default()
     }
@@ -227,8 +234,32 @@ impl Body {
     }
 }
 
-pub(crate) fn duplicate(name: &str, span: Span) -> Diagnostic {
-    let detail = format!("The argument {name:?} is already set above. Remove one of the two.");
+pub(crate) fn drop_repeated_arguments(entries: &mut Vec<Entry>, errors: &mut Diagnostics) {
+    fn argument(entry: &Entry) -> Option<(&Str, Span)> {
+        match entry {
+            Entry::Attribute(attribute) => Some((&attribute.name, attribute.name_span)),
+            _ => None,
+        }
+    }
+    // Nearly every body is small and free of repeats, and needs no table to show it.
+    let names = || entries.iter().filter_map(argument).map(|(name, _)| name);
+    if entries.len() <= 16
+        && names().enumerate().all(|(at, name)| names().take(at).all(|earlier| earlier != name))
+    {
+        return;
+    }
+    let mut seen = HashSet::new();
+    entries.retain(|entry| match argument(entry) {
+        Some((name, span)) if !seen.insert(name.clone()) => {
+            errors.push(duplicate(name, span));
+            false
+        }
+        _ => true,
+    });
+}
+
+fn duplicate(name: &str, span: Span) -> Diagnostic {
+    let detail = format!("The argument {name:?} is already set. Remove one of the two.");
     Diagnostic::error("Attribute redefined", detail).at(span)
 }
 

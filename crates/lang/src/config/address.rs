@@ -2,11 +2,12 @@
 
 use wardian_addr::{InstanceKey, Mode, ModuleStep, Resource, ResourceInstance, Target};
 use wardian_syntax::{Access, Expr, ExprKind, PostfixKind, Traversal};
-use wardian_value::{Str, Value};
+use wardian_value::Str;
 
 use super::ProviderRef;
 use super::call::PROVIDER_FOR_EACH;
 use super::decoder::{Decoder, Parts};
+use crate::reference::instance_key;
 use crate::{Reference, eval_constant};
 
 /// A name, and the key in brackets after it.
@@ -77,13 +78,6 @@ fn object_address(expr: &Expr) -> Option<ObjectAddress> {
     let mode = modes.into_iter().find(|mode| mode.keyword() == keyword)?;
     let resource = Resource::new(mode, type_name.clone(), name.clone());
     Some(ObjectAddress { module, resource: Some((resource, key.clone())) })
-}
-
-pub(super) fn instance_key(key: &Value) -> Option<InstanceKey> {
-    match key.as_str() {
-        Some(key) => Some(InstanceKey::Key(key.into())),
-        None => Some(InstanceKey::Index(key.as_number()?.to_i64()?.try_into().ok()?)),
-    }
 }
 
 /// JSON has only strings to write an address in.

@@ -143,7 +143,7 @@ impl<'a> Decoder<'a> {
             blocks: content.blocks.into_iter().map(|item| (0, item)).collect(),
         };
         if let Some(escape) = self.single_block(&parts, ESCAPE.0) {
-            parts.rest = parts.rest.overridden_by(escape.block.body);
+            parts.rest = parts.rest.joined_with(&escape.block.body, &mut self.diagnostics);
         }
         parts
     }

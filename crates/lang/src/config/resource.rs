@@ -4,9 +4,10 @@ use wardian_addr::{InstanceKey, Mode, Resource};
 use wardian_syntax::{Access, Expr, Span};
 use wardian_value::{Path, Step, Str};
 
-use super::address::{instance_key, segments, without_json_quotes};
+use super::address::{segments, without_json_quotes};
 use super::decoder::{Declaration, Decoder, ESCAPE, Parts, Shape};
 use super::{CheckBlock, IgnoreChanges, Lifecycle, ProviderRef, ResourceBlock};
+use crate::reference::instance_key;
 use crate::{Reference, traversals};
 
 const META_ARGUMENTS: &[&str] = &["count", "for_each", "provider", "depends_on"];

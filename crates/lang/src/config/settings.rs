@@ -49,6 +49,7 @@ struct Layer {
     providers: Option<Span>,
     backend: Option<Span>,
     encryption: Option<Span>,
+    metas: BTreeMap<Str, Span>,
 }
 
 impl Settings {
@@ -70,9 +71,7 @@ impl Settings {
                 "required_providers" => self.add_providers(decoder, &block),
                 "backend" | "cloud" => self.add_backend(decoder, block),
                 "encryption" => self.add_encryption(decoder, block),
-                "provider_meta" => {
-                    self.metas.extend(block.labels.first().cloned().zip(Some(block)));
-                }
+                "provider_meta" => self.add_meta(decoder, block),
                 "state_store" => {
                     decoder.unsupported(block.span, "state stores", "Use a backend block.");
                 }
@@ -104,6 +103,16 @@ impl Settings {
             return decoder.duplicate("encryption block", "An encryption block", block.span, first);
         }
         self.encryption.push(block);
+    }
+
+    fn add_meta(&mut self, decoder: &mut Decoder, block: Block) {
+        let Some(name) = block.labels.first().cloned() else { return };
+        decoder.check_provider_name(&name, block.span);
+        if let Some(first) = self.layer.metas.insert(name.clone(), block.span) {
+            let header = format!("provider_meta {name:?}");
+            return decoder.duplicate("provider_meta block", &header, block.span, first);
+        }
+        self.metas.insert(name, block);
     }
 
     /// An error for each `required_version` that is malformed or that no release meets.

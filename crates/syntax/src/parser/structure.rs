@@ -1,13 +1,9 @@
 //! Files, blocks and arguments, and the recovery that finds more than one error in a file.
 
-use std::collections::HashSet;
-
-use wardian_value::Str;
-
 use super::{Parsed, Parser, fail, normalized};
-use crate::body::{Entry, duplicate};
+use crate::body::{Entry, drop_repeated_arguments};
 use crate::lexer::{Kind, Lexer, Token};
-use crate::{Attribute, Block, Body, Diagnostic, Diagnostics, Span};
+use crate::{Attribute, Block, Body, Diagnostic, Diagnostics};
 
 /// Past this many errors, a file is probably not HCL at all.
 const MAX_ERRORS: usize = 100;
@@ -182,27 +178,3 @@ impl Parser<'_> {
 
 const NEITHER: &str = "Argument or block definition required";
 const BAD_BLOCK: &str = "Invalid block definition";
-
-fn drop_repeated_arguments(entries: &mut Vec<Entry>, errors: &mut Diagnostics) {
-    fn argument(entry: &Entry) -> Option<(&Str, Span)> {
-        match entry {
-            Entry::Attribute(attribute) => Some((&attribute.name, attribute.name_span)),
-            _ => None,
-        }
-    }
-    // Nearly every body is small and free of repeats, and needs no table to show it.
-    let names = || entries.iter().filter_map(argument).map(|(name, _)| name);
-    if entries.len() <= 16
-        && names().enumerate().all(|(at, name)| names().take(at).all(|earlier| earlier != name))
-    {
-        return;
-    }
-    let mut seen = HashSet::new();
-    entries.retain(|entry| match argument(entry) {
-        Some((name, span)) if !seen.insert(name.clone()) => {
-            errors.push(duplicate(name, span));
-            false
-        }
-        _ => true,
-    });
-}
