@@ -1,17 +1,26 @@
-//! Functions that read files, all through the [`Host`](crate::Host).
+//! Functions that read files, all through the [`Host`].
 
 use ::regex::Regex;
 use sha2::Digest;
-use wardian_value::Value;
+use wardian_value::{Marks, Value};
 
-use crate::FileKind;
 use crate::call::{Call, Fault, Outcome};
 use crate::encoding::to_base64;
 use crate::function::Shape;
 use crate::paths::{clean, expand_home};
+use crate::{FileKind, Host};
+
+fn locate(path: &str) -> Outcome<String> {
+    Ok(clean(&expand_home(path)?))
+}
 
 fn path(call: &Call) -> Outcome<String> {
-    Ok(clean(&expand_home(call.str(0)?)?))
+    locate(call.str(0)?)
+}
+
+/// Reads the file that `file(path)` would. The error may quote the path.
+pub fn read_file(host: &dyn Host, path: &str) -> Result<Vec<u8>, String> {
+    host.read_file(&locate(path).map_err(|fault| fault.reveal(Marks::NONE).message)?)
 }
 
 fn unreadable(error: String) -> Fault {

@@ -31,6 +31,7 @@ mod time;
 mod yaml;
 
 pub use call::CallError;
+pub use files::read_file;
 pub use function::Function;
 pub use graphemes::stable_prefix;
 pub use host::{Clock, FileKind, Host};
@@ -40,9 +41,8 @@ pub use yaml::yaml_document;
 /// The longest string, in bytes, that a function builds from shorter ones.
 pub const MAX_STRING_BYTES: usize = 256 << 20;
 
-/// Finds a function by its name, with or without the `core::` namespace.
+/// Finds a function by its name, without the `core::` namespace.
 pub fn lookup(name: &str) -> Option<&'static Function> {
-    let name = name.strip_prefix("core::").unwrap_or(name);
     table::FUNCTIONS
         .binary_search_by(|function| function.name().cmp(name))
         .ok()

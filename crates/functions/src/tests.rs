@@ -55,10 +55,7 @@ fn argument_lists(pool: &[Value]) -> Vec<Vec<Value>> {
 #[test]
 fn the_table_is_sorted_so_that_every_name_is_found() {
     assert!(names().is_sorted_by(|a, b| a < b));
-    assert!(
-        names()
-            .all(|name| lookup(&format!("core::{name}")).is_some_and(|found| found.name() == name))
-    );
+    assert!(names().all(|name| lookup(name).is_some_and(|found| found.name() == name)));
 }
 
 #[test]

@@ -153,8 +153,10 @@ pub fn timeadd(call: &Call) -> Outcome {
         )
         .quoting(text)
     })?;
-    let local = moment.local.checked_add(SignedDuration::from_nanos(nanoseconds));
-    let local = local.map_err(|_| Fault::new("the result is after the year 9999"))?;
+    let local = moment.local.checked_add(SignedDuration::from_nanos(nanoseconds)).ok();
+    let local = local
+        .filter(|local| local.year() >= 0)
+        .ok_or_else(|| Fault::new("the result is outside the years 0 to 9999"))?;
     Ok(Value::string(Moment { local, ..moment }.to_string()))
 }
 

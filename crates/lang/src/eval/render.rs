@@ -1,6 +1,6 @@
 //! `templatefile` and `templatestring`.
 
-use wardian_functions::CallError;
+use wardian_functions::{CallError, read_file};
 use wardian_syntax::{Call, Sources, Span, is_identifier, parse_template};
 use wardian_value::{Type, Value, convert};
 
@@ -85,7 +85,7 @@ impl Evaluator<'_> {
         if origin == Origin::String {
             return Ok(Some(Template { name: "<template string>".into(), text: string.into() }));
         }
-        let bytes = scope.host().read_file(string).map_err(|message| {
+        let bytes = read_file(scope.host(), string).map_err(|message| {
             argument(
                 0,
                 if self.is_secret(source) { "the file cannot be read".into() } else { message },

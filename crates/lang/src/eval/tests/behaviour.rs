@@ -150,6 +150,13 @@ fn a_template_may_call_itself_until_a_condition_stops_it() {
 }
 
 #[test]
+fn a_template_is_found_as_any_other_file_is() {
+    let greeting = |path| value(&format!(r#"templatefile("{path}", {{ name = "a" }})"#));
+    assert_eq!(greeting("absent/../files/greet.tftpl"), greeting("files/greet.tftpl"));
+    assert_fails(r#"templatefile("~other/a", {})"#, "another user's home directory");
+}
+
+#[test]
 fn instances_share_only_what_does_not_vary() {
     let scope = TestScope { memo: Some(Memo::default()), ..TestScope::default() };
     let expr = parse(
