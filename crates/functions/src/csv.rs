@@ -1,7 +1,6 @@
 //! `csvdecode`: RFC 4180, strict about quotes and about the number of fields.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use wardian_value::{Fields, Type, Value, normalize};
 
@@ -24,7 +23,7 @@ pub fn csvdecode(call: &Call) -> Outcome {
         }
         rows.push(Value::object(columns.map(|_, &column| Value::string(&*record[column]))));
     }
-    Ok(Value::list(Type::Object(Arc::new(columns.map(|_, _| Type::String))), rows))
+    Ok(Value::list(columns.map(|_, _| Type::String).into(), rows))
 }
 
 struct Reader<'a> {

@@ -177,7 +177,7 @@ pub fn slice_type(args: &[Value]) -> Outcome<Type> {
     match (args[0].type_ref(), slice_range(args)?) {
         (list @ Type::List(_), _) => Ok(list.clone()),
         (Type::Tuple(types), range) => {
-            Ok(range.map_or(Type::Dynamic, |range| Type::Tuple(types[range].into())))
+            Ok(range.map_or(Type::Dynamic, |range| Type::tuple(types[range].to_vec())))
         }
         (other, _) => Err(Fault::wrong_type(0, "a list or tuple", other)),
     }

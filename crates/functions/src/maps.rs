@@ -39,7 +39,7 @@ pub fn values(call: &Call) -> Outcome {
 pub fn values_type(args: &[Value]) -> Outcome<Type> {
     match args[0].type_ref() {
         Type::Map(element) => Ok(Type::List(element.clone())),
-        Type::Object(attributes) => Ok(Type::Tuple(attributes.values().into())),
+        Type::Object(attributes) => Ok(Type::tuple(attributes.values().to_vec())),
         other => Err(not_a_map(0, other)),
     }
 }
@@ -147,9 +147,7 @@ pub fn zipmap(call: &Call) -> Outcome {
 pub fn zipmap_type(args: &[Value]) -> Outcome<Type> {
     match args[1].type_ref() {
         Type::List(element) => Ok(Type::Map(element.clone())),
-        Type::Tuple(types) if args[0].is_wholly_known() => {
-            Ok(Type::Object(zip(&args[0], types)?.into()))
-        }
+        Type::Tuple(types) if args[0].is_wholly_known() => Ok(zip(&args[0], types)?.into()),
         Type::Tuple(_) => Ok(Type::Dynamic),
         other => Err(Fault::wrong_type(1, "a list or tuple", other)),
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wardian_syntax::{Call, Diagnostic, Diagnostics, Expr, suggest};
 use wardian_value::{AttributeConstraint, Constraint, Type};
 
-use crate::eval_constant;
+use crate::eval::{eval_constant, fit_default};
 
 const KEYWORDS: [&str; 4] = ["any", "bool", "number", "string"];
 const CONSTRUCTORS: [&str; 5] = ["list", "map", "object", "set", "tuple"];
@@ -96,7 +96,7 @@ fn attribute(expr: &Expr) -> Result<AttributeConstraint, Diagnostics> {
     };
     let constraint = type_constraint(ty)?;
     let default = call.arguments.get(1).map(|default| {
-        constraint.apply(&eval_constant(default)?).map_err(|error| {
+        fit_default(&constraint, &eval_constant(default)?).map_err(|error| {
             let detail = format!("This default does not suit the type of its attribute: {error}.");
             Diagnostics::from(
                 Diagnostic::error("Invalid default value for optional attribute", detail)

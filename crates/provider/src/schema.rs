@@ -1,7 +1,6 @@
 //! What a provider says about its own configuration, resources and functions.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use wardian_addr::Mode;
 use wardian_value::{Fields, Str, Type};
@@ -52,7 +51,7 @@ pub struct IdentitySchema {
 
 impl IdentitySchema {
     pub fn ty(&self) -> Type {
-        Type::Object(Arc::new(self.attributes.map(|_, attribute| attribute.ty.clone())))
+        self.attributes.map(|_, attribute| attribute.ty.clone()).into()
     }
 }
 
@@ -77,7 +76,7 @@ pub struct Block {
 impl Block {
     pub fn new(fields: impl IntoIterator<Item = (Str, Field)>) -> Self {
         let fields: Fields<Field> = fields.into_iter().collect();
-        let ty = Type::Object(Arc::new(fields.map(|_, field| field.ty())));
+        let ty = Type::from(fields.map(|_, field| field.ty()));
         let attributes = || fields.values().iter().filter_map(Field::as_attribute);
         let inner = || fields.values().iter().filter_map(Field::nested).map(|(_, block)| block);
         Self {

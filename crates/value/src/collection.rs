@@ -3,7 +3,8 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Fields, Marks, Type, Value};
+use crate::types::Extent;
+use crate::{Fields, Marks, Str, Type, Value};
 
 /// Facts about everything inside a collection, gathered when it is built.
 #[derive(Clone, Copy)]
@@ -30,10 +31,8 @@ impl Summary {
 
     /// A null, unknown or empty value is as deep and as heavy as its type.
     pub fn of_type(ty: &Type) -> Summary {
-        match ty {
-            Type::Dynamic | Type::Bool | Type::Number | Type::String => Summary::LEAF,
-            _ => Summary::around(ty.children().iter().map(Summary::of_type)),
-        }
+        let Extent { count, depth, .. } = ty.extent();
+        Summary { weight: count.into(), count, depth, ..Summary::LEAF }
     }
 
     fn around(children: impl Iterator<Item = Summary>) -> Summary {
@@ -97,12 +96,15 @@ pub struct Table(Arc<Body<Fields<Value>>>);
 
 impl Table {
     pub(crate) fn new(ty: Option<Type>, fields: Fields<Value>) -> Table {
-        Table(Body::shared(Summary::of(ty.as_ref(), fields.values()), fields, ty))
+        let mut summary = Summary::of(ty.as_ref(), fields.values());
+        let keys: usize = fields.keys().iter().map(Str::len).sum();
+        summary.weight = summary.weight.saturating_add(keys as u64);
+        Table(Body::shared(summary, fields, ty))
     }
 
     /// The type of the whole map or object.
     pub fn ty(&self) -> &Type {
-        self.0.ty.get_or_init(|| Type::Object(Arc::new(self.map(|_, value| value.ty()))))
+        self.0.ty.get_or_init(|| self.map(|_, value| value.ty()).into())
     }
 
     pub fn ptr_eq(&self, other: &Table) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Fields, Kind, PathError, Str, Type, Value, convert};
+use crate::{Fields, Kind, MAX_WEIGHT, PathError, Str, Type, Value, convert};
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct Constraint {
@@ -15,7 +15,8 @@ pub struct Constraint {
 pub struct AttributeConstraint {
     pub constraint: Constraint,
     pub optional: bool,
-    /// Stands in for an optional attribute that is absent or null.
+    /// Stands in for an optional attribute that is absent or null. It has been through
+    /// `constraint` already.
     pub default: Option<Value>,
 }
 
@@ -66,7 +67,7 @@ impl Constraint {
 
     pub fn object(attributes: impl IntoIterator<Item = (Str, AttributeConstraint)>) -> Constraint {
         let attributes: Fields<_> = attributes.into_iter().collect();
-        let ty = Type::Object(Arc::new(attributes.map(|_, attribute| attribute.constraint.ty())));
+        let ty = attributes.map(|_, attribute| attribute.constraint.ty()).into();
         let has_optional =
             attributes.values().iter().any(|a| a.optional || a.constraint.shape.is_some());
         Constraint { ty, shape: has_optional.then(|| Shape::Object(attributes).into()) }
@@ -107,12 +108,21 @@ impl Constraint {
 
     /// Fills in optional attributes, then converts.
     pub fn apply(&self, value: &Value) -> Result<Value, PathError> {
-        convert(&self.fill(value), &self.ty)
+        let mut room = MAX_WEIGHT;
+        self.apply_within(value, &mut room)
+    }
+
+    /// As [`apply`](Self::apply), and takes from `room` about a byte for each that it adds.
+    ///
+    /// Each element gets its own copy of the defaults, so defaults inside defaults multiply.
+    pub fn apply_within(&self, value: &Value, room: &mut u64) -> Result<Value, PathError> {
+        let too_large = "with its optional attributes filled in, the value is too large";
+        convert(&self.fill(value, room).ok_or_else(|| PathError::new(too_large))?, &self.ty)
     }
 
     /// Adds what is optional and absent. Whatever has the wrong shape is left for conversion to refuse.
-    fn fill(&self, value: &Value) -> Value {
-        let Some(shape) = self.shape.as_deref() else { return value.clone() };
+    fn fill(&self, value: &Value, room: &mut u64) -> Option<Value> {
+        let Some(shape) = self.shape.as_deref() else { return Some(value.clone()) };
         let filled = match (value.kind(), shape) {
             (Kind::Null(ty), _) => Value::null(self.fill_type(ty)),
             (Kind::Unknown(unknown), _) => {
@@ -124,22 +134,21 @@ impl Constraint {
                 Value::unknown(self.fill_type(value.type_ref()))
             }
             (Kind::List(seq) | Kind::Set(seq) | Kind::Tuple(seq), Shape::Collection(element)) => {
-                Value::tuple(seq.iter().map(|child| element.fill(child)).collect())
+                Value::tuple(seq.iter().map(|it| element.fill(it, room)).collect::<Option<_>>()?)
             }
             (Kind::Map(table) | Kind::Object(table), Shape::Collection(element)) => {
-                Value::object(table.map(|_, child| element.fill(child)))
+                Value::object(table.try_map(|_, it| element.fill(it, room).ok_or(())).ok()?)
             }
             (Kind::Tuple(seq), Shape::Tuple(elements)) if seq.len() == elements.len() => {
-                Value::tuple(
-                    seq.iter().zip(elements).map(|(child, element)| element.fill(child)).collect(),
-                )
+                let filled = seq.iter().zip(elements).map(|(it, element)| element.fill(it, room));
+                Value::tuple(filled.collect::<Option<_>>()?)
             }
             (Kind::Map(table) | Kind::Object(table), Shape::Object(attributes)) => {
-                fill_object(table, attributes)
+                fill_object(table, attributes, room)?
             }
-            _ => return value.clone(),
+            _ => return Some(value.clone()),
         };
-        filled.marked(value.marks())
+        Some(filled.marked(value.marks()))
     }
 
     fn fill_type(&self, given: &Type) -> Type {
@@ -151,7 +160,7 @@ impl Constraint {
                 Type::tuple(types.iter().map(|ty| element.fill_type(ty)))
             }
             (Type::Object(types), Some(Shape::Collection(element))) => {
-                Type::Object(Arc::new(types.map(|_, ty| element.fill_type(ty))))
+                types.map(|_, ty| element.fill_type(ty)).into()
             }
             (Type::Tuple(types), Some(Shape::Tuple(elements))) if types.len() == elements.len() => {
                 Type::tuple(types.iter().zip(elements).map(|(ty, element)| element.fill_type(ty)))
@@ -175,14 +184,26 @@ impl Constraint {
     }
 }
 
-fn fill_object(given: &Fields<Value>, attributes: &Fields<AttributeConstraint>) -> Value {
-    let filled = attributes.map(|name, attribute| match (given.get(name), &attribute.default) {
-        (Some(null), Some(default)) if null.is_null() => Some(attribute.constraint.fill(default)),
-        (Some(value), _) | (None, Some(value)) => Some(attribute.constraint.fill(value)),
-        (None, None) => attribute.optional.then(|| Value::null(attribute.constraint.ty())),
-    });
+fn fill_object(
+    given: &Fields<Value>,
+    attributes: &Fields<AttributeConstraint>,
+    room: &mut u64,
+) -> Option<Value> {
+    let fill = |name: &Str, attribute: &AttributeConstraint| -> Result<_, ()> {
+        let AttributeConstraint { constraint, optional, default } = attribute;
+        if let Some(value) = given.get(name).filter(|it| !it.is_null() || default.is_none()) {
+            return constraint.fill(value, room).map(Some).ok_or(());
+        }
+        let added = (size_of::<Value>() + name.len()) as u64;
+        let added = added.saturating_add(default.as_ref().map_or(0, Value::weight));
+        let fits = added <= *room;
+        *room = room.saturating_sub(added);
+        let null = || optional.then(|| Value::null(constraint.ty()));
+        fits.then(|| default.clone().or_else(null)).ok_or(())
+    };
+    let filled = attributes.try_map(fill).ok()?;
     let complete = filled.try_map(|_, value| value.clone().ok_or(()));
-    Value::object(complete.unwrap_or_else(|()| {
+    Some(Value::object(complete.unwrap_or_else(|()| {
         filled.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))).collect()
-    }))
+    })))
 }

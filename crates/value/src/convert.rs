@@ -1,7 +1,5 @@
 //! Converting a value to a type.
 
-use std::sync::Arc;
-
 use crate::unify::{common_element, unify_all};
 use crate::{
     Fields, Kind, Number, NumberError, PathError, Refinements, Step, Type, Value, convertible,
@@ -110,7 +108,7 @@ fn convert_unknown(value: &Value, wanted: &Type) -> Value {
 
 /// `wanted`, with its dynamic parts filled in from `given`.
 fn resolve(given: &Type, wanted: &Type) -> Type {
-    if *given == Type::Dynamic || !wanted.has_dynamic() {
+    if *given == Type::Dynamic || !wanted.has_dynamic() || given == wanted {
         return wanted.clone();
     }
     let element =
@@ -124,9 +122,9 @@ fn resolve(given: &Type, wanted: &Type) -> Type {
         Type::Tuple(types) => Type::tuple(
             types.iter().enumerate().map(|(i, ty)| or_wanted(given.children().get(i), ty)),
         ),
-        Type::Object(attributes) => Type::Object(Arc::new(attributes.map(|name, ty| {
+        Type::Object(attributes) => Type::from(attributes.map(|name, ty| {
             or_wanted(given.element().or_else(|| given.attributes()?.get(name)), ty)
-        }))),
+        })),
         _ => given.clone(),
     }
 }

@@ -26,7 +26,7 @@ pub use fields::{Fields, Keys};
 pub use marks::Marks;
 pub use number::{Decimal, Number, NumberError};
 pub use path::{Path, PathError, Step};
-pub use types::Type;
+pub use types::{Members, Type};
 pub use unify::{convertible, unify};
 pub use unknown::{Bound, Refinements, Unknown};
 pub use value::{Kind, Value, normalize};

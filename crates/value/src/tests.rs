@@ -166,6 +166,40 @@ fn depth_cannot_hide_in_the_type_of_an_absent_value() {
     }
 }
 
+/// Measuring the type anew for each element would take 10^10 steps.
+#[test]
+fn absent_values_of_a_huge_type_cost_no_more_than_others() {
+    const SIZE: usize = 100_000;
+    for leaf in [Type::Bool, Type::Dynamic] {
+        let huge = Type::list(Type::tuple(vec![leaf; SIZE]));
+        for (element, ty) in [
+            ("null", huge.clone()),
+            ("[]", huge.clone()),
+            ("[null]", Type::tuple([huge.clone()])),
+            (r#"{"a":[]}"#, Type::object([("a".into(), huge.clone())])),
+        ] {
+            let text = format!("[{}]", vec![element; SIZE].join(","));
+            let list = json::read(&text, &Type::list(ty)).unwrap();
+            assert!(list.children().len() == SIZE && list.count() > MAX_COUNT, "{element}");
+        }
+    }
+}
+
+#[test]
+fn json_cannot_leave_out_attributes_without_end() {
+    let names = (0..4096).map(|name| format!(r#""{name}":"bool""#));
+    let wide = format!(r#"["list",["object",{{{}}}]]"#, Vec::from_iter(names).join(","));
+    let wrapper = format!(r#"{{"value":[{}],"type":{wide}}}"#, ["{}"; 513].join(","));
+    let error = json::read(&format!("[{wrapper},{wrapper}]"), &ty(r#"["list","dynamic"]"#));
+    assert_eq!(error.unwrap_err().path.to_string(), "[1][511]");
+}
+
+#[test]
+fn keys_and_long_numbers_have_weight() {
+    assert_eq!(parsed(r#"{"key": 1}"#).weight(), 5);
+    assert!(["1e9000", "1e-9000"].iter().all(|text| parsed(text).weight() > 3000));
+}
+
 #[test]
 fn deeper_json_is_refused() {
     let arrays = "[".repeat(100_000);
@@ -232,9 +266,9 @@ fn unknown_members_of_a_set_stay_apart_and_leave_its_length_open() {
 #[test]
 fn optional_attributes_take_defaults_at_every_level() {
     let optional = |constraint: Constraint, default: Option<&str>| AttributeConstraint {
+        default: default.map(|text| constraint.apply(&parsed(text)).unwrap()),
         constraint,
         optional: true,
-        default: default.map(parsed),
     };
     let inner = Constraint::object([("port".into(), optional(Type::Number.into(), Some("80")))]);
     let outer = Constraint::list(Constraint::object([

@@ -1,9 +1,11 @@
 //! Types, their names, and their JSON form.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
-use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Fields, Str};
@@ -18,8 +20,55 @@ pub enum Type {
     List(Arc<Type>),
     Set(Arc<Type>),
     Map(Arc<Type>),
-    Tuple(Arc<[Type]>),
-    Object(Arc<Fields<Type>>),
+    Tuple(Arc<Members<Box<[Type]>>>),
+    Object(Arc<Members<Fields<Type>>>),
+}
+
+/// The types inside a tuple or object type.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Members<T> {
+    /// Kept, since each null or empty value of the type asks for it.
+    extent: Extent,
+    types: T,
+}
+
+impl<T> Deref for Members<T> {
+    type Target = T;
+    fn deref(&self) -> &T {
+        &self.types
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Members<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.types.fmt(f)
+    }
+}
+
+/// Facts about a whole type, in which a shared part counts each time.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Extent {
+    pub count: u32,
+    pub depth: u16,
+    has_dynamic: bool,
+}
+
+impl Extent {
+    fn around(children: &[Type]) -> Extent {
+        let empty = Extent { count: 1, depth: 1, has_dynamic: false };
+        children.iter().map(Type::extent).fold(empty, |all, one| Extent {
+            count: all.count.saturating_add(one.count),
+            depth: all.depth.max(one.depth.saturating_add(1)),
+            has_dynamic: all.has_dynamic || one.has_dynamic,
+        })
+    }
+}
+
+/// The object type with these attributes, whose keys it shares.
+impl From<Fields<Type>> for Type {
+    fn from(types: Fields<Type>) -> Type {
+        Type::Object(Arc::new(Members { extent: Extent::around(types.values()), types }))
+    }
 }
 
 impl Type {
@@ -36,11 +85,12 @@ impl Type {
     }
 
     pub fn tuple(elements: impl IntoIterator<Item = Type>) -> Type {
-        Type::Tuple(elements.into_iter().collect())
+        let types: Box<[Type]> = elements.into_iter().collect();
+        Type::Tuple(Arc::new(Members { extent: Extent::around(&types), types }))
     }
 
     pub fn object(attributes: impl IntoIterator<Item = (Str, Type)>) -> Type {
-        Type::Object(Arc::new(attributes.into_iter().collect()))
+        Fields::from_iter(attributes).into()
     }
 
     /// The element type of a list, set or map.
@@ -75,7 +125,19 @@ impl Type {
     }
 
     pub fn has_dynamic(&self) -> bool {
-        matches!(self, Type::Dynamic) || self.children().iter().any(Type::has_dynamic)
+        self.extent().has_dynamic
+    }
+
+    #[inline]
+    pub(crate) fn extent(&self) -> Extent {
+        match self {
+            Type::Dynamic | Type::Bool | Type::Number | Type::String => {
+                Extent { count: 1, depth: 0, has_dynamic: matches!(self, Type::Dynamic) }
+            }
+            Type::List(_) | Type::Set(_) | Type::Map(_) => Extent::around(self.children()),
+            Type::Tuple(members) => members.extent,
+            Type::Object(members) => members.extent,
+        }
     }
 
     /// Whether this type equals `wanted`, except where that says [`Type::Dynamic`].
@@ -84,6 +146,7 @@ impl Type {
             (_, Type::Dynamic) => return true,
             (Type::Object(a), Type::Object(b)) if Arc::ptr_eq(a, b) => return true,
             (Type::Object(a), Type::Object(b)) => a.same_keys(b),
+            (Type::Tuple(a), Type::Tuple(b)) if Arc::ptr_eq(a, b) => return true,
             (Type::Tuple(a), Type::Tuple(b)) => a.len() == b.len(),
             _ => std::mem::discriminant(self) == std::mem::discriminant(wanted),
         };
@@ -131,8 +194,8 @@ impl Serialize for Type {
             Type::List(element) | Type::Set(element) | Type::Map(element) => {
                 (keyword, element).serialize(serializer)
             }
-            Type::Tuple(elements) => (keyword, elements).serialize(serializer),
-            Type::Object(attributes) => (keyword, attributes).serialize(serializer),
+            Type::Tuple(elements) => (keyword, &elements.types).serialize(serializer),
+            Type::Object(attributes) => (keyword, &attributes.types).serialize(serializer),
         }
     }
 }
@@ -164,8 +227,8 @@ impl<'de> Visitor<'de> for TypeVisitor {
             "list" => seq.next_element()?.map(Type::List),
             "set" => seq.next_element()?.map(Type::Set),
             "map" => seq.next_element()?.map(Type::Map),
-            "tuple" => seq.next_element()?.map(Type::Tuple),
-            "object" => seq.next_element()?.map(Type::Object),
+            "tuple" => seq.next_element::<Vec<Type>>()?.map(Type::tuple),
+            "object" => seq.next_element::<BTreeMap<Str, Type>>()?.map(Type::object),
             other => return Err(de::Error::invalid_value(de::Unexpected::Str(other), &self)),
         };
         // An object type may go on to list its optional attributes, which only constraints have.
@@ -177,25 +240,5 @@ impl<'de> Visitor<'de> for TypeVisitor {
 impl Serialize for Fields<Type> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Fields<Type> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(AttributesVisitor)
-    }
-}
-
-struct AttributesVisitor;
-
-impl<'de> Visitor<'de> for AttributesVisitor {
-    type Value = Fields<Type>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("attribute names and their types")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
     }
 }

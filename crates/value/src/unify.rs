@@ -1,10 +1,8 @@
 //! Which types convert to which, and finding one type that several convert to.
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 
-use crate::Type;
+use crate::{Fields, Type};
 
 /// Whether some values of the type `from` convert to `to`.
 pub fn convertible(from: &Type, to: &Type) -> bool {
@@ -95,13 +93,10 @@ fn unify_alike(first: &Type, types: &[&Type]) -> Option<Type> {
             if types.iter().all(|ty| ty.attributes().is_some_and(|a| a.same_keys(attributes))) =>
         {
             let columns = (0..attributes.len()).map(column).collect::<Option<_>>()?;
-            Some(Type::Object(Arc::new(crate::Fields::with_keys(
-                attributes.keys().clone(),
-                columns,
-            ))))
+            Some(Fields::with_keys(attributes.keys().clone(), columns).into())
         }
         Type::Tuple(elements) if types.iter().all(|ty| ty.children().len() == elements.len()) => {
-            (0..elements.len()).map(column).collect::<Option<_>>().map(Type::Tuple)
+            (0..elements.len()).map(column).collect::<Option<Vec<_>>>().map(Type::tuple)
         }
         Type::Map(_) | Type::Object(_) => unify_as(types, Type::map),
         Type::Set(_) => unify_as(types, Type::set),

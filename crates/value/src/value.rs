@@ -142,7 +142,8 @@ impl Value {
         self.measure().depth as usize
     }
 
-    /// Roughly the size of the value written out: one for each value inside, and each byte of a string.
+    /// Roughly the size of the value written out: one for each value inside, and for each byte of a
+    /// string, a key or a long number.
     pub fn weight(&self) -> u64 {
         self.measure().weight
     }
@@ -167,7 +168,8 @@ impl Value {
     pub(crate) fn summary(&self) -> Summary {
         let leaf = Summary::LEAF;
         match &self.kind {
-            Kind::Null(_) | Kind::Bool(_) | Kind::Number(_) => leaf,
+            Kind::Null(_) | Kind::Bool(_) => leaf,
+            Kind::Number(number) => Summary { weight: 1 + number.large_bytes(), ..leaf },
             Kind::String(text) => Summary { weight: 1 + text.len() as u64, ..leaf },
             Kind::Unknown(_) => Summary { has_unknown: true, ..leaf },
             Kind::List(seq) | Kind::Set(seq) | Kind::Tuple(seq) => seq.summary(),

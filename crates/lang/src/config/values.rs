@@ -5,6 +5,7 @@ use wardian_value::{Constraint, Str, Type, Value};
 
 use super::decoder::{Declaration, Decoder, Parts, Shape};
 use super::{Condition, Output, Variable};
+use crate::eval::fit_default;
 use crate::{Reference, eval_constant, traversals, type_constraint};
 
 const VARIABLE: Shape = Shape {
@@ -90,7 +91,7 @@ impl Decoder<'_> {
     /// Unknown after an error, so that callers are not also told that the variable is required.
     fn default(&mut self, variable: &Variable, expr: &Expr) -> Value {
         let Some(value) = self.report(eval_constant(expr)) else { return Value::dynamic() };
-        let detail = match variable.constraint.apply(&value) {
+        let detail = match fit_default(&variable.constraint, &value) {
             Ok(value) if variable.nullable || !value.is_null() => return value,
             Ok(_) => "The default cannot be null when nullable is false.".to_owned(),
             Err(error) => format!("The default does not fit the variable's type: {error}."),

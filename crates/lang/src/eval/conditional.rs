@@ -1,10 +1,9 @@
 //! `condition ? a : b`. Both results are evaluated, since the type and marks come from both.
 
 use std::cmp::{max_by_key, min_by_key};
-use std::sync::Arc;
 
 use wardian_syntax::{Branch, Expr, Span};
-use wardian_value::{Marks, Refinements, Type, Value, convert, unify};
+use wardian_value::{Fields, Marks, Refinements, Type, Value, convert, unify};
 
 use super::access::Shape;
 use super::operator::range;
@@ -105,7 +104,7 @@ impl Evaluator<'_> {
             Decision::Known(true) => then,
             Decision::Known(false) => otherwise,
         };
-        if same_type(chosen.type_ref(), &ty) {
+        if *chosen.type_ref() == ty {
             return chosen.clone();
         }
         convert(chosen, &ty).unwrap_or_else(|error| {
@@ -118,11 +117,6 @@ impl Evaluator<'_> {
     }
 }
 
-/// Takes constant time for the type of one large tuple.
-fn same_type(a: &Type, b: &Type) -> bool {
-    matches!((a, b), (Type::Tuple(a), Type::Tuple(b)) if Arc::ptr_eq(a, b)) || a == b
-}
-
 fn result_type(then: &Value, otherwise: &Value) -> Option<Type> {
     let untyped = |value| Shape::of(value) == Shape::Dynamic;
     let bare_null = |value: &Value| value.is_null() && value.marks().is_empty();
@@ -130,7 +124,7 @@ fn result_type(then: &Value, otherwise: &Value) -> Option<Type> {
         (true, _) if bare_null(then) => Some(otherwise.ty()),
         (_, true) if bare_null(otherwise) => Some(then.ty()),
         (true, _) | (_, true) => Some(Type::Dynamic),
-        _ if same_type(then.type_ref(), otherwise.type_ref()) => Some(then.ty()),
+        _ if then.type_ref() == otherwise.type_ref() => Some(then.ty()),
         _ => unify(&[then.ty(), otherwise.ty()]),
     }
 }
@@ -169,11 +163,10 @@ fn difference(then: &Type, otherwise: &Type, secret: bool) -> String {
             "They are objects with different attributes.".into()
         }
         (Type::Object(a), Type::Object(b)) => {
-            let only =
-                |one: &wardian_value::Fields<Type>, other: &wardian_value::Fields<Type>, side| {
-                    let name = one.keys().iter().find(|name| other.get(name).is_none())?;
-                    Some(format!("Only the {side} result has the attribute {name:?}."))
-                };
+            let only = |one: &Fields<Type>, other: &Fields<Type>, side| {
+                let name = one.keys().iter().find(|name| other.get(name).is_none())?;
+                Some(format!("Only the {side} result has the attribute {name:?}."))
+            };
             let inner = || {
                 let ((name, a), b) = a.iter().zip(b.values()).find(|((_, a), b)| clash(a, b))?;
                 Some(format!("They differ in the attribute {name:?}. {}", difference(a, b, secret)))

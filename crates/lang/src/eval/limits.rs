@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use wardian_functions::MAX_STRING_BYTES;
 use wardian_syntax::{Diagnostic, Span};
-use wardian_value::{MAX_COUNT, MAX_DEPTH, MAX_WEIGHT, Value};
+use wardian_value::{Constraint, MAX_COUNT, MAX_DEPTH, MAX_WEIGHT, PathError, Value};
 
 use super::Evaluator;
 
@@ -30,6 +30,16 @@ pub fn with_constant_allowance<T>(bytes: u64, work: impl FnOnce() -> T) -> T {
     let result = work();
     ALLOWANCE.set(outer);
     result
+}
+
+/// Makes a default fit its type. What that adds to it is taken from the allowance.
+pub(crate) fn fit_default(constraint: &Constraint, default: &Value) -> Result<Value, PathError> {
+    let left = ALLOWANCE.get();
+    let granted = left.min(MAX_WEIGHT);
+    let mut room = granted;
+    let fitted = constraint.apply_within(default, &mut room);
+    ALLOWANCE.set(left - (granted - room));
+    fitted
 }
 
 #[derive(Default)]

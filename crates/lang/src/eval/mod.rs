@@ -22,6 +22,7 @@ use wardian_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Sources, Span, Tra
 use wardian_value::{Marks, Str, Type, Value, convert};
 
 pub(crate) use call::Callee;
+pub(crate) use limits::fit_default;
 pub use limits::with_constant_allowance;
 pub use memo::Memo;
 use memo::{Key, LoopMemo, Reads};

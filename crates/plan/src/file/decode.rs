@@ -202,7 +202,7 @@ impl<'a> Decoder<'a> {
         }
         let mut children: Vec<Type> = children.into_iter().map(|child| child.ty).collect();
         let ty = match (tag, keys) {
-            (_, Some(keys)) => Type::Object(Arc::new(Fields::with_keys(keys, children))),
+            (_, Some(keys)) => Fields::with_keys(keys, children).into(),
             (tags::TUPLE, _) => Type::tuple(children),
             (tags::LIST, _) => Type::list(children.remove(0)),
             (tags::SET, _) => Type::set(children.remove(0)),

@@ -5,6 +5,9 @@ use crate::{Fields, Number, PathError, Step, Str, Type, Value, convert, normaliz
 
 type Read<T> = Result<T, PathError>;
 
+/// Each attribute that is left out takes memory and no text, so a few bytes could ask for gigabytes.
+const MAX_GAPS: usize = 1 << 22;
+
 /// Reads a value of the type `ty`. An absent attribute is null; one that the type lacks is an error.
 pub fn read(text: &str, ty: &Type) -> Read<Value> {
     whole(text, |scanner| typed(scanner, ty))
@@ -157,11 +160,16 @@ fn object(scanner: &mut Scanner, attributes: &Fields<Type>) -> Read<Value> {
         if position < values.len() {
             values[position] = value;
         } else {
+            scanner.gaps += position - values.len();
             values.extend(types[values.len()..position].iter().map(null));
             values.push(value);
         }
         Ok(())
     })?;
+    scanner.gaps += types.len() - values.len();
+    if scanner.gaps > MAX_GAPS {
+        return Err(PathError::new(format!("over {MAX_GAPS} attributes are left out")));
+    }
     values.extend(types[values.len()..].iter().map(null));
     Ok(Value::object(Fields::with_keys(names.clone(), values)))
 }
@@ -185,6 +193,7 @@ fn wrapped(scanner: &mut Scanner) -> Read<Value> {
         Type::Dynamic => start.nested(|scanner| typed(scanner, &ty))?,
         _ => typed(&mut start, &ty)?,
     };
+    scanner.gaps = start.gaps;
     if matches!(start.peek(), Some(b',' | b'}')) {
         Ok(value)
     } else {

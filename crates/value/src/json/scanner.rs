@@ -9,13 +9,15 @@ pub(super) struct Scanner<'a> {
     text: &'a str,
     position: usize,
     depth: usize,
+    /// How many attributes the text has left out so far.
+    pub gaps: usize,
 }
 
 type Scanned<T> = Result<T, PathError>;
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Scanner { text, position: 0, depth: 0 }
+        Scanner { text, position: 0, depth: 0, gaps: 0 }
     }
 
     #[cold]

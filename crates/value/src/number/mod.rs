@@ -107,6 +107,12 @@ impl Number {
         }
     }
 
+    /// About how long the number is in binary, unless it is a machine word.
+    pub(crate) fn large_bytes(&self) -> u64 {
+        let Repr::Large(float) = &self.0 else { return 0 };
+        float.magnitude().unsigned_abs().max(float.exponent.unsigned_abs()) / 8
+    }
+
     /// The value, if it is an integer that fits.
     pub fn to_i64(&self) -> Option<i64> {
         match &self.0 {

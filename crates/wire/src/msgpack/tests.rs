@@ -71,6 +71,15 @@ fn endless_nesting_is_refused() {
     }
 }
 
+/// Measuring the type anew for each element would take 10^10 steps.
+#[test]
+fn nulls_of_a_huge_type_cost_no_more_than_others() {
+    const SIZE: u32 = 100_000;
+    let ty = Type::list(Type::tuple(vec![Type::Bool; SIZE as usize]));
+    let bytes = [&[0xdd][..], &SIZE.to_be_bytes(), &vec![0xc0; SIZE as usize]].concat();
+    assert_eq!(decode(&bytes, &ty).unwrap().children().len(), SIZE as usize);
+}
+
 fn values() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         any::<bool>().prop_map(Value::bool),

@@ -17,7 +17,7 @@ use crate::proto::{self, IdentitySchemasResponse, Named, SchemaResponse};
 type Result<T> = std::result::Result<T, String>;
 
 /// Of blocks and nested attributes together. Prost decodes 100 levels, and a block takes two.
-const MAX_NESTING: usize = 48;
+pub(super) const MAX_NESTING: usize = 48;
 
 /// Reads a provider's description, leaving each type's schema encoded until it is asked for.
 ///

@@ -4,6 +4,7 @@ use prost::Message;
 use wardian_provider::*;
 use wardian_value::Type;
 
+use super::read::MAX_NESTING;
 use super::{check, decode, encode};
 use crate::{Protocol, proto};
 
@@ -69,4 +70,36 @@ fn a_type_is_decoded_only_when_it_is_checked_or_used() {
     let schema = decode(Protocol::V6, &described, &identities).unwrap();
     assert!(schema.resources.get("a_b").is_some() && schema.resources.get("a_bad").is_none());
     assert!(check(Protocol::V6, &described, &identities).unwrap_err().starts_with("in \"a_bad\""));
+}
+
+#[test]
+fn nesting_is_refused_just_past_its_limit() {
+    let wrappers: [fn(Block) -> Field; 2] = [
+        |block| {
+            Field::Block(NestedBlock { nesting: Nesting::List, block, min_items: 0, max_items: 0 })
+        },
+        |block| Field::Attribute(Attribute::nested(NestedType { nesting: Nesting::List, block })),
+    ];
+    for wrap in wrappers {
+        let read = |levels| {
+            let block =
+                (0..levels).fold(Block::default(), |it, _| Block::new([("a".into(), wrap(it))]));
+            let resource = Arc::new(ResourceSchema { block: block.clone(), ..Default::default() });
+            let resources = [("a_b".into(), resource)].into();
+            let (sent, identities) =
+                encode(&ProviderSchema { provider: block, resources, ..Default::default() });
+            // The provider's own block is decoded with the response, and so is one level deeper.
+            assert!(
+                levels > MAX_NESTING
+                    || proto::SchemaResponse::decode(&*sent.encode_to_vec()).is_ok()
+            );
+            let own = decode(Protocol::V6, &sent, &identities).map(drop);
+            [own, check(Protocol::V6, &sent, &identities)]
+        };
+        assert_eq!(read(MAX_NESTING), [Ok(()), Ok(())]);
+        // Further on, prost's own limit comes first.
+        for error in [MAX_NESTING + 1, 2 * MAX_NESTING].map(read).concat() {
+            assert!(error.unwrap_err().ends_with("nested past the limit of 48 levels"));
+        }
+    }
 }

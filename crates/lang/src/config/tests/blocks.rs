@@ -292,3 +292,45 @@ fn what_wardian_does_not_run_is_refused_but_can_be_installed() {
         assert_eq!(load_with(case, &Sources::default(), options).1, Diagnostics::default());
     }
 }
+
+#[test]
+fn an_escape_block_adds_to_the_body_around_it() {
+    let config = check(r#"resource "a_b" "c" { ; rule {} ; _ { ; rule {} ; } ; }"#, &[]);
+    let shape = |_: &str| Some(wardian_syntax::Item::Block { labels: 0 });
+    let content = resource(&config, "a_b.c").body.split(&shape, &mut Diagnostics::default());
+    assert_eq!(content.blocks.len(), 2);
+    check(r#"resource "a_b" "c" { ; x = 1 ; _ { x = 2 } ; }"#, &["main.tf:3 Attribute redefined"]);
+}
+
+#[test]
+fn a_provider_has_one_meta_block_unless_it_is_overridden() {
+    let block = r#"terraform { ; provider_meta "a" {} ; }"#;
+    check(&format!("{block}\n-- override.tf\n{block}"), &[]);
+    check(&format!("{block}\n{block}"), &["main.tf:5 Duplicate provider_meta block"]);
+    check(&block.replace("\"a\"", "\"A\""), &["main.tf:2 Invalid provider local name"]);
+}
+
+#[test]
+fn all_that_defaults_build_is_taken_from_the_allowance() {
+    let nested = (0..40).fold("any".to_owned(), |inner, _| {
+        format!("list(object({{ a = optional({inner}, [{{}}, {{}}]) }}))")
+    });
+    let doubling = format!(r#"variable "v" {{ type = {nested} }}"#);
+    let refused = ["main.tf:1 Invalid default value for optional attribute"];
+    check(&doubling, &refused);
+
+    let (long, many) = ("x".repeat(2000), "{},".repeat(1000));
+    let repeated =
+        |item: &str| format!(r#"variable "v" {{ default = [for it in [{many}] : {item}] }}"#);
+    let filled = format!(
+        r#"variable "v" {{ ; type = list(object({{ a = optional(string, "{long}") }})) ; default = [{many}] ; }}"#
+    );
+    for (case, error) in [
+        (filled, "main.tf:3 Invalid default value for variable"),
+        (repeated(&format!("{{ {long} = 1 }}")), "main.tf:1 Expression exceeds a limit"),
+        (repeated("1e9000"), "main.tf:1 Expression exceeds a limit"),
+    ] {
+        check(&case, &[]);
+        crate::with_constant_allowance(1 << 20, || check(&case, &[error]));
+    }
+}
