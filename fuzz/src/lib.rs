@@ -23,15 +23,18 @@ mod wit {
     pub use wardian_sdk::bindings::wardian::provider::values;
 }
 
+use std::path::Path;
+use std::{fs, io};
+
 type Seeds = Vec<Vec<u8>>;
 
 pub struct Target {
-    pub name: &'static str,
+    name: &'static str,
     pub check: fn(&[u8]),
-    pub seeds: fn() -> Seeds,
+    seeds: fn() -> Seeds,
 }
 
-pub const TARGETS: &[Target] = &[
+const TARGETS: &[Target] = &[
     Target { name: "address", check: names::address, seeds: names::addresses },
     Target { name: "archive", check: archives::package, seeds: archives::tars },
     Target { name: "checksums", check: archives::checksums, seeds: archives::signed_checksums },
@@ -42,6 +45,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "grammar", check: grammar::expression, seeds: grammar::calls },
     Target { name: "journal", check: states::journal, seeds: states::journals },
     Target { name: "lock", check: stored::lock, seeds: stored::locks },
+    Target { name: "lock-merge", check: stored::lock_merge, seeds: stored::lock_merges },
     Target { name: "msgpack", check: values::msgpack, seeds: values::msgpacks },
     Target { name: "plan", check: stored::plan, seeds: stored::plans },
     Target { name: "source", check: names::source, seeds: names::sources },
@@ -51,10 +55,23 @@ pub const TARGETS: &[Target] = &[
     Target { name: "wit", check: values::wit, seeds: values::wits },
 ];
 
-/// What mutation would seldom arrive at by itself.
-pub fn words() -> impl Iterator<Item = &'static str> {
-    let words = include_str!("../seeds/words.txt").split_ascii_whitespace();
-    words.chain(wardian_functions::names())
+impl Target {
+    pub fn named(name: &str) -> Option<&'static Target> {
+        TARGETS.iter().find(|target| target.name == name)
+    }
+
+    /// Writes the seeds, and a dictionary of what mutation would seldom arrive at by itself.
+    pub fn prepare(&self, dir: &Path) -> io::Result<()> {
+        fs::create_dir_all(dir.join("corpus"))?;
+        for (number, seed) in (self.seeds)().iter().enumerate() {
+            fs::write(dir.join(format!("corpus/seed-{number}")), seed)?;
+        }
+        let words = include_str!("../seeds/words.txt").split_ascii_whitespace();
+        let escaped = |word: &str| word.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
+        let words = words.chain(wardian_functions::names()).map(escaped);
+        let lines: String = words.map(|word: String| format!("\"{word}\"\n")).collect();
+        fs::write(dir.join("words"), lines)
+    }
 }
 
 #[test]
@@ -67,4 +84,14 @@ fn every_target_passes_on_its_seeds() {
             (target.check)(&seed);
         }
     }
+}
+
+#[test]
+fn a_target_prepares_the_files_that_the_script_names() {
+    let dir = tempfile::tempdir().unwrap();
+    Target::named("source").unwrap().prepare(dir.path()).unwrap();
+    assert_eq!(fs::read(dir.path().join("corpus/seed-0")).unwrap(), names::sources()[0]);
+    assert!(
+        fs::read_to_string(dir.path().join("words")).unwrap().contains("\"\\x61\\x62\\x73\"\n")
+    );
 }
