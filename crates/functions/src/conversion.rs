@@ -3,7 +3,7 @@
 use wardian_value::{Marks, Type, Value, convert, convertible};
 
 use crate::call::{Call, Fault, Outcome};
-use crate::function::Shape;
+use crate::function::{Shape, convert_argument};
 
 pub fn to(call: &Call, shape: Shape) -> Outcome {
     let (value, ty) = (&call.args[0], shape.ty());
@@ -11,15 +11,12 @@ pub fn to(call: &Call, shape: Shape) -> Outcome {
         // Terraform forgets the element type here, and so accepts more until apply.
         return Ok(Value::unknown(ty.clone()).marked(value.marks()));
     }
-    convert(value, ty).map_err(|error| match value.as_str() {
-        Some(text) if ty.is_primitive() => {
+    match value.as_str().filter(|_| ty.is_primitive()) {
+        Some(text) => convert(value, ty).map_err(|error| {
             Fault::at(0, format!("cannot convert the string: {error}")).quoting(text)
-        }
-        _ => Fault::at(
-            0,
-            format!("cannot convert {} to {}: {error}", value.type_ref(), ty.keyword()),
-        ),
-    })
+        }),
+        None => convert_argument(0, value, ty),
+    }
 }
 
 pub fn sensitive(call: &Call) -> Outcome {

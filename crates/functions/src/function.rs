@@ -232,5 +232,12 @@ impl Function {
 }
 
 pub(crate) fn convert_argument(position: usize, argument: &Value, ty: &Type) -> Outcome {
-    convert(argument, ty).map_err(|error| Fault::at(position, error.to_string()))
+    convert(argument, ty).map_err(|error| {
+        if ty.is_primitive() {
+            return Fault::at(position, error.message);
+        }
+        // The error may name keys, of this argument or of the one that the type came from.
+        let (given, wanted) = (argument.type_ref(), ty.keyword());
+        Fault::at(position, format!("cannot convert {given} to {wanted}")).because(error)
+    })
 }

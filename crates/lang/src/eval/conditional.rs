@@ -90,11 +90,11 @@ impl Evaluator<'_> {
 
     fn choose(&mut self, decision: Decision, then: &Value, otherwise: &Value, span: Span) -> Value {
         const SUMMARY: &str = "Inconsistent conditional result types";
+        let in_secret = self.context.secret;
+        let secret = || in_secret || (then.deep_marks() | otherwise.deep_marks()).is_hidden();
         let Some(ty) = result_type(then, otherwise) else {
-            let secret =
-                self.context.secret || (then.deep_marks() | otherwise.deep_marks()).is_hidden();
             return self.fail(SUMMARY, span, || {
-                let difference = difference(then.type_ref(), otherwise.type_ref(), secret);
+                let difference = difference(then.type_ref(), otherwise.type_ref(), secret());
                 format!("The two results must have one type, or convert to one. {difference}")
             });
         };
@@ -108,9 +108,10 @@ impl Evaluator<'_> {
             return chosen.clone();
         }
         convert(chosen, &ty).unwrap_or_else(|error| {
-            let reason = if self.context.secret { error.message } else { error.to_string() };
             self.fail(SUMMARY, span, || {
-                format!("The chosen result does not convert to the type of both: {reason}.")
+                // It may name the attributes of either result.
+                let reason = if secret() { String::new() } else { format!(": {error}") };
+                format!("The chosen result does not convert to the type of both{reason}.")
             });
             Value::unknown(ty)
         })
