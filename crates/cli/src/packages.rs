@@ -42,11 +42,11 @@ pub fn load(
     tests: &Path,
     for_any_client: bool,
 ) -> Result<Config, Failure> {
-    let root = storage::root_files()?;
+    let root = Arc::new(storage::root_files()?);
     // It is drawn on a terminal only, and not before there is a module to fetch.
     let style = ProgressStyle::with_template("Fetching modules {bar:30} {pos}/{len}");
     let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
-    resolver.prefetch(&root, &|done, found| {
+    resolver.prefetch(ui.sources(), &root, &|done, found| {
         bar.set_length(found as u64);
         bar.set_position(done as u64);
     });
@@ -63,14 +63,14 @@ pub fn load_installed(
 ) -> Result<(Installed, Config), Failure> {
     let (data_dir, settings) = (storage::data_dir(), project::settings(ui)?);
     let mut installed = Installed::open(Path::new("."), &data_dir, ui.home()?, &settings)?;
-    let root = storage::root_files()?;
+    let root = Arc::new(storage::root_files()?);
     let (config, _) = read(ui, (root, &mut installed), variables, &tests.test_directory, true)?;
     Ok((installed, config))
 }
 
 fn read(
     ui: &Ui,
-    (root, reader): (ModuleFiles, &mut dyn ModuleReader),
+    (root, reader): (Arc<ModuleFiles>, &mut dyn ModuleReader),
     variables: &Variables,
     tests: &Path,
     install_only: bool,
@@ -82,8 +82,7 @@ fn read(
         inputs
     };
     let options = LoadOptions { inputs: Some(&inputs), under_test: true, install_only };
-    let (config, mut diagnostics) =
-        Config::load_with(ui.sources(), Arc::new(root), reader, options);
+    let (config, mut diagnostics) = Config::load_with(ui.sources(), root, reader, options);
     // What only stops a test from running is for `wardian test` to report.
     let options = LoadOptions { install_only: true, ..options };
     let selection = Selection { directory: tests, filters: &[] };

@@ -1,11 +1,13 @@
-//! Work that mostly waits, spread over threads, and answers that threads share.
+//! Work that may wait for a network, spread over threads, and answers that threads share.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -13,10 +15,12 @@ use parking_lot::Mutex;
 const THREADS: usize = 8;
 /// As much as a main thread has, since the work includes parsing.
 const STACK_BYTES: usize = 8 << 20;
+/// Work that finishes no item in this time is waiting, and has use for more threads than cores.
+const STALL: Duration = Duration::from_millis(3);
 
 /// `work` on each item, with the results in the items' order. One item starts no thread.
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
+    let (next, results) = (&AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
     let worker = || {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
@@ -25,16 +29,45 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
             results.lock().push((index, result));
         }
     };
+    let most = items.len().min(THREADS);
+    let at_first = if most > 1 {
+        most.min(thread::available_parallelism().map_or(1, usize::from))
+    } else {
+        most
+    };
     thread::scope(|scope| {
-        for _ in 1..items.len().min(THREADS) {
-            // A thread that cannot start leaves its share to the others.
-            let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker);
+        // A thread that cannot start leaves its share to the others.
+        let start = move |count| {
+            for _ in 0..count {
+                let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker);
+            }
+        };
+        start(at_first.saturating_sub(1));
+        let (_working, ended) = mpsc::channel::<()>();
+        if at_first < most {
+            let _ = thread::Builder::new().spawn_scoped(scope, move || {
+                if stalls(next, &ended) {
+                    start(most - at_first);
+                }
+            });
         }
         worker();
     });
     let mut results = results.into_inner();
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Watches a count until it stands still, or until the work has `ended`.
+fn stalls(count: &AtomicUsize, ended: &mpsc::Receiver<()>) -> bool {
+    loop {
+        let before = count.load(Ordering::Relaxed);
+        if ended.recv_timeout(STALL) != Err(RecvTimeoutError::Timeout) {
+            return false;
+        } else if count.load(Ordering::Relaxed) == before {
+            return true;
+        }
+    }
 }
 
 /// Works each answer out once. Those who ask meanwhile wait for it.
@@ -47,6 +80,11 @@ impl<K: Eq + Hash + Clone, V: Clone> Memo<K, V> {
     pub(crate) fn get(&self, key: &K, answer: impl FnOnce() -> V) -> V {
         let slot = self.0.lock().entry(key.clone()).or_default().clone();
         slot.lock().get_or_insert_with(answer).clone()
+    }
+
+    pub(crate) fn peek(&self, key: &K) -> Option<V> {
+        let slot = self.0.lock().get(key)?.clone();
+        slot.lock().clone()
     }
 
     /// Works out together those of `keys` that nobody has asked for. Any that `answers` leaves out
@@ -84,6 +122,14 @@ impl<K, V> Default for Memo<K, V> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn work_that_waits_gets_every_thread_whatever_the_cores() {
+        let together = std::sync::Barrier::new(THREADS);
+        let items = Vec::from_iter(0..2 * THREADS);
+        let wait = |item: &usize| (together.wait(), *item).1;
+        assert_eq!(in_parallel(&items, wait), items);
+    }
 
     #[test]
     fn a_batch_asks_only_what_is_new_and_may_leave_some_out() {

@@ -12,11 +12,12 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use wardian_addr::{ModulePath, ProviderAddr};
-use wardian_lang::{Config, ModuleCall, ModuleFiles, ModuleReader};
+use wardian_lang::{Config, Module, ModuleCall, ModuleFiles, ModuleReader};
 use wardian_package::Version;
-use wardian_syntax::{Diagnostic, Diagnostics};
+use wardian_syntax::{Diagnostic, Diagnostics, Sources};
 
 use self::picker::Picker;
+use self::prefetch::Parsed;
 pub use self::prefetch::Progress;
 pub use self::provider_choice::{NativeSelection, StockChanges};
 pub use self::relock::{load_root, relock};
@@ -51,6 +52,7 @@ pub struct Move {
 /// Resolves modules as [`Config::load`] asks for them; [`finish`](Self::finish) adds providers.
 pub struct Resolver<'a> {
     calls: Calls,
+    parsed: Parsed,
     chooser: Chooser<'a>,
 }
 
@@ -96,7 +98,7 @@ impl<'a> Resolver<'a> {
         let (allowed, moves, modules, lock, placements, consent) = Default::default();
         let picker = Picker { project, options, fetcher, allowed, moves, modules };
         let chooser = Chooser { project, picker, lock, placements, consent, is_unattended: false };
-        Self { calls: Calls::default(), chooser }
+        Self { calls: Calls::default(), parsed: Parsed::default(), chooser }
     }
 
     pub fn allowing_revoked(mut self, allowed: AllowRevoked) -> Self {
@@ -114,9 +116,9 @@ impl<'a> Resolver<'a> {
         self.chooser.consent = Some(consent);
     }
 
-    /// Fetches side by side what loading `root` is going to ask for.
-    pub fn prefetch(&self, root: &ModuleFiles, progress: Progress<'_>) {
-        self.chooser.picker.prefetch(root, progress);
+    /// Fetches and parses side by side what loading `root` into `sources` is going to ask for.
+    pub fn prefetch(&mut self, sources: &Sources, root: &Arc<ModuleFiles>, progress: Progress<'_>) {
+        self.parsed = self.chooser.picker.prefetch(sources, root, progress);
     }
 
     /// Resolves the providers of `config`, and those `in_state`, whose objects must stay
@@ -183,6 +185,10 @@ impl ModuleReader for Resolver<'_> {
             lock.modules.insert(wanted.key.clone(), obtained.pinned.clone());
             Ok(obtained)
         })
+    }
+
+    fn parsed(&self, files: &ModuleFiles) -> Option<(Arc<Module>, Diagnostics)> {
+        self.parsed.get(files)
     }
 }
 

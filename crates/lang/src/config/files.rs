@@ -6,9 +6,9 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use wardian_addr::{ModulePath, Origin};
-use wardian_syntax::Diagnostic;
+use wardian_syntax::{Diagnostic, Diagnostics};
 
-use super::ModuleCall;
+use super::{Module, ModuleCall};
 use crate::read_file;
 
 /// Each OpenTofu extension, and the Terraform one that it hides when the rest of the name agrees.
@@ -111,6 +111,11 @@ pub trait ModuleReader {
         call: &ModuleCall,
         parent: &ModuleFiles,
     ) -> Result<Arc<ModuleFiles>, Diagnostic>;
+
+    /// What [`Module::parse`] gives, if the reader has done that ahead of the loader.
+    fn parsed(&self, _files: &ModuleFiles) -> Option<(Arc<Module>, Diagnostics)> {
+        None
+    }
 }
 
 /// Reads `./` and `../` sources from the disk, and refuses any other.

@@ -219,13 +219,16 @@ impl Loader<'_> {
         if let Some(parsed) = self.parsed.get(&files.dir).filter(|parsed| parsed.files == files) {
             return parsed.clone();
         }
-        let (module, diagnostics) = Module::parse(self.sources, &files);
+        let (module, diagnostics) = self.reader.parsed(&files).unwrap_or_else(|| {
+            let (module, diagnostics) = Module::parse(self.sources, &files);
+            (Arc::new(module), diagnostics)
+        });
         let is_sound = !diagnostics.has_errors();
         self.diagnostics.extend(diagnostics);
         if !self.install_only {
             self.diagnostics.extend(module.unsupported.iter().cloned());
         }
-        let parsed = Parsed { files, module: Arc::new(module), is_sound };
+        let parsed = Parsed { files, module, is_sound };
         self.parsed.insert(parsed.files.dir.clone(), parsed.clone());
         parsed
     }

@@ -73,7 +73,7 @@ fn load<'a>(
     };
     let loading = LoadOptions { inputs: Some(&inputs), install_only: true, under_test: true };
     let root = Arc::new(project.module_files(".".as_ref())?);
-    resolver.prefetch(&root, &|_, _| ());
+    resolver.prefetch(sources, &root, &|_, _| ());
     let (config, mut diagnostics) = Config::load_with(sources, root, &mut resolver, loading);
     if diagnostics.has_errors() && is_whole(&config) {
         diagnostics.iter_mut().for_each(|it| it.severity = Severity::Warning);
