@@ -9,7 +9,7 @@ use wardian_syntax::{Diagnostic, Diagnostics};
 
 use crate::choice::{Moves, Topic};
 use crate::edit::Edits;
-use crate::packages::{Files, Refusal, Target};
+use crate::packages::{Files, Refusal, Target, real_path};
 use crate::{Inventory, Proposal, Result, Root};
 
 pub struct Bump {
@@ -120,7 +120,10 @@ impl Inventory<'_> {
                 Err(refusal) => drop(refused.insert(at, refusal)),
             }
         }
-        files.extend(edited);
+        // A lock may be a link to one that roots share, and must stay one.
+        let real =
+            |(file, bytes): (PathBuf, _)| (real_path(&self.top, &file).unwrap_or(file), bytes);
+        let files = files.into_iter().map(real).chain(edited).collect();
         Ok(Bump { topic: topic.clone(), moves, chosen, locks, refused, files })
     }
 

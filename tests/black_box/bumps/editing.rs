@@ -132,3 +132,17 @@ fn lock_only_follows_an_edit_that_someone_else_made() {
     project.edit("envs/dev/main.tf", "\"1.0.0", "\"1.1.0").ok(["bump", "--lock-only"]);
     assert_eq!(locked(&project, "dev"), "1.1.0 1.0.0");
 }
+
+#[test]
+fn a_lock_that_is_a_link_stays_one() {
+    let registry = Registry::start();
+    publish(&registry, APP, &["1.0.0"]);
+    let project = repository(&registry, &[("envs/dev/main.tf", &call("app", APP, "~> 1.0"))]);
+    let lock = project.path("envs/dev/wardian.lock");
+    std::fs::rename(&lock, project.path("shared.lock")).unwrap();
+    symlink("../../shared.lock", &lock).unwrap();
+    publish(&registry, APP, &["1.1.0"]);
+    project.ok(["bump"]).says("Wrote shared.lock");
+    assert!(lock.is_symlink());
+    assert_eq!(locked(&project, "dev"), "1.1.0");
+}
