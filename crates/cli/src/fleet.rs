@@ -42,7 +42,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn launcher(self, ui: &Ui) -> Result<Launcher<'_>, Failure> {
+    pub fn launcher<'a>(&self, ui: &'a Ui) -> Result<Launcher<'a>, Failure> {
         let flag = |flag: &VarFlag| match flag {
             VarFlag::Var(text) => format!("--var={text}").into(),
             VarFlag::File(path) => OsString::from_iter(["--var-file=".as_ref(), path.as_os_str()]),
@@ -58,7 +58,7 @@ impl Options {
             options,
             environment: absolute_variables(ui),
             data_dir: storage::data_dir(),
-            skip: self.skip,
+            skip: self.skip.clone(),
             jobs: self.jobs,
         })
     }

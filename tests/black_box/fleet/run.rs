@@ -220,3 +220,14 @@ fn in_a_git_hook_the_hooks_repository_is_left_alone() {
     in_hook(&["run", "plan", "--changed-since", "HEAD"]).exits(0).says("No root is affected");
     assert!(wardian_tests::files_under(&hooked.dir()) == before);
 }
+
+#[test]
+fn readers_are_destroyed_first_however_the_command_comes_to_destroy() {
+    let project = repository(&[("a", &root("1")), ("b", &reader_of("a"))]);
+    for (passed, variable) in [(&["--", "-destroy"][..], ""), (&[], "-destroy")] {
+        project.ok(APPLY_ALL);
+        let mut command = project.command([&APPLY_ALL, passed].concat());
+        let said = Run::of(command.env("TF_CLI_ARGS_apply", variable)).exits(0).stdout;
+        assert!(said.rfind("[b]").unwrap() < said.find("[a]").unwrap(), "{said}");
+    }
+}

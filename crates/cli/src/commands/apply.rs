@@ -22,11 +22,11 @@ use crate::ui::Ui;
 pub struct Args {
     /// Do not ask before making changes
     #[arg(long)]
-    auto_approve: bool,
+    pub auto_approve: bool,
     #[command(flatten)]
-    goal: Goal,
+    pub goal: Goal,
     #[command(flatten)]
-    run: RunOptions,
+    pub run: RunOptions,
     #[command(flatten)]
     write: WriteOptions,
     #[command(flatten)]
@@ -38,7 +38,7 @@ pub struct ArgsWithPlan {
     /// A plan that `wardian plan -out` saved, to apply without asking
     plan: Option<PathBuf>,
     #[command(flatten)]
-    args: Args,
+    pub args: Args,
 }
 
 pub fn apply(ArgsWithPlan { plan, args }: ArgsWithPlan, ui: &Ui) -> Result<ExitCode, Failure> {

@@ -28,9 +28,9 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     generate_config_out: Option<PathBuf>,
     #[command(flatten)]
-    goal: Goal,
+    pub goal: Goal,
     #[command(flatten)]
-    run: RunOptions,
+    pub run: RunOptions,
     #[command(flatten)]
     policies: PolicyOptions,
     #[command(flatten)]

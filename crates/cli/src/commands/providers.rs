@@ -3,16 +3,17 @@
 mod capabilities;
 pub mod stock;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 
+use wardian_addr::{ModulePath, ProviderAddr};
 use wardian_lang::Config;
 use wardian_report::json;
 
 use crate::failure::Failure;
 use crate::options::Variables;
 use crate::project::Project;
-use crate::providers::{Providers, used_by};
+use crate::providers::used_by;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -69,7 +70,14 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     }
     project.require_files()?;
     ui.say("\nProviders required by configuration:\n.");
-    print_tree(&project.config, &project.providers, "", ui);
+    let mut needs = Needs::new();
+    for (provider, requirements) in &project.providers.required {
+        for need in requirements {
+            let versions = needs.entry(&need.module).or_default().entry(provider).or_default();
+            versions.extend(need.version.as_deref());
+        }
+    }
+    print_tree(&project.config, &needs, "", ui);
     let in_state: BTreeSet<_> = used_by(&state).collect();
     if !in_state.is_empty() {
         ui.say("\nProviders required by state:");
@@ -82,17 +90,16 @@ fn uses_terraform(Config { module, .. }: &Config) -> bool {
     module.resources.values().any(|block| module.provider_for(&block.provider.name).is_terraform())
 }
 
-fn print_tree(config: &Config, providers: &Providers, indent: &str, ui: &Ui) {
+/// Each module's providers, with its constraints on them.
+type Needs<'a> = BTreeMap<&'a ModulePath, BTreeMap<&'a ProviderAddr, Vec<&'a str>>>;
+
+fn print_tree(config: &Config, needs: &Needs<'_>, indent: &str, ui: &Ui) {
     let mut entries = Vec::new();
-    for (provider, requirements) in &providers.required {
-        let own: Vec<_> = requirements.iter().filter(|need| need.module == config.path).collect();
-        if !own.is_empty() {
-            let versions: Vec<_> = own.iter().filter_map(|need| need.version.as_deref()).collect();
-            entries.push((format!("provider[{provider}] {}", versions.join(", ")), None));
-        }
+    for (provider, versions) in needs.get(&config.path).into_iter().flatten() {
+        entries.push((format!("provider[{provider}] {}", versions.join(", ")), None));
     }
     if uses_terraform(config) {
-        entries.push((format!("provider[{}]", wardian_addr::ProviderAddr::terraform()), None));
+        entries.push((format!("provider[{}]", ProviderAddr::terraform()), None));
     }
     entries.extend(
         config.children.iter().map(|(name, child)| (format!("module.{name}"), Some(child))),
@@ -102,7 +109,7 @@ fn print_tree(config: &Config, providers: &Providers, indent: &str, ui: &Ui) {
             if i + 1 == entries.len() { ("└── ", "    ") } else { ("├── ", "│   ") };
         ui.say(format_args!("{indent}{branch}{}", label.trim_end()));
         if let Some(child) = child {
-            print_tree(child, providers, &format!("{indent}{trunk}"), ui);
+            print_tree(child, needs, &format!("{indent}{trunk}"), ui);
         }
     }
 }

@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use wardian_fleet::{Fleet, Outcome, Sequence, Task, survey};
 
 use super::CHANGES_PRESENT;
-use crate::args::Cli;
+use super::apply::ArgsWithPlan;
+use crate::args::{Cli, Command};
 use crate::failure::Failure;
+use crate::fleet;
 use crate::ui::Ui;
-use crate::{flags, fleet};
 
 #[derive(clap::Args)]
 #[command(after_help = "Other options go to the command. A path in one starts from each root.
@@ -52,8 +53,7 @@ enum Verb {
 }
 
 impl Args {
-    /// Each root's command line, checked once here.
-    fn words(&self) -> Result<Vec<&'static str>, Failure> {
+    fn words(&self) -> Vec<&'static str> {
         let mut words = vec![match self.verb {
             Verb::Init => "init",
             Verb::Plan => "plan",
@@ -65,41 +65,47 @@ impl Args {
         words.extend(
             (self.detailed_exitcode || self.verb == Verb::Plan).then_some("--detailed-exitcode"),
         );
+        words
+    }
+
+    /// Reads each root's command line once here, as the root will, with `TF_CLI_ARGS` and all.
+    fn task<'a>(&'a self, words: &'a [&'a str], ui: &Ui) -> Result<Task<'a>, Failure> {
         let line = words.iter().map(OsString::from).chain(self.passed.iter().cloned()).collect();
-        Cli::read(line).map_err(|usage| {
+        let cli = Cli::read(line).map_err(|usage| {
             let said = usage.to_string();
             let said = said.lines().next().unwrap_or_default().trim_start_matches("error: ");
             Failure::new("Invalid options", format_args!("For `wardian {}`: {said}.", words[0]))
         })?;
-        let is_json = |word: &OsString| {
-            let word = word.to_string_lossy();
-            let (name, value) = word.split_once('=').unwrap_or((&word, "true"));
-            matches!(name, "-json" | "--json") && flags::boolean(value.as_ref()) == Some(true)
+        let (goal, run, asks) = match &cli.command {
+            Command::Plan(plan) => (&plan.goal, &plan.run, false),
+            Command::Apply(ArgsWithPlan { args, .. }) | Command::Destroy(args) => {
+                (&args.goal, &args.run, !args.auto_approve && ui.may_ask())
+            }
+            _ => {
+                let sequence = Sequence::AsFarAsKnown;
+                return Ok(Task { words, passed: &self.passed, sequence, asks: false });
+            }
         };
-        if self.passed.iter().any(is_json) {
+        if run.json {
             let detail = "One stream of events cannot hold many roots. Run each by itself.";
             return Err(Failure::new("run does not take -json", detail));
         }
-        Ok(words)
+        let destroys = goal.destroy || self.verb == Verb::Destroy;
+        if destroys && self.changed_since.is_some() {
+            let detail =
+                "--changed-since picks roots to bring up to date, not to destroy. Use --skip.";
+            return Err(Failure::new("Incompatible options", detail));
+        }
+        let sequence = if destroys { Sequence::ReadersFirst } else { Sequence::ReadersLast };
+        Ok(Task { words, passed: &self.passed, sequence, asks })
     }
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
-    let (words, destroys) = (args.words()?, args.destroy || args.verb == Verb::Destroy);
-    if destroys && args.changed_since.is_some() {
-        let detail = "--changed-since picks roots to bring up to date, not to destroy. Use --skip.";
-        return Err(Failure::new("Incompatible options", detail));
-    }
-    let sequence = match args.verb {
-        Verb::Init => Sequence::AsFarAsKnown,
-        _ if destroys => Sequence::ReadersFirst,
-        _ => Sequence::ReadersLast,
-    };
+    let words = args.words();
+    let task = args.task(&words, ui)?;
     let (survey, launcher) = (survey(Path::new("."))?, args.fleet.launcher(ui)?);
     let mut fleet = Fleet::all(&launcher, &survey)?;
-    let asks =
-        matches!(args.verb, Verb::Apply | Verb::Destroy) && !args.auto_approve && ui.may_ask();
-    let task = Task { words: &words, passed: &args.passed, sequence, asks };
     let Some(outcomes) = fleet.run(&task, args.changed_since.as_deref())? else {
         ui.say("No root is affected.");
         return Ok(ExitCode::SUCCESS);
