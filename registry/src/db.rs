@@ -20,15 +20,19 @@ mod query;
 mod releases;
 mod reservations;
 mod search;
-mod serving;
+mod secrets;
 mod sessions;
 mod tables;
 mod tokens;
 mod usage;
 mod webhooks;
 
-use anyhow::Result;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
 
 pub use audit::Event;
 pub use deliveries::{Leased, Next};
@@ -50,6 +54,11 @@ const BEGIN_POSTGRES_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL lock_timeout = '60s';
     SELECT pg_advisory_xact_lock(8420)";
 
+/// The right to wait for the write lock. Each waiter takes a connection, so without this a queue
+/// of writers would leave the readers none.
+static NEXT_WRITER: Semaphore = Semaphore::const_new(1);
+const LONGEST_QUEUE: Duration = Duration::from_secs(60);
+
 #[derive(Clone)]
 pub enum Database {
     Sqlite(SqlitePool),
@@ -66,14 +75,22 @@ impl Database {
     /// Takes the one write lock, which all replicas share, so that what the transaction reads
     /// stays true until it ends. Writes are rare and short, and readers never wait for them.
     pub async fn write(&self) -> Result<Transaction> {
-        self.begin("BEGIN IMMEDIATE", BEGIN_POSTGRES_WRITE).await
+        let turn = timeout(LONGEST_QUEUE, NEXT_WRITER.acquire()).await;
+        let turn = turn.context("the database's write lock has been taken for too long")??;
+        self.begin("BEGIN IMMEDIATE", BEGIN_POSTGRES_WRITE, Some(turn)).await
     }
 
-    async fn begin(&self, sqlite: &'static str, postgres: &'static str) -> Result<Transaction> {
+    async fn begin(
+        &self,
+        sqlite: &'static str,
+        postgres: &'static str,
+        turn: Option<SemaphorePermit<'static>>,
+    ) -> Result<Transaction> {
         // In a task of its own, so that a request which is dropped halfway through cannot put a
         // connection back into the pool with the lock still held.
         let database = self.clone();
         let beginning = tokio::spawn(async move {
+            let _turn = turn;
             match database {
                 Self::Sqlite(pool) => pool.begin_with(sqlite).await.map(Transaction::Sqlite),
                 Self::Postgres(pool) => pool.begin_with(postgres).await.map(Transaction::Postgres),

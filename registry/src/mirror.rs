@@ -17,11 +17,11 @@ use axum::http::StatusCode;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncRead;
 use wardian_package::{Digest, Hashing, Kind, PackageAddr, Version};
-use wardian_stock::{ModuleVersion, Platform, ProviderVersion};
+use wardian_stock::{ModuleVersion, Platform, ProviderVersion, version_in};
 
 use self::flights::Flights;
 pub use self::options::Options;
-use self::upstream::{Upstreams, version_in};
+use self::upstream::Upstreams;
 use crate::db::{Checked, Pin, now};
 use crate::error::{Error, Result};
 use crate::http::Registry;

@@ -8,9 +8,7 @@ pub struct Secret(String);
 
 impl Secret {
     pub fn generate() -> std::io::Result<Self> {
-        let mut bytes = [0; 32];
-        getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
-        Ok(Self(format!("{PREFIX}{}", hex::encode(bytes))))
+        Ok(Self(format!("{PREFIX}{}", hex::encode(random::<32>()?))))
     }
 
     pub fn presented(text: &str) -> Self {
@@ -29,4 +27,11 @@ impl Secret {
     pub fn reveal(&self) -> &str {
         &self.0
     }
+}
+
+/// Bytes that nobody can guess.
+pub fn random<const N: usize>() -> std::io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
+    Ok(bytes)
 }

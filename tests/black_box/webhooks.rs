@@ -46,5 +46,7 @@ fn the_queue_and_the_history_are_bounded() {
     let list = as_admin(&registry, &format!("GET {hooks}/ci/deliveries"), Value::Null);
     let (pending, failed) = list["deliveries"].as_array().unwrap().split_at(1000);
     assert!(pending.iter().all(|it| it["state"] == "pending"));
-    assert_eq!((failed.len(), &failed[0]["outcome"]), (100, &json!("the queue was full")));
+    assert_eq!(failed[0]["outcome"], "the queue was full");
+    // The one that is being sent stays beyond the hundred, unless its minute has run out.
+    assert!(failed.len() == 101 || registry.log().contains("not delivered"), "{}", failed.len());
 }

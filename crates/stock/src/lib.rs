@@ -8,7 +8,7 @@ mod providers;
 mod unpack;
 
 pub use loose::Loose;
-pub use modules::{Deprecation, Located, ModuleVersion, ModuleVersions};
+pub use modules::{Deprecation, Located, ModuleVersion, ModuleVersions, version_in};
 pub use openpgp::{Fingerprint, Signed};
 pub use providers::{
     Download, OPENTOFU_HOST, Platform, ProviderVersion, ProviderVersions, Verified, Wanted,

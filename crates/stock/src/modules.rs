@@ -1,6 +1,7 @@
 //! The documents of the module registry protocol.
 
 use serde::{Deserialize, Serialize};
+use wardian_package::Version;
 
 #[derive(Deserialize)]
 pub struct ModuleVersions {
@@ -14,7 +15,7 @@ struct Module {
 
 #[derive(Serialize, Deserialize)]
 pub struct ModuleVersion {
-    /// It may begin with `v`.
+    /// [`version_in`] reads it.
     pub version: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deprecation: Option<Deprecation>,
@@ -36,4 +37,9 @@ impl ModuleVersions {
     pub fn into_versions(self) -> impl Iterator<Item = ModuleVersion> {
         self.modules.into_iter().take(1).flat_map(|module| module.versions).flatten()
     }
+}
+
+/// Registries may list a module's version with a `v`.
+pub fn version_in(text: &str) -> Option<Version> {
+    text.strip_prefix('v').unwrap_or(text).parse().ok()
 }

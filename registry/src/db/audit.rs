@@ -87,6 +87,11 @@ impl Database {
         self.events(rows.bind(before).bind(namespace).bind(limit)).await
     }
 
+    /// The number of the newest audit event. Writes take turns, so no lower one is still to come.
+    pub async fn latest_event(&self) -> Result<i64> {
+        sql("SELECT COALESCE(MAX(id), 0) FROM audit_events").value(self).await
+    }
+
     async fn events(&self, rows: Statement) -> Result<Vec<AuditEvent>> {
         let rows = rows.all(self).await?;
         let event = |(id, at, actor, action, namespace, subject, detail)| AuditEvent {

@@ -9,6 +9,7 @@ use wardian_package::{PackageName, Version};
 use super::query::On;
 use super::{Database, Event, Transaction, now, sql};
 use crate::caller::Caller;
+use crate::token::random;
 
 /// For each webhook.
 const MOST_PENDING: i64 = 1000;
@@ -72,13 +73,11 @@ impl Transaction {
         let timestamp = jiff::Timestamp::from_second(now())?.to_string();
         let body = json!({"type": action, "timestamp": timestamp, "data": data}).to_string();
         for &webhook in webhooks {
-            let mut id = [0; 16];
-            getrandom::fill(&mut id).map_err(std::io::Error::other)?;
             sql("INSERT INTO webhook_deliveries
                  (webhook_id, message_id, event, subject, body, created_at, due_at, state, attempts)
                  VALUES ($1, $2, $3, $4, $5, $6, $6, 'pending', 0)")
             .bind(webhook)
-            .bind(format!("msg_{}", hex::encode(id)))
+            .bind(format!("msg_{}", hex::encode(random::<16>()?)))
             .bind(action)
             .bind(&subject)
             .bind(&body)
@@ -98,12 +97,13 @@ impl Transaction {
                 SELECT id FROM webhook_deliveries WHERE webhook_id = $1 AND state = 'pending'
                 ORDER BY id DESC LIMIT 1 OFFSET $2)");
         give_up.bind(webhook).bind(MOST_PENDING).run(&mut *self).await?;
+        // One that is being sent stays, since its lease is what holds back the next.
         let forget = sql("
             DELETE FROM webhook_deliveries
             WHERE webhook_id = $1 AND state <> 'pending' AND id <= (
                 SELECT id FROM webhook_deliveries WHERE webhook_id = $1 AND state <> 'pending'
-                ORDER BY id DESC LIMIT 1 OFFSET $2)");
-        forget.bind(webhook).bind(MOST_FINISHED).run(self).await.map(drop)
+                ORDER BY id DESC LIMIT 1 OFFSET $2) AND COALESCE(leased_until, 0) < $3");
+        forget.bind(webhook).bind(MOST_FINISHED).bind(now()).run(self).await.map(drop)
     }
 }
 

@@ -1,8 +1,6 @@
 //! The keys that may sign in a namespace.
 
-use std::collections::BTreeSet;
-
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wardian_package::api::{KeyEnd, KeyList};
 use wardian_package::{Endorsement, Envelope, Keyring, PublicKey, Standing};
@@ -111,7 +109,7 @@ impl Database {
                      WHERE namespace_id = $1 AND public_key = $2 AND compromised_at IS NULL"),
             ),
         };
-        if update.bind(keys.id).bind(key.to_string()).bind(now()).run(&mut tx).await? == 0 {
+        if update.bind(keys.id).bind(key).bind(now()).run(&mut tx).await? == 0 {
             return Ok(());
         }
         tx.audit(by, Event::new(action, key).namespace(namespace).detail(reason)).await?;
@@ -183,7 +181,7 @@ impl<'a> Keys<'a> {
     async fn add(&self, tx: &mut Transaction, key: PublicKey) -> anyhow::Result<()> {
         let insert = sql("INSERT INTO namespace_keys (namespace_id, public_key, added_at)
                           VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-        insert.bind(self.id).bind(key.to_string()).bind(now()).run(tx).await.map(drop)
+        insert.bind(self.id).bind(key).bind(now()).run(tx).await.map(drop)
     }
 
     pub(super) async fn add_root(
@@ -196,7 +194,7 @@ impl<'a> Keys<'a> {
         let update = sql("UPDATE namespace_keys SET root_number =
                             (SELECT COUNT(root_number) + 1 FROM namespace_keys WHERE namespace_id = $1)
                           WHERE namespace_id = $1 AND public_key = $2");
-        update.bind(self.id).bind(key.to_string()).run(&mut *tx).await?;
+        update.bind(self.id).bind(key).run(&mut *tx).await?;
         tx.audit(by, Event::new("key.register", key).namespace(self.namespace)).await
     }
 

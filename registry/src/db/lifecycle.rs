@@ -101,7 +101,7 @@ async fn existing(
 ) -> Result<(i64, String, Option<String>)> {
     let row = sql("SELECT v.id, v.envelope, v.lifecycle FROM versions v
                    JOIN packages p ON p.id = v.package_id WHERE p.name = $1 AND v.version = $2");
-    let row = row.bind(package.to_string()).bind(version.to_string()).optional(tx).await?;
+    let row = row.bind(package).bind(version).optional(tx).await?;
     row.ok_or_else(|| Error::not_found(format_args!("{package} {version}")))
 }
 

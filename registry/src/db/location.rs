@@ -83,3 +83,27 @@ async fn postgres(url: &str) -> Result<Database> {
     let pool = PgPoolOptions::new().max_connections(POSTGRES_CONNECTIONS);
     Ok(Database::Postgres(pool.connect_lazy_with(options)))
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::task::JoinSet;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn writers_that_wait_hold_up_no_reader() {
+        let dir = tempfile::tempdir().unwrap();
+        let location = Location { data: Some(dir.path().into()), database: None };
+        let (database, mut writers) = (location.open().await.unwrap(), JoinSet::new());
+        let holder = database.write().await.unwrap();
+        for _ in 0..30 {
+            let database = database.clone();
+            writers.spawn(async move { database.write().await?.commit().await });
+        }
+        for _ in 0..10 {
+            database.ping().await.unwrap();
+        }
+        holder.commit().await.unwrap();
+        assert!(writers.join_all().await.iter().all(Result::is_ok));
+    }
+}

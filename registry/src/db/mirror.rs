@@ -35,7 +35,7 @@ impl Database {
     /// The versions, as JSON.
     pub async fn mirrored_list(&self, package: &PackageAddr) -> Result<Option<Checked<String>>> {
         let row = sql("SELECT versions, checked_at FROM mirror_lists WHERE package = $1");
-        let row = row.bind(package.to_string()).optional(self).await?;
+        let row = row.bind(package).optional(self).await?;
         Ok(row.map(|(value, at)| Checked { value, at }))
     }
 
@@ -49,7 +49,7 @@ impl Database {
             None => sql("UPDATE mirror_lists SET checked_at = $1 WHERE package = $2"),
         };
         let mut tx = self.write().await?;
-        write.bind(now()).bind(package.to_string()).run(&mut tx).await?;
+        write.bind(now()).bind(package).run(&mut tx).await?;
         tx.commit().await
     }
 
@@ -61,7 +61,7 @@ impl Database {
         let mut tx = self.write().await?;
         let update =
             sql("UPDATE mirror_pins SET checked_at = $1 WHERE package = $2 AND version = $3");
-        update.bind(now()).bind(package.to_string()).bind(version.to_string()).run(&mut tx).await?;
+        update.bind(now()).bind(package).bind(version).run(&mut tx).await?;
         tx.commit().await
     }
 
@@ -130,10 +130,10 @@ impl Transaction {
         sql("INSERT INTO mirror_pins (package, version, platform, digest, subdir, archive, checked_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (package, version, platform)
              DO UPDATE SET archive = COALESCE(mirror_pins.archive, $6)")
-        .bind(package.to_string())
-        .bind(version.to_string())
+        .bind(package)
+        .bind(version)
         .bind(&pin.platform)
-        .bind(pin.digest.to_string())
+        .bind(pin.digest)
         .bind(&pin.subdir)
         .bind(pin.archive.map(|name| name.to_string()))
         .bind(now())
@@ -146,8 +146,8 @@ impl Transaction {
         let note = sql("UPDATE mirror_pins SET refused = $1
                         WHERE package = $2 AND version = $3 AND platform = $4
                           AND COALESCE(refused, '') <> $1");
-        let note = note.bind(offered.contents()).bind(release.0.to_string());
-        if note.bind(release.1.to_string()).bind(&pin.platform).run(&mut *self).await? == 0 {
+        let note = note.bind(offered.contents()).bind(release.0);
+        if note.bind(release.1).bind(&pin.platform).run(&mut *self).await? == 0 {
             return Ok(());
         }
         let detail = format!("pinned {}, but offered {}", pin.contents(), offered.contents());
@@ -161,7 +161,7 @@ async fn pins(
 ) -> Result<Option<Checked<Vec<Pin>>>> {
     let rows = sql("SELECT platform, digest, subdir, archive, checked_at FROM mirror_pins
                     WHERE package = $1 AND version = $2");
-    let rows = rows.bind(package.to_string()).bind(version.to_string());
+    let rows = rows.bind(package).bind(version);
     let rows: Vec<(String, String, String, Option<String>, i64)> = rows.all(on).await?;
     let Some(at) = rows.iter().map(|row| row.4).min() else { return Ok(None) };
     let mut value = Vec::new();

@@ -5,13 +5,25 @@ use futures::future::BoxFuture;
 use sqlx::postgres::PgRow;
 use sqlx::query::Query;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{Encode, FromRow, SqlSafeStr, SqlStr, Type};
+use sqlx::{AssertSqlSafe, Encode, FromRow, SqlSafeStr, SqlStr, Type};
+use wardian_package::{Digest, PackageAddr, PackageName, PublicKey, Version};
 
 use super::{Database, Transaction};
 
 /// Parameters are `$1`, `$2` and so on.
 pub(super) fn sql(text: impl SqlSafeStr) -> Statement {
     Statement { text: text.into_sql_str(), parameters: Vec::new() }
+}
+
+/// The text must hold nothing from a request.
+pub(super) fn dynamic(text: String) -> Statement {
+    sql(AssertSqlSafe(text))
+}
+
+/// `($3, $4)`, after two others.
+pub(super) fn placeholders(before: usize, count: usize) -> String {
+    let numbers = Vec::from_iter((1..=count).map(|number| format!("${}", before + number)));
+    format!("({})", numbers.join(", "))
 }
 
 pub(super) struct Statement {
@@ -44,6 +56,18 @@ macro_rules! values_from {
 
 values_from!(i64 => Integer, bool => Integer, String => Text, &String => Text, &str => Text);
 values_from!(Vec<u8> => Bytes, &[u8] => Bytes);
+
+macro_rules! texts_from {
+    ($($source:ty),*) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                value.to_string().into()
+            }
+        }
+    )*};
+}
+
+texts_from!(&PackageAddr, &PackageName, &Version, &Digest, Digest, PublicKey);
 
 /// A tuple of `i64`, `String`, `Vec<u8>` and options of them.
 pub(super) trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> {}

@@ -9,8 +9,7 @@ use wardian_package::{
     Digest, Envelope, NativeRelease, PackageName, PublicKey, ReleaseStatement, Version,
 };
 
-use super::query::On;
-use super::tables::{dynamic, placeholders};
+use super::query::{On, dynamic, placeholders};
 use super::{
     Database, Details, Event, Reservation, Transaction, Verdict, keys, lifecycle, namespaces, now,
     sql,
@@ -127,7 +126,7 @@ pub(super) async fn versions(
                     LEFT JOIN release_details d ON d.version_id = v.id
                     LEFT JOIN downloads c ON c.version_id = v.id
                     WHERE p.name = $1");
-    let rows = rows.bind(package.to_string()).all(on).await?;
+    let rows = rows.bind(package).all(on).await?;
     let stored = |row: (String, i64, String, Option<String>, Option<String>, i64, _, _, _)| {
         let (version, published_at, archive, native, marks, unvouched, source, id, downloads) = row;
         let listed = ListedVersion {
@@ -180,7 +179,7 @@ async fn find(
     let row = sql("SELECT digest, envelope, archive FROM versions
                    JOIN packages ON packages.id = package_id
                    WHERE packages.name = $1 AND version = $2");
-    let row = row.bind(package.to_string()).bind(version.to_string());
+    let row = row.bind(package).bind(version);
     let row: Option<(String, String, String)> = row.optional(on).await?;
     let Some((digest, envelope, archive)) = row else { return Ok(None) };
     let envelope = Envelope::from_json(envelope.as_bytes())?;
@@ -204,17 +203,17 @@ async fn insert(tx: &mut Transaction, new: &NewRelease) -> Result<()> {
     sql("INSERT INTO packages (namespace_id, kind, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
         .bind(namespace)
         .bind(package.kind().as_str())
-        .bind(package.to_string())
+        .bind(package)
         .run(&mut *tx)
         .await?;
     sql("INSERT INTO versions
          (package_id, version, digest, envelope, archive, published_by, published_at)
          SELECT id, $2, $3, $4, $5, $6, $7 FROM packages WHERE name = $1")
-    .bind(package.to_string())
-    .bind(version.to_string())
-    .bind(digest.to_string())
+    .bind(package)
+    .bind(version)
+    .bind(digest)
     .bind(release.envelope.to_json())
-    .bind(release.archive.to_string())
+    .bind(release.archive)
     .bind(publisher.token_id)
     .bind(now())
     .run(&mut *tx)

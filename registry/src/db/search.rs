@@ -37,7 +37,7 @@ impl Transaction {
         let update = sql("UPDATE packages SET current_version = $2, status = $3,
                               revision = (SELECT max(revision) + 1 FROM packages)
                           WHERE name = $1");
-        let update = update.bind(package.to_string()).bind(current.version.to_string());
+        let update = update.bind(package).bind(&current.version);
         update.bind(current.status()).run(self).await.map(drop)
     }
 }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value as Json;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
-use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Type};
+use sqlx::{ColumnIndex, Decode, Type};
 
-use super::query::{Rows, Statement, Value};
+use super::query::{Rows, Value, dynamic, placeholders};
 use super::{Database, Transaction, sql};
 
 /// Not worth keeping, or not safe to: a restored registry makes its own.
@@ -125,7 +125,7 @@ impl Column {
 impl Database {
     /// Sees the database as it is now, whatever happens later, and holds up no writer.
     pub async fn snapshot(&self) -> Result<Transaction> {
-        self.begin("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
+        self.begin("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", None).await
     }
 }
 
@@ -179,14 +179,4 @@ impl Transaction {
     pub async fn has_records(&mut self, table: &Table) -> Result<bool> {
         dynamic(format!("SELECT 1 FROM {} LIMIT 1", table.name)).exists(self).await
     }
-}
-
-pub(super) fn dynamic(text: String) -> Statement {
-    sql(AssertSqlSafe(text))
-}
-
-/// `($3, $4)`, after two others.
-pub(super) fn placeholders(before: usize, count: usize) -> String {
-    let numbers = Vec::from_iter((1..=count).map(|number| format!("${}", before + number)));
-    format!("({})", numbers.join(", "))
 }

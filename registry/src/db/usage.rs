@@ -8,7 +8,7 @@ use wardian_interface::module::Callee;
 use wardian_package::api::{Dependant, LockReport, ReportedRoot};
 use wardian_package::{PackageAddr, PackageName};
 
-use super::tables::dynamic;
+use super::query::dynamic;
 use super::{BATCH_ROWS, Database, Transaction, now, sql};
 use crate::caller::Caller;
 use crate::error::{self, Error};
@@ -49,7 +49,7 @@ impl Database {
         let dependant = |(name, version, requirement): (String, _, _)| {
             Ok(Dependant { package: name.parse()?, version, requirement })
         };
-        rows.bind(address.to_string()).all(self).await?.into_iter().map(dependant).collect()
+        rows.bind(address).all(self).await?.into_iter().map(dependant).collect()
     }
 
     /// Each root with the id of a version that it has locked, by name and then newest first.
@@ -60,7 +60,7 @@ impl Database {
                         JOIN accounts a ON a.id = l.account_id
                         WHERE p.name = $1 AND l.reported_at > $2
                         ORDER BY l.root, l.reported_at DESC");
-        let rows = rows.bind(package.to_string()).bind(oldest_report()).all(self).await?;
+        let rows = rows.bind(package).bind(oldest_report()).all(self).await?;
         let root =
             |(id, name, account, reported_at)| (id, ReportedRoot { name, account, reported_at });
         Ok(rows.into_iter().map(root).collect())
@@ -96,7 +96,7 @@ impl Database {
                 FROM packages p JOIN versions v ON v.package_id = p.id
                 WHERE p.name = $4 AND v.version = $5 ON CONFLICT DO NOTHING");
             let insert = insert.bind(root).bind(by.account_id).bind(now());
-            let insert = insert.bind(release.package.to_string()).bind(release.version.to_string());
+            let insert = insert.bind(&release.package).bind(&release.version);
             insert.run(&mut tx).await?;
         }
         Ok(tx.commit().await?)

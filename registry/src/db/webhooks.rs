@@ -8,6 +8,7 @@ use super::query::On;
 use super::{Database, Event, namespaces, now, sql};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
+use crate::token::random;
 
 const MOST_IN_A_NAMESPACE: i64 = 16;
 
@@ -22,8 +23,7 @@ impl Database {
         namespace: &str,
         NewWebhook { name, url, events }: &NewWebhook,
     ) -> Result<Vec<u8>> {
-        let mut secret = vec![0; 32];
-        getrandom::fill(&mut secret).map_err(std::io::Error::other)?;
+        let secret = random::<32>()?.to_vec();
         let mut tx = self.write().await?;
         let namespace_id = namespaces::existing(&mut tx, namespace).await?;
         let count = sql("SELECT count(*) FROM webhooks WHERE namespace_id = $1").bind(namespace_id);

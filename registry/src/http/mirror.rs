@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use wardian_package::{Digest, Kind, PackageAddr, PackageName, Version};
-use wardian_stock::{ModuleVersion, ProviderVersion};
+use wardian_stock::{ModuleVersion, ProviderVersion, version_in};
 
 use super::answer::Held;
 use super::input::Segment;
@@ -78,8 +78,7 @@ impl MirrorPath {
 }
 
 fn version(text: &str) -> Result<Version> {
-    let version = text.strip_prefix('v').unwrap_or(text).parse();
-    version.map_err(|_| Error::invalid("a version is written like 1.2.0"))
+    version_in(text).ok_or_else(|| Error::invalid("a version is written like 1.2.0"))
 }
 
 /// The token is checked first, so that outsiders do not learn what is mirrored.

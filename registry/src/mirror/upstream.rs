@@ -15,7 +15,7 @@ use wardian_net::origin;
 use wardian_package::limits::{self, MIB};
 use wardian_package::{Host, Kind, PackageAddr, Packed, Version};
 use wardian_stock::{
-    Download, Located, ModuleVersions, Platform, ProviderVersions, Verified, Wanted,
+    Download, Located, ModuleVersions, Platform, ProviderVersions, Verified, Wanted, version_in,
 };
 
 use super::Options;
@@ -202,11 +202,6 @@ impl Service<'_> {
         };
         download.verify(wanted, &checksums, signature.as_deref()).map(Some).map_err(untrusted)
     }
-}
-
-/// Registries may list a module's version with a `v`.
-pub(super) fn version_in(text: &str) -> Option<Version> {
-    text.strip_prefix('v').unwrap_or(text).parse().ok()
 }
 
 fn is_sound(Platform { os, arch }: &Platform) -> bool {
