@@ -7,12 +7,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
-use wardian_interface::descend;
 use wardian_lang::ModuleFiles;
 use wardian_package::{FilePath, Input, Packed, Packer, TreeError, case_blind, limits};
 
 /// How many links may lead through each other.
 const LINK_DEPTH: usize = 16;
+/// How many names may be passed on the way to a link's end.
+const LINK_STEPS: usize = 1024;
+/// No system holds a longer path or link, though an archive can.
+pub(crate) const LONGEST_PATH: usize = 4096;
+const LEADS_NOWHERE: &str = "is a link to nothing that the package can copy";
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 
 #[derive(Default)]
@@ -43,6 +47,9 @@ impl Loose {
 
     /// `target` is relative to the link's directory.
     pub fn add_link(&mut self, name: &[u8], target: &[u8]) -> Result<(), String> {
+        if target.len() > LONGEST_PATH {
+            return self.omit(name, LEADS_NOWHERE);
+        }
         self.charge(name, target.len())?;
         self.add(name, Node::Link(String::from_utf8_lossy(target).into_owned()))
     }
@@ -61,7 +68,10 @@ impl Loose {
 
     pub fn charge(&mut self, name: &[u8], bytes: usize) -> Result<(), String> {
         (self.bytes, self.entries) = (self.bytes + bytes as u64, self.entries + 1);
-        if self.bytes > limits::UNPACKED_BYTES {
+        if name.len() > LONGEST_PATH {
+            let start = String::from_utf8_lossy(&name[..64]);
+            Err(format!("the path that begins {start:?} is past the limit of {LONGEST_PATH} bytes"))
+        } else if self.bytes > limits::UNPACKED_BYTES {
             Err(TreeError::TooLarge(String::from_utf8_lossy(name).into()).to_string())
         } else if self.entries > limits::ENTRIES {
             Err(TreeError::TooManyEntries.to_string())
@@ -123,7 +133,7 @@ impl Loose {
                 }
             }
             if pending.len() == before {
-                self.omit(name.as_bytes(), "is a link to nothing that the package can copy")?;
+                self.omit(name.as_bytes(), LEADS_NOWHERE)?;
             } else if pending.len() > limits::ENTRIES {
                 return Err(TreeError::TooManyEntries.to_string());
             }
@@ -160,20 +170,25 @@ fn look_alikes<'a>(paths: impl Iterator<Item = &'a FilePath> + Clone) -> Vec<Fil
 fn follow(nodes: &BTreeMap<String, Node>, path: &str) -> Option<String> {
     let (mut reached, mut links) = (String::new(), 0);
     let mut ahead: Vec<&str> = path.rsplit('/').collect();
-    while let Some(part) = ahead.pop() {
-        let next = descend(&reached, part)?;
-        match nodes.get(&next) {
-            Some(Node::Link(target)) if target.starts_with('/') || links == LINK_DEPTH => {
+    for _ in 0..LINK_STEPS {
+        let parent = reached.len();
+        match ahead.pop() {
+            None => return Some(reached),
+            Some("" | ".") => {}
+            Some("..") if parent == 0 => return None,
+            Some("..") => reached.truncate(reached.rfind('/').unwrap_or(0)),
+            Some(name) => reached.extend([if parent == 0 { "" } else { "/" }, name]),
+        }
+        if let Some(Node::Link(target)) = nodes.get(&reached) {
+            if target.starts_with('/') || links == LINK_DEPTH {
                 return None;
             }
-            Some(Node::Link(target)) => {
-                links += 1;
-                ahead.extend(target.rsplit('/'));
-            }
-            _ => reached = next,
+            links += 1;
+            reached.truncate(parent);
+            ahead.extend(target.rsplit(['/', '\\']));
         }
     }
-    Some(reached)
+    None
 }
 
 #[cfg(test)]
@@ -220,6 +235,16 @@ mod tests {
         for names in [["d/a.tf", "d/A.TF"], ["D/notes", "d/a.tf"]] {
             assert!(copies(names).unwrap_err().contains("\"d/a.tf\" would share a name"));
         }
+    }
+
+    #[test]
+    fn a_link_or_a_name_of_any_length_is_soon_dealt_with() {
+        for target in ["a/".repeat(1 << 20), "./".repeat(LINK_STEPS) + "main.tf"] {
+            let (files, omitted) = pack(&[("link", &target)]).unwrap();
+            assert_eq!((files.len(), omitted), (2, 2));
+        }
+        let refusal = pack(&[(&"a/".repeat(1 << 20), "main.tf")]).unwrap_err();
+        assert!(refusal.contains("past the limit") && refusal.len() < 200);
     }
 
     #[test]

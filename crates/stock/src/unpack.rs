@@ -6,7 +6,7 @@ use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 use wardian_package::{TreeError, limits};
 
-use crate::Loose;
+use crate::loose::{LONGEST_PATH, Loose};
 
 /// Why a device or a pipe is left out.
 pub const SPECIAL: &str = "is not a plain file";
@@ -64,7 +64,7 @@ fn zip(bytes: &[u8]) -> Result<Loose, String> {
             loose.charge(&name, 0)?;
         } else if entry.is_symlink() {
             let mut target = Vec::new();
-            entry.take(limits::PATH_BYTES as u64).read_to_end(&mut target).map_err(damaged)?;
+            entry.take(LONGEST_PATH as u64 + 1).read_to_end(&mut target).map_err(damaged)?;
             loose.add_link(&name, &target)?;
         } else {
             loose.add_file(&name, entry.unix_mode().unwrap_or(0), &mut entry)?;
