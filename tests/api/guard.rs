@@ -116,3 +116,17 @@ fn an_upload_must_parse_and_its_details_are_recorded() {
     let stock = as_admin(&registry, &format!("GET /v1/modules/{APP}/versions"), Value::Null);
     assert_eq!(stock["modules"][0]["source"], "https://example.com/app");
 }
+
+#[test]
+fn a_policy_set_cannot_follow_a_module_in_its_line() {
+    let registry = deployment();
+    assert_eq!(send(&registry, &with_outputs(&registry, "1.0.0", "a", None)), 201);
+    for (version, status) in [("1.1.0", 422), ("2.0.0", 201), ("2.1.0", 201)] {
+        let rules = upload(&registry, version, &[("a.rego", b"package a")], Default::default());
+        assert_eq!(send(&registry, &rules), status, "{version}");
+    }
+    let (publisher, address) = (&registry.publisher, registry.address(APP));
+    publisher.write("a.rego", "package a");
+    let release = ["publish", ".", &address, "--version=1.1.0", "--dry-run"];
+    publisher.fails(release).says("the module was removed");
+}

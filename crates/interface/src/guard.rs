@@ -4,9 +4,9 @@
 //! its own. Nothing may break within a line. A pre-release promises nothing, so it is compared with
 //! the release before it, and nothing is compared with it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use wardian_package::Version;
+use wardian_package::{Kind, Version};
 
 use crate::{Change, Impact, Interface, diff};
 
@@ -55,6 +55,13 @@ pub struct Breach {
     pub to: Version,
     /// Never empty.
     pub changes: Vec<Change>,
+}
+
+/// What a new release is judged by. A policy set offers no module, and so cannot follow one in its
+/// line. A native provider is not judged.
+pub fn offered(kind: Kind, read: Option<&Interface>) -> Option<&Interface> {
+    static NO_MODULES: Interface = Interface::Modules(BTreeMap::new());
+    read.or((kind == Kind::Module).then_some(&NO_MODULES))
 }
 
 /// Empty when the version may be published.

@@ -42,7 +42,7 @@ impl Database {
                        FROM packages p JOIN versions v ON v.package_id = p.id
                        LEFT JOIN release_details d ON d.version_id = v.id
                        WHERE p.name = $1 AND v.version = $2");
-        let row = row.bind(name.to_string()).bind(version.to_string());
+        let row = row.bind(name).bind(version);
         let row: Option<(Text, Text, Text, Text, Text, Text, String)> = row.optional(self).await?;
         let Some((source, commit, guard_override, interface, readme, changelog, description)) = row
         else {
@@ -59,7 +59,7 @@ impl Database {
                         FROM packages p JOIN versions v ON v.package_id = p.id
                         JOIN release_details d ON d.version_id = v.id
                         WHERE p.name = $1 AND guard_override IS NOT NULL");
-        let rows: Vec<(String, String)> = rows.bind(name.to_string()).all(self).await?;
+        let rows: Vec<(String, String)> = rows.bind(name).all(self).await?;
         let read = |(version, reason): (String, _)| {
             Ok(GuardOverride { version: version.parse()?, reason })
         };
@@ -96,8 +96,8 @@ impl Transaction {
              SELECT v.id, $3, $4, $5, $6, $7, $8, $9
              FROM packages p JOIN versions v ON v.package_id = p.id
              WHERE p.name = $1 AND v.version = $2 RETURNING version_id")
-        .bind(package.to_string())
-        .bind(version.to_string())
+        .bind(package)
+        .bind(version)
         .bind(notes.source.clone())
         .bind(notes.commit.clone())
         .bind(notes.guard_override.clone())
@@ -120,7 +120,7 @@ impl Transaction {
 async fn neighbours(on: impl Into<On<'_>>, new: &ReleaseStatement) -> Result<Neighbours<Version>> {
     let rows = sql("SELECT version FROM versions JOIN packages ON packages.id = package_id
                     WHERE packages.name = $1");
-    let rows = rows.bind(new.package.to_string()).values::<String>(on).await?;
+    let rows = rows.bind(&new.package).values::<String>(on).await?;
     let versions = rows.iter().map(|text| text.parse()).collect::<Result<Vec<Version>, _>>()?;
     Ok(Neighbours::among(&new.version, versions.iter()))
 }
@@ -137,7 +137,7 @@ async fn interfaces(
                     WHERE p.name = $1 AND v.version IN ($2, $3) AND interface IS NOT NULL");
     let [before, after] =
         [&neighbours.before, &neighbours.after].map(|it| it.as_ref().map(Version::to_string));
-    rows.bind(package.to_string()).bind(before).bind(after).all(on).await
+    rows.bind(package).bind(before).bind(after).all(on).await
 }
 
 async fn judge(
@@ -146,11 +146,13 @@ async fn judge(
     stored: Vec<(String, String)>,
 ) -> Result<Verdict> {
     let is_guarded = new.details.notes.guard_override.is_none();
-    let Some(interface) = new.details.interface.clone().filter(|_| is_guarded) else {
-        return Ok(Verdict { neighbours, breaches: Vec::new() });
-    };
-    let version = new.statement.version.clone();
+    let (kind, version) = (new.statement.package.kind(), new.statement.version.clone());
+    let interface = new.details.interface.clone();
     let judging = tokio::task::spawn_blocking(move || {
+        let Some(interface) = guard::offered(kind, interface.as_deref()).filter(|_| is_guarded)
+        else {
+            return Ok(Verdict { neighbours, breaches: Vec::new() });
+        };
         let read = |version: &Option<Version>| {
             let json = |version: &Version| stored.iter().find(|row| row.0 == version.to_string());
             let found = version.clone().and_then(|version| Some((json(&version)?, version)));
@@ -160,7 +162,7 @@ async fn judge(
         };
         let around =
             Neighbours { before: read(&neighbours.before)?, after: read(&neighbours.after)? };
-        Ok(Verdict { breaches: guard::check(&version, &interface, &around), neighbours })
+        Ok(Verdict { breaches: guard::check(&version, interface, &around), neighbours })
     });
     judging.await?
 }

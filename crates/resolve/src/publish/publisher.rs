@@ -92,7 +92,7 @@ impl Publisher {
 
     /// Decides as the registry will.
     pub fn review(&mut self, version: &Version, draft: &Draft) -> Result<Review> {
-        let Some(new) = &draft.interface else { return Ok(Review::default()) };
+        let Some(new) = self.offered(draft) else { return Ok(Review::default()) };
         let last = self.stable().rfind(|other| *other < version).cloned();
         let Neighbours { before, after } = Neighbours::among(version, self.releases.keys());
         let mut read = |version: Option<Version>| match version {
@@ -119,7 +119,7 @@ impl Publisher {
         if self.holds(&last, draft)? {
             return Ok(Suggestion::Unchanged(last));
         }
-        let interfaces = self.interface(&last)?.zip(draft.interface.as_ref());
+        let interfaces = self.interface(&last)?.zip(self.offered(draft));
         let changes = interfaces.map(|(old, new)| diff(&old, new)).unwrap_or_default();
         let next = guard::next_version(&last, &changes);
         // A break on an old branch needs a line that nobody has used.
@@ -163,6 +163,10 @@ impl Publisher {
         let upload = self.registry.publish(&self.address.name, version, signatures, archive)?;
         self.assume(version, draft);
         Ok(upload)
+    }
+
+    fn offered<'d>(&self, draft: &'d Draft) -> Option<&'d Interface> {
+        guard::offered(self.address.kind(), draft.interface.as_ref())
     }
 
     fn stable(&self) -> impl DoubleEndedIterator<Item = &Version> {
