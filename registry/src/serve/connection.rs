@@ -14,9 +14,10 @@ use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rustix::io::Errno;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::TcpStream;
-use tokio::time::{Sleep, sleep, timeout};
+use tokio::time::{Instant, Sleep, sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +27,8 @@ use super::front::Front;
 const BUFFER_BYTES: usize = 64 * 1024;
 /// How long a refused client may go on sending before it is cut off.
 const LINGER: Duration = Duration::from_secs(10);
+/// How often a write that waits is tried again.
+const RETRY: Duration = Duration::from_secs(1);
 /// The first byte of every TLS connection.
 const TLS_HANDSHAKE: u8 = 0x16;
 
@@ -126,7 +129,8 @@ async fn linger(stream: impl AsyncRead + AsyncWrite) -> io::Result<()> {
 struct Impatient {
     stream: TcpStream,
     patience: Duration,
-    stalled: Option<Pin<Box<Sleep>>>,
+    /// When a write first had to wait, and the time until it is tried again.
+    stalled: Option<(Instant, Pin<Box<Sleep>>)>,
 }
 
 impl AsyncRead for Impatient {
@@ -154,13 +158,26 @@ impl AsyncWrite for Impatient {
         slices: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let Self { stream, patience, stalled } = &mut *self;
-        let written = Pin::new(stream).poll_write_vectored(context, slices);
+        let written = Pin::new(&mut *stream).poll_write_vectored(context, slices);
         if written.is_ready() {
             *stalled = None;
             return written;
         }
-        ready!(stalled.get_or_insert_with(|| Box::pin(sleep(*patience))).as_mut().poll(context));
-        Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
+        let (since, retry) =
+            stalled.get_or_insert_with(|| (Instant::now(), Box::pin(sleep(RETRY))));
+        loop {
+            ready!(retry.as_mut().poll(context));
+            // The kernel reports room only once a third of its buffer is free. That can be a
+            // megabyte, so a client that reads slowly would look like one that has stopped.
+            match rustix::io::writev(&*stream, slices) {
+                Err(Errno::AGAIN) if since.elapsed() < *patience => retry.set(sleep(RETRY)),
+                Err(Errno::AGAIN) => return Poll::Ready(Err(io::ErrorKind::TimedOut.into())),
+                written => {
+                    *stalled = None;
+                    return Poll::Ready(Ok(written?));
+                }
+            }
+        }
     }
 
     fn is_write_vectored(&self) -> bool {
