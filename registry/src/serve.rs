@@ -36,6 +36,8 @@ use crate::webhooks::{self, Courier};
 
 /// How many connections may wait to be accepted.
 const BACKLOG: u32 = 4096;
+/// For saving the download counts, once the requests have finished or had their time.
+const LONGEST_CLOSE: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -171,13 +173,18 @@ pub async fn run(args: Args) -> Result<()> {
     let finish = async {
         connections.join_all().await;
         drop(courier.await);
-        news.abort();
-        saving.abort();
-        registry.downloads.save(&registry.database).await;
-        registry.database.close().await;
     };
     if timeout(limits.shutdown_timeout, finish).await.is_err() {
         tracing::warn!("gave up waiting for requests in progress");
+    }
+    news.abort();
+    saving.abort();
+    let close = async {
+        registry.downloads.save(&registry.database).await;
+        registry.database.close().await;
+    };
+    if timeout(LONGEST_CLOSE, close).await.is_err() {
+        tracing::warn!("gave up waiting for the database");
     }
     tracing::info!("stopped");
     Ok(())

@@ -1,11 +1,14 @@
 //! Races, crashes and garbage collection never leave half a version.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use rustix::process::{Signal, kill_process};
+use serde_json::Value;
 
-use super::support::{Upload, eventually, publish};
+use super::support::{Upload, as_admin, eventually, publish};
 
 #[test]
 fn racing_publishes_have_one_winner() {
@@ -90,4 +93,21 @@ fn gc_with_no_grace_never_takes_an_archive_from_a_publish() {
         }
     });
     registry.admin(["verify"]).exits(0).says("21 archives");
+}
+
+#[test]
+fn a_download_counts_once_and_outlasts_a_stop_that_runs_out_of_time() {
+    let mut registry = crate::deployment_with(&["--shutdown-timeout=1"]);
+    let path = publish(&registry, "acme/app/any", "1.0.0").path;
+    for method in ["HEAD", "GET"] {
+        as_admin(&registry, &format!("{method} {path}/archive"), Value::Null);
+    }
+    let mut unfinished = TcpStream::connect(&registry.replica(0).host).unwrap();
+    let head = "POST /v1/login/token HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n";
+    unfinished.write_all(head.as_bytes()).unwrap();
+    unfinished.read_exact(&mut [0]).unwrap();
+    assert!(registry.stop(Signal::TERM).success());
+    registry.restart();
+    let usage = as_admin(&registry, "GET /api/v1/modules/acme/app/any/usage", Value::Null);
+    assert_eq!(usage["versions"][0]["downloads"], 1);
 }

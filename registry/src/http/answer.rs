@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::Response;
 use bytes::Bytes;
 use futures::TryStreamExt;
@@ -21,20 +21,27 @@ use crate::error::Result;
 /// A shared cache would go on serving what a revoked token or a revoked version may not.
 const ASK_EACH_TIME: HeaderValue = HeaderValue::from_static("private, no-cache");
 
-/// The request's `If-None-Match`.
-pub(super) struct Held(Option<HeaderValue>);
+/// What spares a request the body of its answer.
+pub(super) struct Held {
+    /// Its `If-None-Match`.
+    tags: Option<HeaderValue>,
+    is_head: bool,
+}
 
 impl<S: Sync> FromRequestParts<S> for Held {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> std::result::Result<Self, Infallible> {
-        Ok(Self(parts.headers.remove(IF_NONE_MATCH)))
+        Ok(Self {
+            tags: parts.headers.remove(IF_NONE_MATCH),
+            is_head: parts.method == Method::HEAD,
+        })
     }
 }
 
 impl Held {
     fn not_modified(&self, etag: &HeaderValue) -> Option<Response> {
-        let mut tags = self.0.as_ref()?.to_str().ok()?.split(',').map(str::trim);
+        let mut tags = self.tags.as_ref()?.to_str().ok()?.split(',').map(str::trim);
         tags.any(|tag| tag == "*" || etag == tag.trim_start_matches("W/")).then(|| {
             let mut response = tagged(Body::empty(), etag.clone());
             *response.status_mut() = StatusCode::NOT_MODIFIED;
@@ -80,7 +87,8 @@ impl Registry {
         held: &Held,
     ) -> Result<Response> {
         let response = self.send_blob(blob, media_type, held).await?;
-        if response.status() == StatusCode::OK {
+        // Stock clients send a HEAD before they fetch a module.
+        if response.status() == StatusCode::OK && !held.is_head {
             self.downloads.count(version);
         }
         Ok(response)

@@ -5,6 +5,7 @@
 
 use std::io::{self, Write};
 use std::net::IpAddr;
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{mem, thread};
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 const BACKLOG_BYTES: usize = 4 << 20;
 /// The least time between two writes, which lets a busy registry make few.
 const PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_LAST_WRITE: Duration = Duration::from_secs(2);
 
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog { lines: Vec::new(), dropped: 0 });
 static ARRIVED: Condvar = Condvar::new();
@@ -54,7 +56,13 @@ impl Log {
 
 impl Drop for Log {
     fn drop(&mut self) {
-        flush(&mut Vec::new());
+        let (done, flushed) = mpsc::channel::<()>();
+        // On a thread, so that a reader that has stalled cannot keep the process from ending.
+        let _ = thread::Builder::new().spawn(move || {
+            flush(&mut Vec::new());
+            drop(done);
+        });
+        let _ = flushed.recv_timeout(LONGEST_LAST_WRITE);
     }
 }
 
