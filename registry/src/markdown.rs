@@ -2,7 +2,8 @@
 
 mod sanitise;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::iter;
 
 use maud::{Markup, PreEscaped};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
@@ -21,41 +22,36 @@ fn parse(text: &str) -> Parser<'_> {
 
 /// `locate` gives the page that a relative link stands for, if there is one.
 pub fn render(text: &str, locate: &dyn Fn(&str) -> Option<String>) -> Markup {
-    let mut events = Vec::from_iter(parse(text));
-    name_headings(&mut events);
     let mut html = String::new();
-    pulldown_cmark::html::push_html(&mut html, events.into_iter());
+    pulldown_cmark::html::push_html(&mut html, name_headings(parse(text)));
     PreEscaped(sanitise::rebuild(&html, locate))
 }
 
 /// Gives headings the ids that GitHub gives them, which tables of contents rely on.
-fn name_headings(events: &mut [Event<'_>]) {
-    let (mut uses, mut words) = (HashMap::<String, usize>::new(), String::new());
-    let mut headings = Vec::new();
-    for (position, event) in events.iter().enumerate() {
-        match event {
-            Event::Start(Tag::Heading { .. }) => {
-                words.clear();
-                headings.push((position, String::new()));
-            }
-            Event::Text(text) | Event::Code(text) => words += text,
-            Event::End(TagEnd::Heading(_)) => {
-                let is_kept = |c: &char| c.is_alphanumeric() || matches!(c, '-' | '_');
-                let words = words.to_lowercase().replace(' ', "-");
-                headings
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|it| it.1.extend(words.chars().filter(is_kept)));
-            }
-            _ => {}
-        }
-    }
-    for (position, slug) in headings {
-        let earlier = uses.entry(slug.clone()).and_modify(|count| *count += 1).or_default();
-        if let Event::Start(Tag::Heading { id, .. }) = &mut events[position] {
+fn name_headings(mut events: Parser<'_>) -> impl Iterator<Item = Event<'_>> {
+    let (mut uses, mut read_ahead) = (HashMap::<String, usize>::new(), VecDeque::new());
+    iter::from_fn(move || {
+        let mut event = read_ahead.pop_front().or_else(|| events.next())?;
+        if let Event::Start(Tag::Heading { id, level, .. }) = &mut event {
+            let end = Event::End(TagEnd::Heading(*level));
+            read_ahead.extend(events.by_ref().take_while(|inner| *inner != end));
+            read_ahead.push_back(end);
+            let slug = slug(read_ahead.iter());
+            let earlier = uses.entry(slug.clone()).and_modify(|count| *count += 1).or_default();
             *id = Some(if *earlier == 0 { slug } else { format!("{slug}-{earlier}") }.into());
         }
-    }
+        Some(event)
+    })
+}
+
+fn slug<'a>(heading: impl Iterator<Item = &'a Event<'a>>) -> String {
+    let words = heading.filter_map(|event| match event {
+        Event::Text(text) | Event::Code(text) => Some(&**text),
+        _ => None,
+    });
+    let mut slug = String::from_iter(words).to_lowercase().replace(' ', "-");
+    slug.retain(|c| c.is_alphanumeric() || matches!(c, '-' | '_'));
+    slug
 }
 
 /// The first paragraph that has words of its own, unlike a row of badges, as plain text.

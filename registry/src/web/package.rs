@@ -14,6 +14,7 @@ use axum::http::HeaderMap;
 use axum::routing::get;
 use maud::{Markup, html};
 use serde::Deserialize;
+use tokio::sync::Semaphore;
 use wardian_interface::module::Module;
 use wardian_interface::{Interface, descend};
 use wardian_package::api::{self, ListedVersion, Mark, VersionUsage};
@@ -25,6 +26,9 @@ use crate::db::{Details, StoredVersion};
 use crate::error::{Error, Result};
 use crate::http::{PackagePath, Parameters, Registry, Segment, Shared, is_example};
 use crate::markdown;
+
+/// A long README or a large schema takes time and memory, so few pages are made at once.
+static TURNS: Semaphore = Semaphore::const_new(4);
 
 pub(super) fn routes() -> Routes {
     let bases = ["/modules/{namespace}/{name}/{system}", "/providers/{namespace}/{name}"];
@@ -110,9 +114,9 @@ async fn show(
 ) -> Result<Page> {
     let version = version.as_deref().map(release_version).transpose().map_err(Error::invalid)?;
     let address = PackageAddr { host: registry.host(&headers)?, name };
+    let turn = TURNS.acquire().await?;
     let view = View::load(&registry, &viewer, address, version, query).await?;
-    // A long README or a large schema takes a while.
-    tokio::task::spawn_blocking(move || view.page()).await?
+    tokio::task::spawn_blocking(move || (view.page(), turn)).await?.0
 }
 
 pub(super) fn path(name: &PackageName) -> String {
@@ -349,7 +353,10 @@ impl View {
     fn document(&self, text: Option<&str>, what: &str) -> Markup {
         let locate = |link: &str| {
             let target = descend(&self.query.dir, link.split(['#', '?']).next()?)?;
-            let dir = target.strip_suffix("/README.md").unwrap_or(&target);
+            let dir = match target.rsplit_once('/').unwrap_or(("", &target)) {
+                (dir, "README.md") => dir,
+                _ => &target,
+            };
             self.modules()?.contains_key(dir).then(|| self.link(&[("dir", dir)]))
         };
         match text {
