@@ -14,7 +14,7 @@ pub struct Options {
     /// Mirror what is below HOST, HOST/NAMESPACE or a package's address; may be repeated
     #[arg(long = "mirror", value_name = "PREFIX", value_delimiter = ',', value_parser = prefix)]
     #[arg(env = "WARDIAN_REGISTRY_MIRROR")]
-    prefixes: Vec<(Host, String)>,
+    prefixes: Vec<Prefix>,
     /// Reach a mirrored host at another address; may be repeated
     #[arg(long, value_name = "HOST=URL", value_delimiter = ',', value_parser = detour)]
     #[arg(env = "WARDIAN_REGISTRY_MIRROR_UPSTREAM")]
@@ -37,14 +37,13 @@ pub struct Options {
 
 impl Options {
     pub fn allows(&self, package: &PackageAddr) -> bool {
-        let address = format!("{package}/");
-        self.prefixes.iter().any(|(_, prefix)| address.starts_with(prefix))
+        self.prefixes.iter().any(|prefix| prefix.covers(package))
     }
 
     /// Each mirrored host, and where its discovery document is.
     pub(super) fn documents(&self) -> Result<BTreeMap<Host, Url>> {
         let mut documents = BTreeMap::new();
-        for (host, _) in &self.prefixes {
+        for host in self.prefixes.iter().map(Prefix::host) {
             let scheme = if host.is_loopback() { "http" } else { "https" };
             documents.insert(host.clone(), format!("{scheme}://{host}").parse::<Url>()?);
         }
@@ -77,16 +76,37 @@ impl Options {
     }
 }
 
-/// The host, and how the addresses below the prefix begin.
-fn prefix(text: &str) -> Result<(Host, String)> {
+#[derive(Clone)]
+enum Prefix {
+    Host(Host),
+    Namespace(Namespace),
+    Package(PackageAddr),
+}
+
+impl Prefix {
+    fn covers(&self, package: &PackageAddr) -> bool {
+        match self {
+            Self::Host(host) => *host == package.host,
+            Self::Namespace(namespace) => *namespace == package.namespace(),
+            Self::Package(only) => only == package,
+        }
+    }
+
+    fn host(&self) -> &Host {
+        match self {
+            Self::Host(host) | Self::Package(PackageAddr { host, .. }) => host,
+            Self::Namespace(namespace) => namespace.host(),
+        }
+    }
+}
+
+fn prefix(text: &str) -> Result<Prefix> {
     let text = text.trim_end_matches("/*");
-    let host: Host = text.split('/').next().unwrap_or(text).parse()?;
-    let whole = match text.matches('/').count() {
-        0 => host.to_string(),
-        1 => text.parse::<Namespace>()?.to_string(),
-        _ => text.parse::<PackageAddr>()?.to_string(),
-    };
-    Ok((host, format!("{whole}/")))
+    Ok(match text.matches('/').count() {
+        0 => Prefix::Host(text.parse()?),
+        1 => Prefix::Namespace(text.parse()?),
+        _ => Prefix::Package(text.parse()?),
+    })
 }
 
 fn detour(text: &str) -> Result<(Host, Url)> {
@@ -95,4 +115,18 @@ fn detour(text: &str) -> Result<(Host, Url)> {
     let url: Url = url.parse().context(shape)?;
     ensure!(url.as_str() == format!("{}/", wardian_net::origin(&url)), shape);
     Ok((host.parse()?, url))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_providers_address_allows_no_module_of_its_name() {
+        let covers =
+            |given, address: &str| prefix(given).unwrap().covers(&address.parse().unwrap());
+        assert!(covers("a.test/acme/dns", "a.test/acme/dns"));
+        assert!(covers("a.test/acme/*", "a.test/acme/dns/aws"));
+        assert!(!covers("a.test/acme/dns", "a.test/acme/dns/aws"));
+    }
 }
