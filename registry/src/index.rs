@@ -4,7 +4,7 @@
 //! database's own text search. Each search first asks the database for what has changed, so no
 //! replica answers from an old list.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -14,8 +14,6 @@ use wardian_package::api::FoundPackage;
 
 use crate::caller::Caller;
 use crate::db::Database;
-
-const MOST_WORDS: usize = 8;
 
 /// Which namespaces somebody may read.
 pub struct Sight {
@@ -96,7 +94,8 @@ impl Packages {
     /// The readable packages that have every word of the query, namespace by namespace.
     pub fn search(&self, query: &str, sight: &Sight) -> Vec<(Fit, &FoundPackage)> {
         let query = query.to_lowercase();
-        let mut words = Vec::from_iter(query.split_whitespace().take(MOST_WORDS).map(Finder::new));
+        let words = BTreeSet::from_iter(query.split_whitespace());
+        let mut words = Vec::from_iter(words.into_iter().map(Finder::new));
         // The longest is likely the rarest, and it leads.
         words.sort_by_key(|word| std::cmp::Reverse(word.needle().len()));
         let mut found = Vec::new();
@@ -172,6 +171,7 @@ mod tests {
         assert_eq!(fits("Vpc"), [Fit::InDescription, Fit::InName, Fit::Exact]);
         assert_eq!(fits("vpc runs"), [Fit::InDescription]);
         assert_eq!(fits("outdated"), []);
+        assert_eq!(fits("acme app aws runs in a vpc run missing"), []);
         assert_eq!(fits("").len(), 3);
     }
 }
