@@ -1,6 +1,6 @@
 //! How the registry treats its connections, and what it tells its operator.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::time::Duration;
 use std::{fs, thread};
@@ -8,7 +8,7 @@ use std::{fs, thread};
 use rustix::process::{Signal, kill_process};
 use serde_json::Value;
 use wardian_package::limits;
-use wardian_tests::{Registry, Replica, Run};
+use wardian_tests::{Backend, Project, Registry, Replica, Run};
 
 use crate::api::support::{Upload, eventually, publish};
 
@@ -61,6 +61,37 @@ fn slow_clients_are_told_so() {
     assert_answer(stalled, 408, "the upload is too slow");
     assert_answer(trickling, 408, "the upload is too slow");
     assert_eq!((&idle).read(&mut [0]).unwrap(), 0);
+}
+
+#[test]
+fn a_download_may_be_slow_but_may_not_pause() {
+    const SIZE: usize = 32 << 20;
+    let registry = Registry::start_with(&["--client-timeout=3"]);
+    let (path, token) = (publish(&registry, APP, "1.0.0").path, &registry.token);
+    // More than the kernel's buffers hold.
+    fs::File::create(&registry.archives()[0]).unwrap().set_len(SIZE as u64).unwrap();
+    let head = format!("GET {path}/archive HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\r\n");
+    let (paused, mut slow) = (connect(&registry, &head), connect(&registry, &head));
+    let (mut piece, pieces) = (vec![0; 64 << 10], 16);
+    for _ in 0..pieces {
+        slow.read_exact(&mut piece).unwrap();
+        thread::sleep(Duration::from_millis(250));
+    }
+    let rest = io::copy(&mut slow, &mut io::sink()).unwrap() as usize;
+    assert!(pieces * piece.len() + rest > SIZE);
+    // A write shows that it has been closed, where a read would end the pause.
+    eventually(|| (&paused).write_all(b"x").is_err());
+}
+
+#[test]
+fn a_log_that_nobody_reads_holds_up_no_request_and_no_stop() {
+    let operator = Project::new();
+    Run::of(operator.program("mkfifo").arg("log")).exits(0);
+    let _unread = fs::File::options().read(true).write(true).open(operator.path("log")).unwrap();
+    let mut replica = Replica::start(&Backend::Local, &operator.dir(), "127.0.0.1:0", &[]);
+    let line = format!("GET /api/{}", "a".repeat(500));
+    assert!((0..200).all(|_| replica.request(&line, &[], b"").0 == 404));
+    assert!(replica.stop(Signal::TERM).success());
 }
 
 #[test]
