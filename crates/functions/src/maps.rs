@@ -98,7 +98,9 @@ pub fn merge(call: &Call) -> Outcome {
         }
     }
     let ty = common_map(call.args).cloned().unwrap_or(Type::Dynamic);
-    Ok(Value::table(ty, entries.into_iter().collect()).marked(call.marks()))
+    // A null adds nothing, so a sensitive variable that is left unset keeps nothing secret.
+    let marks = call.args.iter().filter(|it| !it.is_null()).map(Value::marks).collect();
+    Ok(Value::table(ty, entries.into_iter().collect()).marked(marks))
 }
 
 pub fn merge_type(args: &[Value]) -> Outcome<Type> {

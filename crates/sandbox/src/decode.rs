@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A null is one node, but takes as long to build as its type is large.
+    /// A null is one node, but weighs as much as its type.
     fn element(&mut self, ty: &Type, depth: usize) -> Result<Value> {
         let before = self.weight;
         let value = self.value(ty, depth)?;
