@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
@@ -11,13 +9,14 @@ use wardian_cloud::{Answer, Error, Request, Setting, Settings, google};
 use wardian_net::Method;
 use wardian_state::{LockInfo, Version, Workspace};
 
-use crate::digest::{customer_key, sha256_base64};
+use crate::digest::{key_headers, sha256_base64};
 use crate::locks::{self, Pulse};
 use crate::objects::{
-    Expected, Folder, Headers, JSON, Object, Objects, after, check_key, join, paged, timestamp,
+    Expected, Headers, JSON, Object, Objects, Stored, after, check_key, inside, join, paged,
+    timestamp,
 };
 use crate::place::Trouble;
-use crate::store::{History, Shelf, Slot};
+use crate::store::{Shelf, Slot};
 use crate::{Kind, Service};
 
 pub const KIND: Kind = Kind { name: "gcs", settings: &[SETTINGS, google::SETTINGS], open };
@@ -31,6 +30,8 @@ const SETTINGS: &[Setting] = &[
 
 const STATE_SUFFIX: &str = ".tfstate";
 const LOCK_SUFFIX: &str = ".tflock";
+const KEY_HEADERS: [&str; 3] =
+    ["x-goog-encryption-algorithm", "x-goog-encryption-key", "x-goog-encryption-key-sha256"];
 
 struct Gcs {
     bucket: Arc<Bucket>,
@@ -42,15 +43,8 @@ fn open(settings: Settings) -> Result<Box<dyn Service>, Error> {
     let name = settings.required("bucket")?.to_owned();
     let prefix = join(&[settings.text("prefix").unwrap_or_default()]);
     check_key("prefix", &prefix)?;
-    let mut key_headers = Headers::new();
-    if let Some(text) = settings.path_or_contents("encryption_key")? {
-        let key = customer_key("encryption_key", &text)?;
-        key_headers.extend([
-            ("x-goog-encryption-algorithm", "AES256".into()),
-            ("x-goog-encryption-key", STANDARD.encode(&key)),
-            ("x-goog-encryption-key-sha256", sha256_base64(&key)),
-        ]);
-    }
+    let key = settings.path_or_contents("encryption_key")?;
+    let key_headers = key_headers("encryption_key", key.as_deref(), KEY_HEADERS, sha256_base64)?;
     let kms_key = settings.text("kms_encryption_key").map(String::from);
     let bucket = Bucket { session: google::Session::new(&settings)?, name, key_headers, kms_key };
     Ok(Box::new(Gcs { bucket: Arc::new(bucket), prefix }))
@@ -72,9 +66,7 @@ impl Service for Gcs {
     }
 
     fn workspaces(&self) -> Result<Vec<String>, Trouble> {
-        let prefix =
-            if self.prefix.is_empty() { String::new() } else { format!("{}/", self.prefix) };
-        let names = self.bucket.list(&prefix)?;
+        let names = self.bucket.list(&inside(&self.prefix))?;
         Ok(names.iter().filter_map(|name| Some(name.strip_suffix(STATE_SUFFIX)?.into())).collect())
     }
 
@@ -89,9 +81,7 @@ impl Service for Gcs {
             lock_key: self.key(workspace, LOCK_SUFFIX),
             lock: None,
             pulse: Pulse::default(),
-            folder: Folder::beside(&self.bucket, &key),
-            expected: Expected::Anything,
-            key,
+            stored: Stored::new(&self.bucket, key),
         })
     }
 }
@@ -202,17 +192,29 @@ impl Objects for Bucket {
     fn list(&self, prefix: &str) -> Result<Vec<String>, Trouble> {
         Ok(after(prefix, self.items(prefix, false)?.into_iter().map(|item| item.name)))
     }
+
+    fn versions(&self, key: &str) -> Result<Vec<Version>, Trouble> {
+        // A listing has the oldest first.
+        let own = self.items(key, true)?.into_iter().filter(|item| item.name == key).rev();
+        let version = |item: Item| {
+            let size = item.size.parse().unwrap_or_default();
+            Ok(Version { written: timestamp(&item.time_created)?, id: item.generation, size })
+        };
+        own.map(version).collect()
+    }
+
+    fn get_version(&self, key: &str, id: &str) -> Result<Vec<u8>, Trouble> {
+        Ok(self.session.send(self.download(key).query("generation", id))?.ok()?.body)
+    }
 }
 
 struct State {
     bucket: Arc<Bucket>,
-    key: String,
     lock_key: String,
     /// The generation of this run's lock.
     lock: Option<String>,
     pulse: Pulse,
-    folder: Folder<Bucket>,
-    expected: Expected,
+    stored: Stored<Bucket>,
 }
 
 impl State {
@@ -291,46 +293,14 @@ impl Slot for State {
     }
 
     fn read(&mut self) -> Result<Option<Vec<u8>>, Trouble> {
-        let object = self.bucket.get(&self.key)?;
-        self.expected = Expected::as_found(object.as_ref());
-        Ok(object.map(|object| object.bytes))
+        self.stored.read()
     }
 
     fn write(&mut self, bytes: Bytes) -> Result<(), Trouble> {
-        self.bucket.put(&self.key, bytes, &self.expected).map(|next| self.expected = next)
+        self.stored.write(bytes)
     }
 
     fn shelf(&mut self) -> Option<&mut dyn Shelf> {
-        Some(&mut self.folder)
-    }
-
-    fn history(&self) -> Option<&dyn History> {
-        Some(self)
-    }
-}
-
-impl History for State {
-    fn versions(&self) -> Result<Vec<Version>, Trouble> {
-        // A listing has the oldest first.
-        let own = self
-            .bucket
-            .items(&self.key, true)?
-            .into_iter()
-            .filter(|item| item.name == self.key)
-            .rev();
-        let version = |item: Item| {
-            let size = item.size.parse().unwrap_or_default();
-            Ok(Version { written: timestamp(&item.time_created)?, id: item.generation, size })
-        };
-        own.map(version).collect()
-    }
-
-    fn read_version(&self, id: &str) -> Result<Vec<u8>, Trouble> {
-        Ok(self
-            .bucket
-            .session
-            .send(self.bucket.download(&self.key).query("generation", id))?
-            .ok()?
-            .body)
+        Some(&mut self.stored)
     }
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use wardian_cloud::{Answer, Error};
+use wardian_state::Version;
 
 use crate::place::Trouble;
-use crate::store::Shelf;
+use crate::store::{History, Shelf};
 
 pub const JSON: &str = "application/json";
 /// No listing of real workspaces or versions has this many pages.
@@ -27,9 +28,8 @@ impl Object {
 }
 
 /// What a write expects to replace.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Expected {
-    #[default]
     Anything,
     Nothing,
     Tagged(String),
@@ -65,45 +65,72 @@ pub trait Objects: Send + Sync + 'static {
 
     /// What follows `prefix` in each key that starts with it.
     fn list(&self, prefix: &str) -> Result<Vec<String>, Trouble>;
+
+    /// Newest first.
+    fn versions(&self, key: &str) -> Result<Vec<Version>, Trouble>;
+
+    fn get_version(&self, key: &str, id: &str) -> Result<Vec<u8>, Trouble>;
 }
 
-/// Records, as objects under `KEY.wardian/`. The slash keeps them out of every stock client's
-/// list of workspaces.
-pub struct Folder<O> {
+/// A state's object, with its versions and its records.
+pub struct Stored<O> {
     objects: Arc<O>,
-    prefix: String,
+    pub key: String,
+    /// What was last read or written.
+    pub expected: Expected,
 }
 
-impl<O> Folder<O> {
-    pub fn beside(objects: &Arc<O>, key: &str) -> Self {
-        Self { objects: objects.clone(), prefix: format!("{key}.wardian/") }
+impl<O: Objects> Stored<O> {
+    pub fn new(objects: &Arc<O>, key: String) -> Self {
+        Self { objects: objects.clone(), key, expected: Expected::Anything }
     }
 
-    fn key(&self, name: &str) -> String {
-        format!("{}{name}", self.prefix)
+    pub fn read(&mut self) -> Result<Option<Vec<u8>>, Trouble> {
+        let object = self.objects.get(&self.key)?;
+        self.expected = Expected::as_found(object.as_ref());
+        Ok(object.map(|object| object.bytes))
+    }
+
+    pub fn write(&mut self, bytes: Bytes) -> Result<(), Trouble> {
+        self.objects.put(&self.key, bytes, &self.expected).map(|next| self.expected = next)
+    }
+
+    /// The slash keeps records out of every stock client's list of workspaces.
+    fn record(&self, name: &str) -> String {
+        format!("{}.wardian/{name}", self.key)
     }
 }
 
-impl<O: Objects> Shelf for Folder<O> {
+impl<O: Objects> History for Stored<O> {
+    fn versions(&self) -> Result<Vec<Version>, Trouble> {
+        self.objects.versions(&self.key)
+    }
+
+    fn read_version(&self, id: &str) -> Result<Vec<u8>, Trouble> {
+        self.objects.get_version(&self.key, id)
+    }
+}
+
+impl<O: Objects> Shelf for Stored<O> {
     fn get(&mut self, name: &str) -> Result<Option<Vec<u8>>, Trouble> {
-        Ok(self.objects.get(&self.key(name))?.map(|object| object.bytes))
+        Ok(self.objects.get(&self.record(name))?.map(|object| object.bytes))
     }
 
     fn put(&mut self, name: &str, bytes: Vec<u8>) -> Result<(), Trouble> {
-        self.objects.put(&self.key(name), bytes.into(), &Expected::Anything).map(drop)
+        self.objects.put(&self.record(name), bytes.into(), &Expected::Anything).map(drop)
     }
 
     fn delete(&mut self, name: &str) -> Result<(), Trouble> {
-        self.objects.delete(&self.key(name))
+        self.objects.delete(&self.record(name))
     }
 
     fn list(&mut self, prefix: &str) -> Result<Vec<String>, Trouble> {
-        Ok(self
-            .objects
-            .list(&self.key(prefix))?
-            .iter()
-            .map(|rest| format!("{prefix}{rest}"))
-            .collect())
+        let found = self.objects.list(&self.record(prefix))?;
+        Ok(found.iter().map(|rest| format!("{prefix}{rest}")).collect())
+    }
+
+    fn history(&self) -> Option<&dyn History> {
+        Some(self)
     }
 }
 
@@ -154,6 +181,11 @@ pub fn check_key(setting: &str, key: &str) -> Result<(), Error> {
         )),
         false => Ok(()),
     }
+}
+
+/// What the keys in a directory start with.
+pub fn inside(directory: &str) -> String {
+    if directory.is_empty() { String::new() } else { format!("{directory}/") }
 }
 
 /// Joins the parts of a key, without empty ones.

@@ -19,10 +19,6 @@ pub trait Slot: Send + 'static {
     fn shelf(&mut self) -> Option<&mut dyn Shelf> {
         None
     }
-
-    fn history(&self) -> Option<&dyn History> {
-        None
-    }
 }
 
 pub trait Shelf {
@@ -30,6 +26,11 @@ pub trait Shelf {
     fn put(&mut self, name: &str, bytes: Vec<u8>) -> Result<(), Trouble>;
     fn delete(&mut self, name: &str) -> Result<(), Trouble>;
     fn list(&mut self, prefix: &str) -> Result<Vec<String>, Trouble>;
+
+    /// Only an object store keeps one.
+    fn history(&self) -> Option<&dyn History> {
+        None
+    }
 }
 
 pub trait History {
@@ -62,10 +63,11 @@ impl RemoteStore {
     }
 
     fn in_history<T>(
-        &self,
+        &mut self,
         work: impl FnOnce(&dyn History) -> Result<T, Trouble>,
     ) -> Result<T, Error> {
-        let history = self.slot.history().ok_or_else(|| Error::NoHistory(self.location()))?;
+        let history = self.slot.shelf().and_then(|shelf| shelf.history());
+        let history = history.ok_or_else(|| Error::NoHistory(self.place.location.clone()))?;
         work(history).map_err(|trouble| self.place.error("read the history of", trouble))
     }
 }

@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -11,7 +9,7 @@ use wardian_cloud::{Answer, Error, Request, Settings, azure};
 use wardian_net::Method;
 use wardian_state::Version;
 
-use crate::digest::{customer_key, sha256_base64};
+use crate::digest::{key_headers, sha256_base64};
 use crate::objects::{
     Expected, Headers, JSON, Object, Objects, after, paged, timestamp, unless_missing,
 };
@@ -19,6 +17,8 @@ use crate::place::Trouble;
 
 const LEASE_GONE: [&str; 3] =
     ["LeaseIdMismatchWithBlobOperation", "LeaseLost", "LeaseNotPresentWithBlobOperation"];
+const KEY_HEADERS: [&str; 3] =
+    ["x-ms-encryption-algorithm", "x-ms-encryption-key", "x-ms-encryption-key-sha256"];
 const CURRENT: &str = "current";
 const SNAPSHOT: &str = "snapshot-";
 
@@ -34,15 +34,8 @@ pub struct Container {
 impl Container {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         settings.exclusive("customer_provided_key", "encryption_scope")?;
-        let mut key_headers = Headers::new();
-        if let Some(text) = settings.text("customer_provided_key") {
-            let key = customer_key("customer_provided_key", text)?;
-            key_headers.extend([
-                ("x-ms-encryption-algorithm", "AES256".into()),
-                ("x-ms-encryption-key", STANDARD.encode(&key)),
-                ("x-ms-encryption-key-sha256", sha256_base64(&key)),
-            ]);
-        }
+        let key = settings.text("customer_provided_key");
+        let key_headers = key_headers("customer_provided_key", key, KEY_HEADERS, sha256_base64)?;
         let scope =
             settings.text("encryption_scope").map(|name| ("x-ms-encryption-scope", name.into()));
         Ok(Self {
@@ -102,9 +95,30 @@ impl Container {
             Ok((page.blobs.blob, Some(page.next_marker).filter(|marker| !marker.is_empty())))
         })
     }
+}
+
+impl Objects for Container {
+    fn get(&self, key: &str) -> Result<Option<Object>, Trouble> {
+        Ok(self.fetch(Method::GET, key)?.map(|answer| Object::new(answer, "etag")))
+    }
+
+    fn put(&self, key: &str, bytes: Bytes, expected: &Expected) -> Result<Expected, Trouble> {
+        self.upload(key, bytes, expected, &[])
+    }
+
+    fn delete(&self, key: &str) -> Result<(), Trouble> {
+        let request = self.request(Method::DELETE, key)?.header("x-ms-delete-snapshots", "include");
+        unless_missing(self.session.send(request)?, "BlobNotFound").map_err(trouble)?;
+        self.leases.lock().remove(key);
+        Ok(())
+    }
+
+    fn list(&self, prefix: &str) -> Result<Vec<String>, Trouble> {
+        Ok(after(prefix, self.blobs(prefix, None)?.into_iter().map(|blob| blob.name)))
+    }
 
     /// The account's versions if it keeps them, and snapshots.
-    pub fn versions(&self, key: &str) -> Result<Vec<Version>, Trouble> {
+    fn versions(&self, key: &str) -> Result<Vec<Version>, Trouble> {
         let mut blobs = self.blobs(key, Some("snapshots,versions"))?;
         blobs.retain(|blob| blob.name == key && blob.properties.size > 0);
         // Times in this form sort as text, and the blob itself has none unless it is versioned.
@@ -128,34 +142,13 @@ impl Container {
         blobs.into_iter().map(version).collect()
     }
 
-    pub fn get_version(&self, key: &str, id: &str) -> Result<Vec<u8>, Trouble> {
+    fn get_version(&self, key: &str, id: &str) -> Result<Vec<u8>, Trouble> {
         let request = self.plain_request(Method::GET, key)?.headers(&self.key_headers);
         let request = match id.strip_prefix(SNAPSHOT) {
             Some(time) => request.query("snapshot", time),
             None => request.query_if("versionid", (id != CURRENT).then_some(id)),
         };
         Ok(self.session.send(request)?.ok()?.body)
-    }
-}
-
-impl Objects for Container {
-    fn get(&self, key: &str) -> Result<Option<Object>, Trouble> {
-        Ok(self.fetch(Method::GET, key)?.map(|answer| Object::new(answer, "etag")))
-    }
-
-    fn put(&self, key: &str, bytes: Bytes, expected: &Expected) -> Result<Expected, Trouble> {
-        self.upload(key, bytes, expected, &[])
-    }
-
-    fn delete(&self, key: &str) -> Result<(), Trouble> {
-        let request = self.request(Method::DELETE, key)?.header("x-ms-delete-snapshots", "include");
-        unless_missing(self.session.send(request)?, "BlobNotFound").map_err(trouble)?;
-        self.leases.lock().remove(key);
-        Ok(())
-    }
-
-    fn list(&self, prefix: &str) -> Result<Vec<String>, Trouble> {
-        Ok(after(prefix, self.blobs(prefix, None)?.into_iter().map(|blob| blob.name)))
     }
 }
 

@@ -10,13 +10,13 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use wardian_cloud::{Answer, Error, Setting, Settings, azure};
 use wardian_net::Method;
-use wardian_state::{LockInfo, Version, Workspace};
+use wardian_state::{LockInfo, Workspace};
 
 use self::container::Container;
 use crate::locks::{self, Pulse};
-use crate::objects::{Expected, Folder, Objects, check_key};
+use crate::objects::{Expected, Objects, Stored, check_key};
 use crate::place::Trouble;
-use crate::store::{History, Shelf, Slot};
+use crate::store::{Shelf, Slot};
 use crate::{Kind, Service};
 
 pub const KIND: Kind = Kind { name: "azurerm", settings: &[SETTINGS, azure::SETTINGS], open };
@@ -88,23 +88,19 @@ impl Service for Azure {
         let key = self.key(workspace);
         Box::new(State {
             container: self.container.clone(),
-            folder: Folder::beside(&self.container, &key),
             needs_snapshot: self.snapshot,
-            expected: Expected::Anything,
             metadata: Metadata::new(),
             pulse: Pulse::default(),
-            key,
+            stored: Stored::new(&self.container, key),
         })
     }
 }
 
 struct State {
     container: Arc<Container>,
-    key: String,
-    folder: Folder<Container>,
+    stored: Stored<Container>,
     /// One for each run, however often it saves.
     needs_snapshot: bool,
-    expected: Expected,
     /// A write replaces it, so it is sent along.
     metadata: Metadata,
     pulse: Pulse,
@@ -112,11 +108,12 @@ struct State {
 
 impl State {
     fn properties(&self) -> Result<Option<Answer>, Trouble> {
-        self.container.fetch(Method::HEAD, &self.key)
+        self.container.fetch(Method::HEAD, &self.stored.key)
     }
 
     fn lease(&self, action: &str, headers: &[(&str, &str)]) -> Result<Answer, Error> {
-        let request = self.container.plain_request(Method::PUT, &self.key)?.query("comp", "lease");
+        let request =
+            self.container.plain_request(Method::PUT, &self.stored.key)?.query("comp", "lease");
         self.container
             .session
             .send(request.header("x-ms-lease-action", action).headers(headers))?
@@ -131,7 +128,8 @@ impl State {
         let mut metadata = metadata(&self.properties()?.ok_or(Trouble::LockLost)?);
         metadata.retain(|(name, _)| name != HOLDER);
         metadata.extend(holder.map(|info| (HOLDER.into(), STANDARD.encode(locks::encode(info)))));
-        let request = self.container.request(Method::PUT, &self.key)?.query("comp", "metadata");
+        let request =
+            self.container.request(Method::PUT, &self.stored.key)?.query("comp", "metadata");
         self.container.change(request.headers(&metadata)).map(drop)
     }
 
@@ -142,13 +140,13 @@ impl State {
         let holder = locks::decode(
             &STANDARD.decode(properties.header(HOLDER).unwrap_or_default()).unwrap_or_default(),
         );
-        let renewed = self.folder.get(HEARTBEAT).ok().flatten().map(|bytes| locks::decode(&bytes));
+        let renewed = self.stored.get(HEARTBEAT).ok().flatten().map(|bytes| locks::decode(&bytes));
         Ok(Some(renewed.filter(|renewed| renewed.id == holder.id).unwrap_or(holder)))
     }
 
     fn renew(&mut self, info: &LockInfo) -> Result<(), Trouble> {
         self.pulse.mark();
-        self.folder.put(HEARTBEAT, locks::encode(info).into())
+        self.stored.put(HEARTBEAT, locks::encode(info).into())
     }
 }
 
@@ -157,7 +155,7 @@ impl Slot for State {
         let mut outcome = self.acquire(&info.id);
         if outcome.as_ref().is_err_and(|error| error.has_code("BlobNotFound")) {
             // Only a blob can be leased. Every client reads an empty one as no state.
-            let created = self.container.put(&self.key, Bytes::new(), &Expected::Nothing);
+            let created = self.container.put(&self.stored.key, Bytes::new(), &Expected::Nothing);
             outcome = self.acquire(&info.id);
             if outcome.as_ref().is_err_and(|error| error.has_code("BlobNotFound")) {
                 created?;
@@ -169,8 +167,8 @@ impl Slot for State {
             }
             outcome => outcome?,
         };
-        self.container.leases.lock().insert(self.key.clone(), info.id.clone());
-        let path = format!("{}/{}", self.container.name, self.key);
+        self.container.leases.lock().insert(self.stored.key.clone(), info.id.clone());
+        let path = format!("{}/{}", self.container.name, self.stored.key);
         if let Err(trouble) = self.describe_holder(Some(&locks::without_heartbeat(info, &path))) {
             _ = self.unlock();
             return Err(trouble);
@@ -186,12 +184,14 @@ impl Slot for State {
     }
 
     fn unlock(&mut self) -> Result<(), Trouble> {
-        let Some(id) = self.container.leases.lock().get(&self.key).cloned() else { return Ok(()) };
+        let Some(id) = self.container.leases.lock().get(&self.stored.key).cloned() else {
+            return Ok(());
+        };
         // A description without a lease misleads nobody, so the lease goes in any case.
         if self.describe_holder(None).is_ok() {
-            _ = self.folder.delete(HEARTBEAT);
+            _ = self.stored.delete(HEARTBEAT);
         }
-        self.container.leases.lock().remove(&self.key);
+        self.container.leases.lock().remove(&self.stored.key);
         match self.lease("release", &[("x-ms-lease-id", &id)]) {
             Err(error) if error.status() != Some(409) => Err(error.into()),
             _ => Ok(()),
@@ -205,13 +205,13 @@ impl Slot for State {
         if id == locks::UNKNOWN_ID {
             return Ok(self.lease("break", &[("x-ms-lease-break-period", "0")]).map(drop)?);
         }
-        self.container.leases.lock().insert(self.key.clone(), id.into());
+        self.container.leases.lock().insert(self.stored.key.clone(), id.into());
         self.unlock()
     }
 
     fn read(&mut self) -> Result<Option<Vec<u8>>, Trouble> {
-        let answer = self.container.fetch(Method::GET, &self.key)?;
-        self.expected =
+        let answer = self.container.fetch(Method::GET, &self.stored.key)?;
+        self.stored.expected =
             answer.as_ref().map_or(Expected::Nothing, |it| Expected::tagged(it.header("etag")));
         self.metadata = answer.as_ref().map(metadata).unwrap_or_default();
         let bytes = answer.map(|answer| answer.body).filter(|bytes| !bytes.is_empty());
@@ -222,30 +222,21 @@ impl Slot for State {
     fn write(&mut self, bytes: Bytes) -> Result<(), Trouble> {
         if self.needs_snapshot {
             self.container.change(
-                self.container.request(Method::PUT, &self.key)?.query("comp", "snapshot"),
+                self.container.request(Method::PUT, &self.stored.key)?.query("comp", "snapshot"),
             )?;
             self.needs_snapshot = false;
         }
-        self.expected = self.container.upload(&self.key, bytes, &self.expected, &self.metadata)?;
+        self.stored.expected = self.container.upload(
+            &self.stored.key,
+            bytes,
+            &self.stored.expected,
+            &self.metadata,
+        )?;
         Ok(())
     }
 
     fn shelf(&mut self) -> Option<&mut dyn Shelf> {
-        Some(&mut self.folder)
-    }
-
-    fn history(&self) -> Option<&dyn History> {
-        Some(self)
-    }
-}
-
-impl History for State {
-    fn versions(&self) -> Result<Vec<Version>, Trouble> {
-        self.container.versions(&self.key)
-    }
-
-    fn read_version(&self, id: &str) -> Result<Vec<u8>, Trouble> {
-        self.container.get_version(&self.key, id)
+        Some(&mut self.stored)
     }
 }
 

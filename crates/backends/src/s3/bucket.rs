@@ -2,15 +2,13 @@
 
 use std::thread;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use serde::Deserialize;
 use wardian_cloud::{Error, Request, Settings, aws, escape};
 use wardian_net::Method;
 use wardian_state::Version;
 
-use crate::digest::{customer_key, md5_base64, sha256_base64};
+use crate::digest::{key_headers, md5_base64, sha256_base64};
 use crate::objects::{
     Expected, Headers, JSON, Object, Objects, after, paged, timestamp, unless_missing,
 };
@@ -18,6 +16,11 @@ use crate::place::Trouble;
 
 pub const LOCK_SUFFIX: &str = ".tflock";
 const RETRIES: u32 = 4;
+const KEY_HEADERS: [&str; 3] = [
+    "x-amz-server-side-encryption-customer-algorithm",
+    "x-amz-server-side-encryption-customer-key",
+    "x-amz-server-side-encryption-customer-key-md5",
+];
 
 pub struct Bucket {
     pub inner: aws::Bucket,
@@ -32,24 +35,18 @@ pub struct Bucket {
 impl Bucket {
     pub fn new(session: aws::Session, name: &str, settings: &Settings) -> Result<Self, Error> {
         settings.exclusive("kms_key_id", "sse_customer_key")?;
-        let key = settings
-            .text("sse_customer_key")
-            .map(|text| customer_key("sse_customer_key", text))
-            .transpose()?;
+        let key = settings.text("sse_customer_key");
+        let key = key_headers("sse_customer_key", key, KEY_HEADERS, md5_base64)?;
         let (mut customer_key, mut on_write) = (Headers::new(), Headers::new());
         // Without `encrypt`, stock clients ignore both keys, and could not read what used one.
-        match (settings.flag("encrypt"), settings.text("kms_key_id"), key) {
-            (false, ..) => {}
-            (true, Some(id), _) => on_write.extend([
+        match (settings.flag("encrypt"), settings.text("kms_key_id")) {
+            (false, _) => {}
+            (true, Some(id)) => on_write.extend([
                 ("x-amz-server-side-encryption", "aws:kms".into()),
                 ("x-amz-server-side-encryption-aws-kms-key-id", id.into()),
             ]),
-            (true, None, Some(key)) => customer_key.extend([
-                ("x-amz-server-side-encryption-customer-algorithm", "AES256".into()),
-                ("x-amz-server-side-encryption-customer-key", STANDARD.encode(&key)),
-                ("x-amz-server-side-encryption-customer-key-md5", md5_base64(&key)),
-            ]),
-            (true, None, None) => on_write.push(("x-amz-server-side-encryption", "AES256".into())),
+            (true, None) if !key.is_empty() => customer_key = key,
+            (true, None) => on_write.push(("x-amz-server-side-encryption", "AES256".into())),
         }
         on_write.extend(settings.text("acl").map(|acl| ("x-amz-acl", acl.into())));
         Ok(Self {
@@ -118,37 +115,6 @@ impl Bucket {
             }
         }
     }
-
-    pub fn versions(&self, key: &str) -> Result<Vec<Version>, Trouble> {
-        paged(|marker: Option<String>| {
-            let request =
-                self.inner.request(Method::GET, "").query("versions", "").query("prefix", key);
-            let request = request.query_if("key-marker", marker.as_ref().map(|_| key));
-            let page: Listing =
-                self.inner.send(request.query_if("version-id-marker", marker))?.ok()?.xml()?;
-            // The key sorts before all others that start with it, such as the lock's.
-            let (mut versions, mut is_more, mut last_key, mut last_id) =
-                (Vec::new(), false, None, None);
-            for entry in page.entries {
-                match entry {
-                    Entry::Version(it) if it.key == key => versions.push(Version {
-                        written: timestamp(&it.last_modified)?,
-                        id: it.version_id,
-                        size: it.size,
-                    }),
-                    Entry::IsTruncated(flag) => is_more = flag,
-                    Entry::NextKeyMarker(marker) => last_key = Some(marker),
-                    Entry::NextVersionIdMarker(marker) => last_id = Some(marker),
-                    _ => {}
-                }
-            }
-            Ok((versions, last_id.filter(|_| is_more && last_key.as_deref() == Some(key))))
-        })
-    }
-
-    pub fn get_version(&self, key: &str, id: &str) -> Result<Vec<u8>, Trouble> {
-        Ok(self.inner.send(self.object(Method::GET, key).query("versionId", id))?.ok()?.body)
-    }
 }
 
 impl Objects for Bucket {
@@ -195,6 +161,37 @@ impl Objects for Bucket {
             Ok((keys, next))
         })?;
         Ok(after(prefix, keys))
+    }
+
+    fn versions(&self, key: &str) -> Result<Vec<Version>, Trouble> {
+        paged(|marker: Option<String>| {
+            let request =
+                self.inner.request(Method::GET, "").query("versions", "").query("prefix", key);
+            let request = request.query_if("key-marker", marker.as_ref().map(|_| key));
+            let page: Listing =
+                self.inner.send(request.query_if("version-id-marker", marker))?.ok()?.xml()?;
+            // The key sorts before all others that start with it, such as the lock's.
+            let (mut versions, mut is_more, mut last_key, mut last_id) =
+                (Vec::new(), false, None, None);
+            for entry in page.entries {
+                match entry {
+                    Entry::Version(it) if it.key == key => versions.push(Version {
+                        written: timestamp(&it.last_modified)?,
+                        id: it.version_id,
+                        size: it.size,
+                    }),
+                    Entry::IsTruncated(flag) => is_more = flag,
+                    Entry::NextKeyMarker(marker) => last_key = Some(marker),
+                    Entry::NextVersionIdMarker(marker) => last_id = Some(marker),
+                    _ => {}
+                }
+            }
+            Ok((versions, last_id.filter(|_| is_more && last_key.as_deref() == Some(key))))
+        })
+    }
+
+    fn get_version(&self, key: &str, id: &str) -> Result<Vec<u8>, Trouble> {
+        Ok(self.inner.send(self.object(Method::GET, key).query("versionId", id))?.ok()?.body)
     }
 }
 

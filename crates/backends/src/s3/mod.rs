@@ -10,15 +10,15 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use wardian_cloud::{Error, Kind as Type, Setting, Settings, aws};
-use wardian_state::{LockInfo, Version, Workspace};
+use wardian_state::{LockInfo, Workspace};
 
 use self::bucket::Bucket;
 use self::lock_file::LockFile;
 use self::table::Table;
 use crate::digest::md5_hex;
-use crate::objects::{Expected, Folder, Objects, check_key, join};
+use crate::objects::{Objects, Stored, check_key, inside, join};
 use crate::place::Trouble;
-use crate::store::{History, Shelf, Slot};
+use crate::store::{Shelf, Slot};
 use crate::{Kind, Service};
 
 pub const KIND: Kind =
@@ -128,12 +128,7 @@ impl Service for S3 {
     }
 
     fn workspaces(&self) -> Result<Vec<String>, Trouble> {
-        let prefix = if self.workspace_prefix.is_empty() {
-            String::new()
-        } else {
-            format!("{}/", self.workspace_prefix)
-        };
-        let keys = match self.bucket.list(&prefix) {
+        let keys = match self.bucket.list(&inside(&self.workspace_prefix)) {
             // Many roles may touch one key only. If theirs can be read, the credentials are good.
             Err(Trouble::Cloud(error)) if error.has_code("AccessDenied") => {
                 return self.bucket.get(&self.key).map(|_| Vec::new());
@@ -153,13 +148,11 @@ impl Service for S3 {
     fn slot(&self, workspace: &Workspace) -> Box<dyn Slot> {
         let key = self.key(workspace);
         Box::new(State {
-            bucket: self.bucket.clone(),
+            path: self.bucket.path(&key),
             lock_file: self.use_lockfile.then(|| LockFile::new(&self.bucket, &key)),
             table: self.table(&key),
-            folder: Folder::beside(&self.bucket, &key),
-            expected: Expected::Anything,
             id: String::new(),
-            key,
+            stored: Stored::new(&self.bucket, key),
         })
     }
 }
@@ -173,12 +166,11 @@ trait Lock {
 }
 
 struct State {
-    bucket: Arc<Bucket>,
-    key: String,
+    /// The bucket and the key, as a lock's description has them.
+    path: String,
     lock_file: Option<LockFile>,
     table: Option<Table>,
-    folder: Folder<Bucket>,
-    expected: Expected,
+    stored: Stored<Bucket>,
     /// Of this run's lock.
     id: String,
 }
@@ -200,7 +192,7 @@ impl State {
 impl Slot for State {
     fn lock(&mut self, info: &LockInfo) -> Result<(), Trouble> {
         self.id.clone_from(&info.id);
-        let info = LockInfo { path: self.bucket.path(&self.key), ..info.clone() };
+        let info = LockInfo { path: self.path.clone(), ..info.clone() };
         let mut taken = Vec::new();
         for lock in self.locks() {
             if let Err(trouble) = lock.take(&info) {
@@ -219,7 +211,7 @@ impl Slot for State {
     }
 
     fn heartbeat(&mut self, info: &LockInfo) -> Result<(), Trouble> {
-        let info = LockInfo { path: self.bucket.path(&self.key), ..info.clone() };
+        let info = LockInfo { path: self.path.clone(), ..info.clone() };
         let outcome = self.locks().try_for_each(|lock| lock.renew(&info));
         if matches!(outcome, Err(Trouble::LockLost)) {
             // A client that knows only one of the two locks has released that one.
@@ -239,20 +231,16 @@ impl Slot for State {
     fn read(&mut self) -> Result<Option<Vec<u8>>, Trouble> {
         let mut attempts = 1;
         loop {
-            let object = self.bucket.get(&self.key)?;
-            if let Some(table) = &self.table {
-                let found = object.as_ref().map(|object| md5_hex(&object.bytes));
-                if table.digest().is_some_and(|recorded| Some(&recorded) != found.as_ref()) {
-                    if attempts == DIGEST_ATTEMPTS {
-                        return Err(table.mismatch(found.as_deref()));
-                    }
-                    attempts += 1;
-                    thread::sleep(DIGEST_PAUSE);
-                    continue;
-                }
+            let bytes = self.stored.read()?;
+            let Some(table) = &self.table else { return Ok(bytes) };
+            let found = bytes.as_deref().map(md5_hex);
+            if table.digest().is_none_or(|recorded| Some(recorded) == found) {
+                return Ok(bytes);
+            } else if attempts == DIGEST_ATTEMPTS {
+                return Err(table.mismatch(found.as_deref()));
             }
-            self.expected = Expected::as_found(object.as_ref());
-            return Ok(object.map(|object| object.bytes));
+            attempts += 1;
+            thread::sleep(DIGEST_PAUSE);
         }
     }
 
@@ -260,26 +248,12 @@ impl Slot for State {
         // Every client accepts a state without a digest, and none a state with the wrong one. So
         // the old digest goes first, and a run that dies in between blocks nobody.
         self.table.as_ref().map_or(Ok(()), |table| table.set_digest(None))?;
-        self.expected = self.bucket.put(&self.key, bytes.clone(), &self.expected)?;
+        self.stored.write(bytes.clone())?;
         self.table.iter().for_each(|table| _ = table.set_digest(Some(&md5_hex(&bytes))));
         Ok(())
     }
 
     fn shelf(&mut self) -> Option<&mut dyn Shelf> {
-        Some(&mut self.folder)
-    }
-
-    fn history(&self) -> Option<&dyn History> {
-        Some(self)
-    }
-}
-
-impl History for State {
-    fn versions(&self) -> Result<Vec<Version>, Trouble> {
-        self.bucket.versions(&self.key)
-    }
-
-    fn read_version(&self, id: &str) -> Result<Vec<u8>, Trouble> {
-        self.bucket.get_version(&self.key, id)
+        Some(&mut self.stored)
     }
 }
