@@ -9,6 +9,8 @@ use reqwest::header::{DATE, HeaderMap, RETRY_AFTER};
 use crate::Error;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// So that a pause of our own choosing is at most 32 seconds.
+const MOST_DOUBLINGS: u32 = 7;
 /// A server that asks for more has its response passed on.
 const LONGEST_PAUSE: Duration = Duration::from_secs(90);
 
@@ -75,7 +77,8 @@ fn may_pass(outcome: &Result<Response, Error>, repeat: Repeat) -> bool {
 /// The pause before the next attempt: doubling, and no shorter than the answer asks for.
 pub fn backoff(retried: u32, answer: Option<&HeaderMap>) -> Duration {
     // Chance spreads out the requests that failed together.
-    let pause = (FIRST_PAUSE * (1 << retried.min(16))).mul_f64(0.5 + fastrand::f64() / 2.0);
+    let pause =
+        (FIRST_PAUSE * (1 << retried.min(MOST_DOUBLINGS))).mul_f64(0.5 + fastrand::f64() / 2.0);
     pause.max(answer.and_then(retry_after).unwrap_or_default())
 }
 
@@ -95,22 +98,26 @@ mod tests {
     use std::net::TcpListener;
 
     use super::*;
-    use crate::{Http, Method};
+    use crate::{Http, Method, Url};
 
-    /// The status that a caller ends up with, from a server that gives these in turn. For 0 it
-    /// hangs up.
-    fn outcome(statuses: &'static [u16], repeat: Repeat) -> Option<u16> {
+    /// It answers with these in turn. For 0 it hangs up.
+    fn server(statuses: Vec<u16>) -> Url {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
         thread::spawn(move || {
             for status in statuses {
                 let (mut stream, _) = listener.accept().unwrap();
                 BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
-                if *status != 0 {
+                if status != 0 {
                     write!(stream, "HTTP/1.1 {status} X\r\nConnection: close\r\n\r\n").unwrap();
                 }
             }
         });
+        url
+    }
+
+    fn outcome(statuses: &[u16], repeat: Repeat) -> Option<u16> {
+        let url = server(statuses.into());
         let response = send(Http::shared().request(Method::GET, &url).unwrap(), repeat);
         response.ok().map(|response| response.status().as_u16())
     }
@@ -121,5 +128,14 @@ mod tests {
         assert_eq!(outcome(&[429, 503, 200], Repeat::IfUnheard), Some(503));
         assert_eq!(outcome(&[0, 200], Repeat::IfUnheard), None);
         assert_eq!(outcome(&[429, 200], Repeat::Never), Some(429));
+    }
+
+    #[test]
+    fn every_retry_that_is_allowed_is_made() {
+        let patience =
+            Patience { retries: 12, longest_pause: Duration::ZERO, ..Patience::default() };
+        let url = server([[503; 12].as_slice(), &[200]].concat());
+        let request = Http::shared().request(Method::GET, &url).unwrap();
+        assert_eq!(send_with(request, Repeat::Freely, patience).unwrap().status(), 200);
     }
 }
