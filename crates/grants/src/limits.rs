@@ -5,25 +5,49 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, de};
 use wardian_addr::ProviderAddr;
 
-/// The `limits` table of a provider. Memory is per instance; the rest is per call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+/// Memory is per instance; the rest is per call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// In bytes.
-    #[serde(rename = "memory_mb", deserialize_with = "megabytes")]
     pub memory: usize,
     /// The size of an answer, in bytes.
-    #[serde(rename = "answer_mb", deserialize_with = "megabytes")]
     pub answer: usize,
     /// Time spent computing.
-    #[serde(rename = "cpu_seconds", deserialize_with = "seconds")]
     pub cpu: Duration,
     /// Time spent asleep or waiting for a command.
-    #[serde(rename = "wait_seconds", deserialize_with = "seconds")]
     pub wait: Duration,
     /// Time spent on one attempt at an HTTP request.
-    #[serde(rename = "request_seconds", deserialize_with = "seconds")]
     pub request: Duration,
+}
+
+/// The `limits` table of a provider, as it is written.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct LimitsTable {
+    #[serde(deserialize_with = "megabytes")]
+    memory_mb: Option<usize>,
+    #[serde(deserialize_with = "megabytes")]
+    answer_mb: Option<usize>,
+    #[serde(deserialize_with = "seconds")]
+    cpu_seconds: Option<Duration>,
+    #[serde(deserialize_with = "seconds")]
+    wait_seconds: Option<Duration>,
+    #[serde(deserialize_with = "seconds")]
+    request_seconds: Option<Duration>,
+}
+
+impl LimitsTable {
+    /// What the table leaves out is the usual for this provider.
+    pub(crate) fn for_provider(self, provider: &ProviderAddr) -> Limits {
+        let usual = Limits::usual(provider);
+        Limits {
+            memory: self.memory_mb.unwrap_or(usual.memory),
+            answer: self.answer_mb.unwrap_or(usual.answer),
+            cpu: self.cpu_seconds.unwrap_or(usual.cpu),
+            wait: self.wait_seconds.unwrap_or(usual.wait),
+            request: self.request_seconds.unwrap_or(usual.request),
+        }
+    }
 }
 
 impl Default for Limits {
@@ -73,16 +97,16 @@ impl Limits {
     }
 }
 
-fn megabytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+fn megabytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
     match usize::deserialize(deserializer)? {
-        count @ 1..=4095 => Ok(count << 20),
+        count @ 1..=4095 => Ok(Some(count << 20)),
         _ => Err(de::Error::custom("a size must be from 1 to 4095 megabytes")),
     }
 }
 
-fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
     match f64::deserialize(deserializer)? {
-        count @ 0.001..=1e7 => Ok(Duration::from_secs_f64(count)),
+        count @ 0.001..=1e7 => Ok(Some(Duration::from_secs_f64(count))),
         _ => Err(de::Error::custom("a time must be from 0.001 to 10000000 seconds")),
     }
 }
@@ -92,8 +116,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_stock_tls_provider_may_compute_for_longer() {
-        let cpu = |address: &str| Limits::usual(&address.parse().unwrap()).cpu;
+    fn only_the_stock_tls_provider_may_compute_for_longer_whatever_else_is_set() {
+        let table: LimitsTable = toml::from_str("memory_mb = 1024").unwrap();
+        let cpu = |address: &str| table.for_provider(&address.parse().unwrap()).cpu;
         assert!(cpu("hashicorp/tls") > Limits::default().cpu);
         assert_eq!(cpu("acme/tls"), Limits::default().cpu);
     }

@@ -13,6 +13,7 @@ use wardian_addr::ProviderAddr;
 
 use self::file::{File, Table};
 use crate::http::HttpSettings;
+use crate::limits::LimitsTable;
 use crate::{Capabilities, Ceiling, Grantee, Limits, stock};
 
 pub const FILE_NAME: &str = "wardian.toml";
@@ -64,7 +65,7 @@ pub struct Settings {
 struct Grant {
     capabilities: Capabilities,
     http: HttpSettings,
-    limits: Option<Limits>,
+    limits: Option<LimitsTable>,
     declines_exec: bool,
     declines_builtin: bool,
 }
@@ -272,7 +273,7 @@ impl Settings {
 
     pub(crate) fn own_limits(&self, address: &ProviderAddr) -> Limits {
         let listed = self.providers.get(address).and_then(|grant| grant.limits);
-        listed.unwrap_or_else(|| Limits::usual(address))
+        listed.unwrap_or_default().for_provider(address)
     }
 
     /// Identifies the grants, for a saved plan. Comments, layout, signers and limits do not count.

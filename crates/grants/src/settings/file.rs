@@ -7,8 +7,9 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::Grant;
+use crate::Capabilities;
 use crate::http::{HttpSettings, PlanRequest, Rate, Secret, SecretKey, Tls, WebOrigin};
-use crate::{Capabilities, Limits};
+use crate::limits::LimitsTable;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -59,7 +60,7 @@ pub(super) struct Table {
     tls: BTreeMap<WebOrigin, Tls>,
     rates: BTreeMap<WebOrigin, Rate>,
     plan_requests: Vec<PlanRequest>,
-    pub(super) limits: Option<Limits>,
+    pub(super) limits: Option<LimitsTable>,
 }
 
 impl From<Table> for Grant {
