@@ -141,6 +141,16 @@ fn only_a_ceiling_restricts_the_projects_own_code() {
 }
 
 #[test]
+fn a_bound_kubeconfig_cannot_be_read_when_a_variable_names_it() {
+    let project = Project::with_main(r#"output "a" { value = file("cluster.yaml") }"#);
+    let binding = "[providers.'acme/k8s']\nsecrets.cluster = { kubeconfig = {} }";
+    project.write("cluster.yaml", "token: hunter2").write(CEILING, binding);
+    let mut plan = project.command(["plan"]);
+    plan.env("WARDIAN_CEILING", CEILING).env("KUBECONFIG", "cluster.yaml");
+    Run::of(&mut plan).exits(1).says("bound secrets").never_says("hunter2");
+}
+
+#[test]
 fn the_audit_file_has_each_decision_and_no_secret() {
     let registry = Registry::start();
     let (project, address) = with_unruly(&registry);

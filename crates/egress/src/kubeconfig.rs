@@ -4,11 +4,11 @@ mod helper;
 #[cfg(test)]
 mod tests;
 
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
-use std::{env, fs};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -25,15 +25,8 @@ const TOKEN_FILE_LIFETIME: Duration = Duration::from_secs(120);
 const UNSUPPORTED: [&str; 5] = ["auth-provider", "as", "as-uid", "as-groups", "as-user-extra"];
 
 pub fn load(binding: &Kubeconfig, root: &Path) -> Result<Endpoint, String> {
-    let listed = env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-    let paths: Vec<PathBuf> = match (&binding.path, listed) {
-        (Some(path), _) => vec![path.clone()],
-        (None, Some(list)) => env::split_paths(&list).collect(),
-        (None, None) => Vec::from_iter(env::home_dir().map(|home| home.join(".kube/config"))),
-    };
-    let paths = paths.iter().filter(|path| !path.as_os_str().is_empty());
-    Files::read(&paths.map(|path| root.join(path)).collect::<Vec<_>>())?
-        .endpoint(binding.context.as_deref())
+    let paths = Vec::from_iter(binding.files().iter().map(|path| root.join(path)));
+    Files::read(&paths)?.endpoint(binding.context.as_deref())
 }
 
 /// The servers and the other files that a kubeconfig names, in any of its contexts.

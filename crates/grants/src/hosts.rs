@@ -75,6 +75,28 @@ impl Pattern {
         }
     }
 
+    /// As a URL parser spells it, if it is one origin.
+    pub fn spelled(&self) -> Option<String> {
+        let Self::Origin { secure, host, port } = self else { return None };
+        let host = match host {
+            Host::Address(IpAddr::V6(address)) => format!("[{address}]"),
+            Host::Address(address) => address.to_string(),
+            Host::Name(name) => name.clone(),
+            Host::Below(_) => return None,
+        };
+        Some(spell(if *secure { "https" } else { "http" }, &host, (*port)?))
+    }
+
+    /// Whether what is sent there is encrypted, or stays on this machine.
+    pub fn is_private(&self) -> bool {
+        match self {
+            Self::Origin { secure: true, .. } => true,
+            Self::Origin { host: Host::Address(address), .. } => address.is_loopback(),
+            Self::Origin { host: Host::Name(name), .. } => name == "localhost",
+            _ => false,
+        }
+    }
+
     pub fn port(&self) -> Option<u16> {
         match self {
             Self::Any => None,

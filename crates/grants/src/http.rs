@@ -7,13 +7,13 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::net::IpAddr;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::plan_request::PlanRequest;
 pub use self::secret::{Kubeconfig, OAuth, Secret, SigV4, Source, Text};
+use crate::hosts::Pattern;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -75,10 +75,14 @@ impl HttpSettings {
             Source::File(path) => Some(path.as_path()),
             Source::Env(_) => None,
         });
-        files.chain(self.secrets.values().filter_map(|secret| match secret {
-            Secret::Kubeconfig(binding) => binding.path.as_deref(),
+        files.chain(self.kubeconfigs().filter_map(|binding| binding.path.as_deref()))
+    }
+
+    pub(crate) fn kubeconfigs(&self) -> impl Iterator<Item = &Kubeconfig> {
+        self.secrets.values().filter_map(|secret| match secret {
+            Secret::Kubeconfig(binding) => Some(binding),
             _ => None,
-        }))
+        })
     }
 }
 
@@ -94,16 +98,7 @@ impl WebOrigin {
 
     /// Whether what is sent there is encrypted, or stays on this machine.
     pub fn is_private(&self) -> bool {
-        let Some(authority) = self.0.strip_prefix("http://") else { return true };
-        let host = split_port(authority).0.trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-    }
-}
-
-fn split_port(authority: &str) -> (&str, Option<&str>) {
-    match authority.rsplit_once(':') {
-        Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
-        _ => (authority, None),
+        Pattern::parse(&self.0).is_some_and(|origin| origin.is_private())
     }
 }
 
@@ -111,26 +106,7 @@ impl TryFrom<String> for WebOrigin {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let parse = |text: &str| {
-            let (scheme, authority) = text.strip_suffix('/').unwrap_or(text).split_once("://")?;
-            let usual = match scheme {
-                "http" => 80,
-                "https" => 443,
-                _ => return None,
-            };
-            let (host, port) = split_port(authority);
-            let is_name = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
-            let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-                Some(address) => format!("[{}]", address.parse::<std::net::Ipv6Addr>().ok()?),
-                None if !host.is_empty() && host.chars().all(is_name) => host.to_owned(),
-                None => return None,
-            };
-            Some(match port.map_or(Ok(usual), str::parse::<u16>).ok()? {
-                port if port == usual => format!("{scheme}://{host}"),
-                port => format!("{scheme}://{host}:{port}"),
-            })
-        };
-        parse(&text.to_ascii_lowercase()).map(Self).ok_or_else(|| {
+        Pattern::parse(&text).and_then(|origin| origin.spelled()).map(Self).ok_or_else(|| {
             format!(
                 "{text:?} must be one origin, such as \"https://api.example.com\", with no path \
                  or wildcard"

@@ -10,7 +10,7 @@ use wardian_addr::Origin;
 
 pub use self::files::Access;
 use crate::hosts::{self, Pattern};
-use crate::http::{HttpSettings, Source};
+use crate::http::{HttpSettings, Kubeconfig, Source};
 use crate::{
     Act, Actor, Audit, CONFIGURED, Capabilities, Ceiling, Grantee, Reach, Refusal, Settings,
 };
@@ -22,6 +22,8 @@ pub struct Rights {
     modules: Option<PathBuf>,
     settings: Settings,
     protected: RwLock<Vec<PathBuf>>,
+    /// Those that bindings read. A stock provider, which logs in by itself, may share them.
+    kubeconfigs: Vec<PathBuf>,
     audit: Option<Audit>,
 }
 
@@ -47,8 +49,10 @@ impl Rights {
             .chain(settings.ceiling().map(Ceiling::path))
             .chain(settings.all_http().flat_map(HttpSettings::secret_files));
         let protected = RwLock::new(protected.map(Path::to_owned).collect());
+        let bindings = settings.all_http().flat_map(HttpSettings::kubeconfigs);
+        let kubeconfigs = bindings.flat_map(Kubeconfig::files).collect();
         let home = wardian_home.as_ref().to_owned();
-        Self { root, home, modules: None, settings, protected, audit: None }
+        Self { root, home, modules: None, settings, protected, kubeconfigs, audit: None }
     }
 
     /// Says where modules are installed. A stock provider reads their files as it does the

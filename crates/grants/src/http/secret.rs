@@ -1,7 +1,7 @@
 //! Secret bindings. They say where a secret is kept, and never hold one.
 
-use std::fmt;
 use std::path::PathBuf;
+use std::{env, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -57,6 +57,20 @@ pub struct SigV4 {
 pub struct Kubeconfig {
     pub path: Option<PathBuf>,
     pub context: Option<String>,
+}
+
+impl Kubeconfig {
+    /// Its own `path`, or else the files that kubectl would read.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let listed = env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+        let mut files = match (&self.path, listed) {
+            (Some(path), _) => vec![path.clone()],
+            (None, Some(list)) => env::split_paths(&list).collect(),
+            (None, None) => Vec::from_iter(env::home_dir().map(|home| home.join(".kube/config"))),
+        };
+        files.retain(|path| !path.as_os_str().is_empty());
+        files
+    }
 }
 
 impl Secret {

@@ -62,7 +62,7 @@ impl Rights {
                 None => Ok(permit(modules)),
             };
         }
-        if let Some(rule) = self.forbids(access, path, &real) {
+        if let Some(rule) = self.forbids(actor, access, path, &real) {
             return Err(refuse(rule));
         }
         let covering = |capabilities: &Capabilities| match (access, actor) {
@@ -118,13 +118,21 @@ impl Rights {
     }
 
     /// The rule that puts a file beyond every grant.
-    fn forbids(&self, access: Access, spelled: &Path, real: &Path) -> Option<&'static str> {
+    fn forbids(
+        &self,
+        actor: Actor<'_>,
+        access: Access,
+        spelled: &Path,
+        real: &Path,
+    ) -> Option<&'static str> {
         let below_root = real.strip_prefix(&self.root).unwrap_or(real);
         if let Some(rule) = below_root.iter().find_map(names::off_limits) {
             return Some(rule);
         }
         let protected = self.protected.read();
-        let mut protected = protected.iter().flat_map(|path| paths::resolve(&self.root, path));
+        let kubeconfigs = self.kubeconfigs.iter().filter(|_| !matches!(actor, Actor::Stock { .. }));
+        let mut protected =
+            protected.iter().chain(kubeconfigs).flat_map(|path| paths::resolve(&self.root, path));
         let is_kept = |dir: &&Path| {
             dir.extension().is_some_and(|it| KEPT_BESIDE.iter().any(|kind| it == *kind))
         };
