@@ -7,6 +7,7 @@ mod builtins;
 mod declared;
 mod dialect;
 mod exception;
+mod limits;
 mod lower;
 mod program;
 mod sarif;
@@ -48,6 +49,11 @@ pub enum Error {
     Failed { set: String, reason: String },
     #[error("{set} ran past its limit of {seconds} seconds. Mend it, or raise its `seconds`.")]
     TooSlow { set: String, seconds: u64 },
+    #[error(
+        "{set} took more than the limit of {mib} MiB of memory. Look for a rule that collects \
+         every combination of large collections."
+    )]
+    TooMuchMemory { set: String, mib: u64 },
     #[error("This is not a plan as `show -json` prints it: {0}.")]
     NotAPlan(String),
 }

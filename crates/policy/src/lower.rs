@@ -9,6 +9,8 @@
 //! | `p = 1 { q } { r }` | two rules | give `true` for the second body |
 //! | `not f(a.b)` | `v := a.b; not f(v)` | hold where `a.b` is undefined |
 //! | `not a[b.c]` | `v := b.c; not a[[v][0]]` | look in `a` for values of `v` |
+//! | `not x = 1` | `not [x][0] = 1` | give `x` that value, if its own `=` comes later |
+//! | `every x in c { q }` | a search for an `x` that fails `q` | run `q` before its variables have values |
 //! | `f(x, x)` | `f(x, v) if x == v` | hold for any two arguments |
 //! | `[k \| some k; a[k]]` | `[v \| some v; a[v]]` | use any `k` from outside |
 //! | `with limit as 1` | `with data.main.limit as 1` | not find the rule |
@@ -74,15 +76,8 @@ struct Scope {
     /// The variables that have been given a value. Any other name may be that of an undefined rule,
     /// or of a variable that a reference is to find values for.
     bound: HashSet<String>,
-    /// Inside a comprehension or an `every`: the new name of each variable that `some` declares.
+    /// Inside a comprehension or an `every`: the new name of each variable that it declares.
     renamed: Option<HashMap<String, String>>,
-}
-
-impl Scope {
-    fn bind(&mut self, name: &str) {
-        self.bound.insert(name.into());
-        self.renamed.iter_mut().for_each(|renamed| _ = renamed.remove(name));
-    }
 }
 
 impl Writer<'_> {
@@ -192,13 +187,14 @@ impl Writer<'_> {
             },
             Literal::NotExpr { expr, .. } => format!("not {}", self.negated(expr, &mut steps)),
             Literal::Every { key, value, domain, query, .. } => {
-                let names = Vec::from_iter(key.iter().chain([value]).map(Span::text)).join(", ");
-                let domain = self.term(domain);
-                let body = self.nested(|writer| {
-                    key.iter().chain([value]).for_each(|name| writer.scope.bind(name.text()));
-                    writer.statements(query).join("; ")
-                });
-                format!("every {names} in {domain} {{ {body} }}")
+                let members = self.fresh();
+                steps.push(format!("{members} := wardian_members({})", self.term(domain)));
+                self.nested(|writer| {
+                    let names = key.iter().chain([value]).map(|name| writer.bind(name.text()));
+                    let names = Vec::from_iter(names).join(", ");
+                    let body = writer.statements(query).join("; ");
+                    format!("[0 | some {names} in {members}; [0 | {body}] == []] == []")
+                })
             }
         };
         let mut with = String::new();
@@ -230,9 +226,16 @@ impl Writer<'_> {
         new
     }
 
+    /// The name for a variable that is being given its value.
+    fn bind(&mut self, name: &str) -> String {
+        let name = if name == "_" { name.into() } else { self.introduce(name) };
+        self.scope.bound.insert(name.clone());
+        name
+    }
+
     fn declare(&mut self, pattern: &Expr) -> String {
-        name_of(pattern).into_iter().for_each(|name| self.scope.bind(name));
         match pattern {
+            Expr::Var { span, .. } => self.bind(span.text()),
             Expr::Array { .. } | Expr::Object { .. } => self.compose(pattern, &mut Self::declare),
             _ => self.term(pattern),
         }

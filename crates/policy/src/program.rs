@@ -2,9 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use regorus::unstable::{Module, Rule, RuleHead};
@@ -12,10 +9,9 @@ use regorus::utils::limits::ExecutionTimerConfig;
 use regorus::utils::{get_path_string, get_root_var};
 use regorus::{Engine, Value};
 
+use crate::limits::Limits;
 use crate::{Error, Place, PolicySet, builtins, dialect};
 
-const DEFAULT_SECONDS: u64 = 60;
-const STACK_BYTES: usize = 64 << 20;
 /// Under `data`, this holds what Wardian tells the policies.
 pub(crate) const FACTS: &str = "wardian";
 
@@ -67,7 +63,7 @@ impl<'s> Program<'s> {
         let query = format!("[\n{}\n]", items.collect::<Vec<_>>().join(",\n"));
         let (mut engine, count) = (self.engine.clone(), rules.len());
         input.into_iter().for_each(|input| engine.set_input(input.clone()));
-        self.within_limit(move |limit| {
+        Limits::of(self.set).watch(&self.set.name, move |limit| {
             let check_interval = NonZeroU32::new(1024).unwrap_or(NonZeroU32::MIN);
             engine.set_execution_timer_config(ExecutionTimerConfig { limit, check_interval });
             let results = engine.eval_query(query, false)?;
@@ -76,26 +72,6 @@ impl<'s> Program<'s> {
             ensure!(values.len() == count, "some rules gave no answer");
             values.iter().map(|value| Ok(value.as_array()?.iter().next().cloned())).collect()
         })
-    }
-
-    /// The interpreter cannot stop inside a built-in function, so it is also watched from outside.
-    fn within_limit<T: Send + 'static>(
-        &self,
-        evaluate: impl FnOnce(Duration) -> Result<T> + Send + 'static,
-    ) -> Result<T, Error> {
-        let set = self.set.name.clone();
-        let seconds = self.set.terms.seconds.map_or(DEFAULT_SECONDS, Into::into);
-        let (limit, (sender, receiver)) = (Duration::from_secs(seconds), mpsc::channel());
-        let work = move || sender.send(evaluate(limit.saturating_add(Duration::from_secs(1))));
-        let reason = match thread::Builder::new().stack_size(STACK_BYTES).spawn(work) {
-            Err(error) => error.to_string(),
-            Ok(_) => match receiver.recv_timeout(limit) {
-                Ok(Ok(value)) => return Ok(value),
-                Ok(Err(error)) => explain(&error),
-                Err(_) => return Err(Error::TooSlow { set, seconds }),
-            },
-        };
-        Err(Error::Failed { set, reason })
     }
 }
 
@@ -182,6 +158,6 @@ fn declared<'m>(modules: impl Iterator<Item = &'m Module>) -> Result<Vec<Declare
         .collect())
 }
 
-fn explain(error: &anyhow::Error) -> String {
+pub(crate) fn explain(error: &anyhow::Error) -> String {
     format!("{error:#}").trim_matches('\n').to_owned()
 }

@@ -36,12 +36,14 @@ pub fn test(set: &PolicySet) -> Result<Vec<TestResult>, Error> {
             {
                 Ok(Some(value)) if holds(&value) => TestOutcome::Passed,
                 Ok(_) => TestOutcome::Failed("It does not hold.".into()),
+                // It is still growing, so the command has to end.
+                Err(error @ Error::TooMuchMemory { .. }) => return Some(Err(error)),
                 Err(error) => TestOutcome::Failed(error.to_string()),
             },
         };
-        Some(TestResult { name: rule.id(), at: rule.places[0].clone(), outcome })
+        Some(Ok(TestResult { name: rule.id(), at: rule.places[0].clone(), outcome }))
     };
-    let results: Vec<_> = program.rules.iter().filter_map(run).collect();
+    let results: Vec<_> = program.rules.iter().filter_map(run).collect::<Result<_, _>>()?;
     if results.is_empty() { Err(Error::NoTests(set.name.clone())) } else { Ok(results) }
 }
 

@@ -35,7 +35,10 @@ pub(crate) fn yaml(text: &str) -> anyhow::Result<Value> {
     let is_content = |line: &&str| !line.trim().is_empty() && !line.starts_with(['#', '%']);
     let lines = || text.split_inclusive('\n');
     let start = lines().take_while(|line| !is_content(line)).count() + 1;
-    let starts_another = |line: &str| line.starts_with("---") && line[3..].trim().is_empty();
+    let starts_another = |line: &str| {
+        line.strip_prefix("---")
+            .is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
+    };
     let first = lines().enumerate().take_while(|(at, line)| *at < start || !starts_another(line));
     let document = wardian_functions::yaml_document(&String::from_iter(first.map(|it| it.1)));
     let Some(document) = document.map_err(anyhow::Error::msg)? else { return Ok(Value::Null) };

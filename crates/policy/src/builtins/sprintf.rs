@@ -35,10 +35,18 @@ pub(super) fn sprintf(args: &[Value]) -> Option<Value> {
         next = next.saturating_add(1);
         let item =
             value.map_or_else(|| format!("%!{verb}(MISSING)"), |it| convert(verb, precision, it));
+        let is_number = matches!(value, Some(Value::Number(_))) && !item.starts_with('%');
+        let (sign, rest) = match item.strip_prefix('-') {
+            _ if !is_number => ("", &*item),
+            Some(digits) => ("-", digits),
+            None if flags.contains('+') && verb != 'v' => ("+", &*item),
+            None => (if flags.contains(' ') { " " } else { "" }, &*item),
+        };
+        let room = width.saturating_sub(sign.len() + rest.chars().count());
         out += &match () {
-            () if flags.contains('-') => pad(&item, width, ' ', true),
-            () if flags.contains('0') && !item.starts_with('-') => pad(&item, width, '0', false),
-            () => pad(&item, width, ' ', false),
+            () if flags.contains('-') => [sign, rest, &" ".repeat(room)].concat(),
+            () if flags.contains('0') => [sign, &"0".repeat(room), rest].concat(),
+            () => [&" ".repeat(room), sign, rest].concat(),
         };
     }
     Some(out.into())
@@ -49,18 +57,17 @@ fn number(chars: &mut Peekable<Chars<'_>>) -> Option<usize> {
     digits.parse().ok().filter(|number| *number <= MAX_WIDTH)
 }
 
-fn pad(item: &str, width: usize, with: char, after: bool) -> String {
-    let padding = String::from(with).repeat(width.saturating_sub(item.chars().count()));
-    if after { item.to_owned() + &padding } else { padding + item }
-}
-
 /// OPA hands Go a number as a number, and anything else as text.
 fn convert(verb: char, precision: Option<usize>, value: &Value) -> String {
     let plain = text(value).map_or_else(|| rego(value), String::from);
     let (whole, real) = (value.as_i128().ok(), value.as_f64().ok());
-    match (verb, whole, real) {
+    let sign = if whole.is_some_and(i128::is_negative) { "-" } else { "" };
+    match (verb, whole.map(i128::unsigned_abs), real) {
         ('d', Some(_), _) | ('v', _, Some(_)) => plain,
-        ('x', Some(whole), _) => format!("{whole:x}"),
+        ('x', Some(whole), _) => format!("{sign}{whole:x}"),
+        ('X', Some(whole), _) => format!("{sign}{whole:X}"),
+        ('o', Some(whole), _) => format!("{sign}{whole:o}"),
+        ('b', Some(whole), _) => format!("{sign}{whole:b}"),
         // Regorus reads `101.00` as a whole number, which OPA would not format here.
         ('f', _, Some(real)) => {
             format!("{real:.*}", precision.unwrap_or(6).min(u16::MAX.into()))
@@ -70,6 +77,7 @@ fn convert(verb: char, precision: Option<usize>, value: &Value) -> String {
         ('s' | 'v', ..) => plain.chars().take(precision.unwrap_or(usize::MAX)).collect(),
         ('q', ..) => rego(&plain.into()),
         ('x', ..) => hex::encode(plain),
+        ('X', ..) => hex::encode_upper(plain),
         _ => format!("%!{verb}(string={plain})"),
     }
 }

@@ -28,7 +28,15 @@ impl<'a> Writer<'a> {
     /// Only the outermost step is negated. The two sides of an equality count as part of that step.
     pub(super) fn negated(&mut self, expr: &Expr, before: &mut Vec<String>) -> String {
         match expr {
-            Expr::BoolExpr { op: BoolOp::Eq, .. } | Expr::AssignExpr { .. } => {
+            Expr::AssignExpr { .. } => self.compose(expr, &mut |writer, side| {
+                let text = writer.looked_up(side, before);
+                if name_of(side).is_some_and(|name| name != "_") {
+                    format!("[{text}][0]")
+                } else {
+                    text
+                }
+            }),
+            Expr::BoolExpr { op: BoolOp::Eq, .. } => {
                 self.compose(expr, &mut |writer, side| writer.looked_up(side, before))
             }
             Expr::RefDot { .. } | Expr::RefBrack { .. } => self.looked_up(expr, before),
