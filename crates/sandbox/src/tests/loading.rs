@@ -69,13 +69,17 @@ fn an_unsound_description_is_refused() {
     let nested =
         wire::Nested { nesting: wire::Nesting::List, fields: 1, min_items: 0, max_items: 0 };
     let block = field("a", wire::Shape::NestedBlock(nested), optional);
+    let nest = |depth| [vec![block.clone(); depth], vec![text("a", optional)]].concat();
     for (fields, read, reason) in [
         (vec![text("a\x1b[2J", optional)], "x", "is not letters"),
         (vec![text("a", optional), text("a", optional)], "x", "share a name"),
         (vec![text("a", wire::FieldTraits::empty())], "x", "either required"),
         (vec![field("a", wire::Shape::Attribute("[".into()), optional)], "x", "JSON notation"),
         (vec![block.clone()], "x", "lacks some of its fields"),
-        (vec![block; 100_000], "x", "nested past the limit"),
+        // The requests are checked last, so this schema has passed.
+        (nest(32), "", "a requested capability is empty"),
+        (nest(33), "x", "nested past the limit of 32 levels"),
+        (nest(100_000), "x", "nested past the limit"),
         (vec![], "/\rnotes", "control characters"),
     ] {
         let (hosts, write, env, resources, functions) = Default::default();
