@@ -10,7 +10,7 @@
 //! | `not f(a.b)` | `v := a.b; not f(v)` | hold where `a.b` is undefined |
 //! | `not a[b.c]` | `v := b.c; not a[[v][0]]` | look in `a` for values of `v` |
 //! | `not x = 1` | `not [x][0] = 1` | give `x` that value, if its own `=` comes later |
-//! | `every x in c { q }` | a search for an `x` that fails `q` | run `q` before its variables have values |
+//! | `every x in c { q }` | `c` also names what `q` uses | run `q` before its variables have values |
 //! | `f(x, x)` | `f(x, v) if x == v` | hold for any two arguments |
 //! | `[k \| some k; a[k]]` | `[v \| some v; a[v]]` | use any `k` from outside |
 //! | `with limit as 1` | `with data.main.limit as 1` | not find the rule |
@@ -19,7 +19,7 @@
 
 mod expression;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use regorus::unstable::{
     AssignOp, Expr, Literal, LiteralStmt, Module, Query, Rule, RuleBody, RuleHead, Span,
@@ -43,8 +43,8 @@ pub(crate) fn lowered(
         import.r#as.as_ref().map(Span::text).or_else(last)
     });
     let (is_old, imported) = (is_old && !module.rego_v1, imported.collect());
-    let (package, made, scope) = Default::default();
-    let mut writer = Writer { is_old, package, imported, is_function, made, scope };
+    let (package, made, mentioned, scope) = Default::default();
+    let mut writer = Writer { is_old, package, imported, is_function, made, mentioned, scope };
     writer.package = writer.term(&module.package.refr);
     let rules: String = module.policy.iter().map(|rule| writer.rule(rule)).collect();
     let mut lowered = text[..start].to_owned();
@@ -68,6 +68,8 @@ struct Writer<'a> {
     is_function: &'a dyn Fn(&str) -> bool,
     /// How many variables it has made up.
     made: usize,
+    /// Each name that has been written inside a comprehension or an `every`.
+    mentioned: Vec<String>,
     scope: Scope,
 }
 
@@ -187,14 +189,7 @@ impl Writer<'_> {
             },
             Literal::NotExpr { expr, .. } => format!("not {}", self.negated(expr, &mut steps)),
             Literal::Every { key, value, domain, query, .. } => {
-                let members = self.fresh();
-                steps.push(format!("{members} := wardian_members({})", self.term(domain)));
-                self.nested(|writer| {
-                    let names = key.iter().chain([value]).map(|name| writer.bind(name.text()));
-                    let names = Vec::from_iter(names).join(", ");
-                    let body = writer.statements(query).join("; ");
-                    format!("[0 | some {names} in {members}; [0 | {body}] == []] == []")
-                })
+                self.every(key.iter().chain([value]), domain, query)
             }
         };
         let mut with = String::new();
@@ -207,6 +202,27 @@ impl Writer<'_> {
         }
         steps.push(last);
         at(span) + &steps.join(&format!("{with}; ")) + &with
+    }
+
+    /// Regorus orders an `every` by its domain alone. So the domain gets a comprehension that stops
+    /// at once, and that names whatever the body does.
+    fn every<'s>(
+        &mut self,
+        names: impl Iterator<Item = &'s Span>,
+        domain: &Expr,
+        query: &Query,
+    ) -> String {
+        let domain = self.term(domain);
+        self.nested(|writer| {
+            let names = Vec::from_iter(names.map(|name| writer.bind(name.text()))).join(", ");
+            let start = writer.mentioned.len();
+            let body = writer.statements(query).join("; ");
+            let used = BTreeSet::from_iter(&writer.mentioned[start..]);
+            let used = String::from_iter(used.iter().map(|name| format!("; {name} = 0")));
+            format!(
+                "every {names} in [wardian_members({domain}), [0 | false{used}]][0] {{ {body} }}"
+            )
+        })
     }
 
     fn nested(&mut self, write: impl FnOnce(&mut Self) -> String) -> String {

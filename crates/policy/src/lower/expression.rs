@@ -79,8 +79,12 @@ impl<'a> Writer<'a> {
                 span.text().into()
             }
             Expr::Var { span, .. } => {
-                let renamed = self.scope.renamed.as_ref().and_then(|it| it.get(span.text()));
-                renamed.map_or(span.text(), String::as_str).into()
+                let Some(renamed) = &self.scope.renamed else { return span.text().into() };
+                let name = renamed.get(span.text()).map_or(span.text(), String::as_str);
+                if !matches!(name, "_" | "input" | "data") {
+                    self.mentioned.push(name.into());
+                }
+                name.into()
             }
             Expr::Array { items, .. } => format!("[{}]", self.each(items, part)),
             Expr::Set { items, .. } if items.is_empty() => "set()".into(),
