@@ -1,6 +1,7 @@
 //! `moved` blocks, and the moves that adding or removing `count` implies.
 
 mod implied;
+mod index;
 mod pattern;
 mod statement;
 
@@ -56,16 +57,7 @@ impl Moves {
     }
 
     fn run(&mut self, statement: &Statement, state: &mut State, found: &mut Diagnostics) {
-        let is_moved = |addr: &&ObjectAddr| statement.from.matches(&addr.instance);
-        let sources: Vec<_> = match statement.from.first() {
-            Some(first) => state
-                .objects
-                .range(ObjectAddr::from(first)..)
-                .map(|(addr, _)| addr)
-                .take_while(is_moved)
-                .collect(),
-            None => state.objects.keys().filter(is_moved).collect(),
-        };
+        let sources = statement.from.objects(state);
         let routes =
             sources.into_iter().map(|addr| (addr.clone(), statement.destination(&addr.instance)));
         let (blocked, free): (Vec<_>, Vec<_>) =
@@ -134,16 +126,21 @@ impl Planner<'_> {
     fn is_declared(&self, pattern: &Pattern) -> bool {
         let (program, path) = (self.walk.program, pattern.path());
         let Some(module) = program.module(&path) else { return false };
-        let has_frame =
-            || self.walk.frames(module).iter().any(|frame| pattern.matches_module(&frame.addr));
-        let Some((resource, key)) = &pattern.resource else { return has_frame() };
-        let Some(node) = program.declaring_in(module, resource) else { return false };
-        let mut changes = self.changes[node].get().into_iter().flatten();
-        match key {
-            None => has_frame(),
-            Some(_) => {
-                changes.any(|it| pattern.matches(&it.addr.instance) && it.action != Action::Delete)
-            }
+        let mut frames = self.walk.frames(module);
+        if let Some(only) = pattern.module() {
+            frames = self.walk.frame_of(module, &only).map_or(&[], |at| &frames[at..=at]);
         }
+        let mut modules = frames.iter().map(|it| &it.addr).filter(|it| pattern.matches_module(it));
+        let Some((resource, key)) = &pattern.resource else { return modules.next().is_some() };
+        let Some(node) = program.declaring_in(module, resource) else { return false };
+        let changes = self.changes[node].get().map_or(&[][..], Vec::as_slice);
+        modules.any(|module| {
+            let Some(key) = key.clone() else { return true };
+            let addr = ResourceInstance { module: module.clone(), resource: resource.clone(), key };
+            let at = changes.partition_point(|it| it.addr.instance < addr);
+            changes
+                .get(at)
+                .is_some_and(|it| it.addr.instance == addr && it.action != Action::Delete)
+        })
     }
 }

@@ -1,12 +1,13 @@
 //! The two ends of a `moved` block, as sets of addresses.
 
 use wardian_addr::{
-    InstanceKey, ModuleInstance, ModulePath, ModuleStep, Resource, ResourceInstance, Target,
+    InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep, Resource, ResourceInstance, Target,
 };
+use wardian_state::{ObjectAddr, State};
 use wardian_value::Str;
 
 /// An address in which a missing key stands for any.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pattern {
     pub steps: Vec<(Str, Option<InstanceKey>)>,
     pub resource: Option<(Resource, Option<InstanceKey>)>,
@@ -81,16 +82,47 @@ impl Pattern {
         (keys.clone().count(), keys.flatten().count())
     }
 
-    /// The lowest address that can match, if the matches are all next to each other.
-    pub fn first(&self) -> Option<ResourceInstance> {
+    /// The module instance that it names, if it names only one.
+    pub fn module(&self) -> Option<ModuleInstance> {
         let step = |(call, key): &(Str, Option<InstanceKey>)| {
             Some(ModuleStep { call: call.clone(), key: key.clone()? })
         };
-        let (resource, key) = self.resource.clone()?;
-        Some(ResourceInstance {
-            module: self.steps.iter().map(step).collect::<Option<_>>()?,
-            resource,
-            key: key.unwrap_or_default(),
-        })
+        self.steps.iter().map(step).collect()
     }
+
+    /// The objects that match, in address order. At each depth they lie in one stretch of the
+    /// state, which the steps up to the first open key narrow down.
+    pub fn objects<'s>(&self, state: &'s State) -> Vec<&'s ObjectAddr> {
+        let open = self.steps.iter().position(|(_, key)| key.is_none());
+        let fixed = open.map_or(self.steps.len(), |at| at + 1);
+        let resource = self.resource.clone().filter(|_| open.is_none());
+        let deepest = match (&self.resource, state.objects.keys().next_back()) {
+            (None, Some(last)) => last.instance.module.steps().len(),
+            _ => self.steps.len(),
+        };
+        let mut found = Vec::new();
+        for depth in self.steps.len()..=deepest {
+            let step = |at: usize| {
+                let (call, key) = self.steps[..fixed].get(at).cloned().unwrap_or_default();
+                ModuleStep { call, key: key.unwrap_or_default() }
+            };
+            let mut lowest = first_in((0..depth).map(step).collect());
+            if let Some((resource, key)) = resource.clone() {
+                (lowest.resource, lowest.key) = (resource, key.unwrap_or_default());
+            }
+            let is_near = |addr: &&ObjectAddr| {
+                let steps = addr.instance.module.steps();
+                (steps.len() == depth && self.agrees_with(&steps[..fixed]))
+                    && (resource.is_none() || self.matches(&addr.instance))
+            };
+            let stretch = state.objects.range(ObjectAddr::from(lowest)..).map(|(addr, _)| addr);
+            found.extend(stretch.take_while(is_near).filter(|it| self.matches(&it.instance)));
+        }
+        found
+    }
+}
+
+/// An address that sorts before every other in the module.
+pub fn first_in(module: ModuleInstance) -> ResourceInstance {
+    ResourceInstance { module, resource: Resource::new(Mode::Data, "", ""), key: InstanceKey::None }
 }

@@ -1,13 +1,14 @@
 //! One `moved` block, and the order in which several run.
 
 use foldhash::{HashMap, HashMapExt};
-use wardian_addr::{InstanceKey, Mode, ModulePath, ModuleStep, Resource, ResourceInstance, Target};
+use wardian_addr::{InstanceKey, ModulePath, ModuleStep, ResourceInstance, Target};
 use wardian_lang::Moved;
 use wardian_state::{ObjectAddr, State};
 use wardian_syntax::Diagnostic;
 use wardian_value::Str;
 
-use super::pattern::Pattern;
+use super::index::Index;
+use super::pattern::{Pattern, first_in};
 use crate::graph::GraphBuilder;
 
 pub struct Statement {
@@ -52,10 +53,7 @@ impl Statement {
         match &self.to.resource {
             Some((_, Some(_))) => {}
             Some((_, None)) => lowest.key = InstanceKey::None,
-            None => {
-                (lowest.resource, lowest.key) =
-                    (Resource::new(Mode::Data, "", ""), InstanceKey::None)
-            }
+            None => lowest = first_in(lowest.module),
         }
         let next = state.objects.range(ObjectAddr::from(lowest)..).next();
         next.is_some_and(|(addr, _)| {
@@ -72,8 +70,7 @@ impl Statement {
 pub fn order(statements: &[Statement]) -> Result<Vec<usize>, Vec<Diagnostic>> {
     let mut errors = Vec::new();
     let (mut by_source, mut by_destination) = (HashMap::new(), HashMap::new());
-    let mut by_resource: HashMap<Option<&Resource>, Vec<usize>> = HashMap::new();
-    for (i, statement) in statements.iter().enumerate() {
+    for statement in statements {
         let Moved { from, to, .. } = &statement.block;
         let ambiguous = |detail| statement.error("Ambiguous move statements", detail);
         if statement.from == statement.to {
@@ -91,21 +88,17 @@ pub fn order(statements: &[Statement]) -> Result<Vec<usize>, Vec<Diagnostic>> {
         {
             errors.push(ambiguous(format!("Another block already moves something else to {to}.")));
         }
-        by_resource.entry(statement.from.resource.as_ref().map(|it| &it.0)).or_default().push(i);
     }
     if !errors.is_empty() {
         return Err(errors);
     }
     let mut graph = GraphBuilder::default();
     statements.iter().for_each(|_| _ = graph.add_node());
-    let everything: Vec<_> = (0..statements.len()).collect();
+    let sources = Index::of(statements.iter().map(|it| &it.from));
     for (i, first) in statements.iter().enumerate() {
-        let group = |resource| by_resource.get(&resource).map_or(&[][..], Vec::as_slice);
-        let related = match first.from.resource.as_ref().zip(first.to.resource.as_ref()) {
-            Some(((from, _), (to, _))) => [group(Some(from)), group(Some(to)), group(None)],
-            None => [&everything[..], &[], &[]],
-        };
-        for &j in related.into_iter().flatten().filter(|&&j| j != i) {
+        let mut related = [&first.from, &first.to].map(|end| sources.overlapping(end)).concat();
+        related.sort_unstable();
+        for j in related.into_iter().filter(|&j| j != i) {
             let next = &statements[j].from;
             if first.to == *next {
                 graph.require(j, i);
