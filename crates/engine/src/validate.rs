@@ -1,5 +1,7 @@
 //! Checks a configuration for every possible input, without a state or a configured provider.
 
+use std::collections::BTreeSet;
+
 use wardian_addr::Mode;
 use wardian_functions::Clock;
 use wardian_lang::IgnoreChanges;
@@ -44,7 +46,8 @@ pub fn compile_and_validate<'a>(
         None
     });
     // A bad reference has been reported once already, when it was linked.
-    let linked: Vec<_> = found.iter().filter(|it| it.is_error()).filter_map(|it| it.span).collect();
+    let linked: BTreeSet<_> =
+        found.iter().filter(|it| it.is_error()).filter_map(|it| it.span).collect();
     let is_new = |it: &Diagnostic| it.span.is_none_or(|span| !linked.contains(&span));
     found.extend(walk.take_diagnostics().into_iter().filter(is_new));
     drop(walk);

@@ -2,7 +2,7 @@
 
 use wardian_addr::{InstanceKey, Mode, Resource};
 use wardian_syntax::{Access, Diagnostic, Traversal, TraversalStep, suggest};
-use wardian_value::{Str, Value};
+use wardian_value::{Step, Str, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Reference {
@@ -127,7 +127,19 @@ fn key(step: Option<&TraversalStep>) -> Result<Option<InstanceKey>, Diagnostic> 
     instance_key(key).map(Some).ok_or_else(invalid)
 }
 
-pub(crate) fn instance_key(key: &Value) -> Option<InstanceKey> {
+/// The part of a value that an access names, if its key is a string or a whole number.
+pub fn path_step(access: &Access) -> Option<Step> {
+    match access {
+        Access::Attr(name) => Some(Step::Attr(name.clone())),
+        Access::Index(key) => match instance_key(key)? {
+            InstanceKey::Key(key) => Some(Step::Key(key)),
+            InstanceKey::Index(index) => Some(Step::Index(index)),
+            InstanceKey::None => None,
+        },
+    }
+}
+
+pub fn instance_key(key: &Value) -> Option<InstanceKey> {
     match key.as_str() {
         Some(key) => Some(InstanceKey::Key(key.into())),
         None => Some(InstanceKey::Index(key.as_number()?.to_i64()?.try_into().ok()?)),

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wardian_addr::{ConfigResource, InstanceKey, ModulePath, ResourceInstance};
-use wardian_lang::{Config, Reference, Repetition};
+use wardian_lang::{Config, Reference, Repetition, path_step};
 use wardian_plan::{Action, Change, Plan};
-use wardian_syntax::{Access, Expr, Traversal};
+use wardian_syntax::{Expr, Traversal};
 use wardian_value::{Path, Step, Str};
 
 use crate::{Schemas, body, objects};
@@ -126,7 +126,7 @@ impl<'a> Search<'a> {
             }
             Reference::Resource { resource, key } => {
                 let steps =
-                    traversal.steps.iter().skip(used).map_while(|step| step_of(&step.access));
+                    traversal.steps.iter().skip(used).map_while(|step| path_step(&step.access));
                 let block = config.module.resources.get(&resource);
                 let is_many = block.is_some_and(|block| {
                     matches!(block.repetition, Repetition::Count(_) | Repetition::ForEach(_))
@@ -137,15 +137,5 @@ impl<'a> Search<'a> {
             }
             _ => {}
         }
-    }
-}
-
-fn step_of(access: &Access) -> Option<Step> {
-    match access {
-        Access::Attr(name) => Some(Step::Attr(name.clone())),
-        Access::Index(key) => match key.as_str() {
-            Some(key) => Some(Step::Key(key.into())),
-            None => Some(Step::Index(key.as_number()?.to_i64()?.try_into().ok()?)),
-        },
     }
 }

@@ -66,38 +66,8 @@ fn run(
     recorder: &dyn Recorder,
     outcome: &mut Outcome,
 ) -> Result<(), Diagnostics> {
-    let refuse =
-        |detail: String| Diagnostics::from(Diagnostic::error("Cannot apply this plan", detail));
-    if plan.errored {
-        return Err(refuse(
-            "Planning failed, so the plan is incomplete. Fix the errors and plan again.".into(),
-        ));
-    }
-    if let Some(name) = plan.ephemeral_variables.iter().find(|name| !ephemeral.contains_key(*name))
-    {
-        return Err(refuse(format!(
-            "The ephemeral variable {name:?} was set for the plan, so it must be set again."
-        )));
-    }
-    let mut found = Diagnostics::default();
-    let program = Program::compile(context, &plan.prior_state, &mut found)
-        .filter(|_| !found.has_errors())
-        .ok_or(found)?;
-    let refused = refused_provisioners(context, &program, plan, Severity::Error);
-    if refused.has_errors() {
-        return Err(refused);
-    }
-    let mut operations: Vec<_> = program.nodes.iter().map(|_| Vec::new()).collect();
-    for change in &plan.changes {
-        let node = program.owner(&change.addr.instance, &change.provider);
-        let node = node
-            .ok_or_else(|| refuse(format!("Its configuration has no {}.", change.addr.instance)))?;
-        operations[node].push(Operation {
-            change,
-            object: plan.prior_state.objects.get(&change.addr),
-            halfway: OnceLock::new(),
-        });
-    }
+    let program = compile_if_applicable(context, plan, ephemeral)?;
+    let operations = operations(&program, plan)?;
     let selection = Selection::for_changes(&program, &plan.targets, &plan.excludes);
     let inherited = Inherited::of(&program, |node| selection.reaches(node));
     let order = order::order(&program, &operations, &inherited).map_err(|cycle| {
@@ -150,6 +120,53 @@ fn run(
     }
     applier.update_outputs(&mut outcome.outputs);
     Ok(())
+}
+
+fn refuse(detail: String) -> Diagnostics {
+    Diagnostic::error("Cannot apply this plan", detail).into()
+}
+
+fn compile_if_applicable<'a>(
+    context: &Context<'a>,
+    plan: &Plan,
+    ephemeral: &Inputs,
+) -> Result<Program<'a>, Diagnostics> {
+    if plan.errored {
+        return Err(refuse(
+            "Planning failed, so the plan is incomplete. Fix the errors and plan again.".into(),
+        ));
+    }
+    if let Some(name) = plan.ephemeral_variables.iter().find(|name| !ephemeral.contains_key(*name))
+    {
+        return Err(refuse(format!(
+            "The ephemeral variable {name:?} was set for the plan, so it must be set again."
+        )));
+    }
+    let mut found = Diagnostics::default();
+    let program = Program::compile(context, &plan.prior_state, &mut found)
+        .filter(|_| !found.has_errors())
+        .ok_or(found)?;
+    let refused = refused_provisioners(context, &program, plan, Severity::Error);
+    if refused.has_errors() { Err(refused) } else { Ok(program) }
+}
+
+/// Indexed by node.
+fn operations<'p>(
+    program: &Program<'_>,
+    plan: &'p Plan,
+) -> Result<Vec<Vec<Operation<'p>>>, Diagnostics> {
+    let mut operations: Vec<_> = program.nodes.iter().map(|_| Vec::new()).collect();
+    for change in &plan.changes {
+        let node = program.owner(&change.addr.instance, &change.provider);
+        let node = node
+            .ok_or_else(|| refuse(format!("Its configuration has no {}.", change.addr.instance)))?;
+        operations[node].push(Operation {
+            change,
+            object: plan.prior_state.objects.get(&change.addr),
+            halfway: OnceLock::new(),
+        });
+    }
+    Ok(operations)
 }
 
 struct Applier<'a> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wardian_addr::{InstanceKey, ModuleStep, ResourceInstance};
-use wardian_lang::{Import, Repetition};
+use wardian_lang::{Import, Repetition, instance_key};
 use wardian_plan::{Action, Change, PlanMode, generate_block};
 use wardian_provider::ImportId;
 use wardian_syntax::{Diagnostic, Expr, Span};
-use wardian_value::{Kind as ValueKind, Marks, Type, Value, convert};
+use wardian_value::{Marks, Type, Value, convert};
 
 use super::Planner;
 use crate::graph::NodeId;
@@ -28,14 +28,6 @@ pub struct Request {
 impl Request {
     pub fn describe(self, generated_config: Option<String>) -> Box<wardian_plan::Import> {
         Box::new(wardian_plan::Import { id: self.shown, generated_config })
-    }
-}
-
-pub fn instance_key(value: &Value) -> Option<InstanceKey> {
-    match value.kind() {
-        ValueKind::String(key) => Some(InstanceKey::Key(key.clone())),
-        ValueKind::Number(index) => Some(InstanceKey::Index(index.to_i64()?.try_into().ok()?)),
-        _ => None,
     }
 }
 

@@ -5,14 +5,16 @@ mod data;
 mod imports;
 mod managed;
 mod moves;
+mod options;
 mod outputs;
 mod triggers;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
-use wardian_addr::{Mode, ResourceInstance, Target};
+use wardian_addr::Mode;
 use wardian_functions::Clock;
 use wardian_plan::{Action, Change, Plan, PlanMode};
 use wardian_state::{CheckStatus, Object, ObjectAddr, State};
@@ -21,6 +23,9 @@ use wardian_value::Value;
 
 pub use self::imports::{import_requests, undeclared_import_targets};
 use self::moves::Moves;
+pub use self::options::PlanOptions;
+use self::options::unreplaced;
+use crate::Context;
 use crate::apply::refused_provisioners;
 use crate::graph::NodeId;
 use crate::program::{Inherited, Kind, Program, ResourceNode};
@@ -29,49 +34,6 @@ use crate::schedule::Batch;
 use crate::selection::Selection;
 use crate::validate::compile_and_validate;
 use crate::walk::{Attempt, Phase, Walk};
-use crate::{Context, Inputs};
-
-#[derive(Default)]
-pub struct PlanOptions {
-    pub mode: PlanMode,
-    pub variables: Inputs,
-    pub targets: Vec<Target>,
-    pub excludes: Vec<Target>,
-    pub replace: Vec<ResourceInstance>,
-    pub skip_refresh: bool,
-    /// Lets an `import` block name a resource that is not declared, and writes its block.
-    pub generate_config: bool,
-}
-
-impl PlanOptions {
-    /// Why these cannot be used together. [`plan`] reports it too.
-    pub fn conflict(&self) -> Option<Diagnostic> {
-        let detail = match self.mode {
-            _ if !self.targets.is_empty() && !self.excludes.is_empty() => {
-                "Use -target or -exclude, not both."
-            }
-            PlanMode::RefreshOnly if self.skip_refresh => {
-                "With -refresh=false, a run that only refreshes has nothing to do."
-            }
-            PlanMode::Destroy | PlanMode::RefreshOnly if !self.replace.is_empty() => {
-                "-replace needs a normal plan, not one that destroys or only refreshes."
-            }
-            _ if self.replace.iter().any(|it| it.resource.mode() != Mode::Managed) => {
-                "Only a managed resource can be given to -replace."
-            }
-            _ => return None,
-        };
-        Some(Diagnostic::error("Incompatible options", detail))
-    }
-
-    /// Whether these ask nothing more of a plan that has been made.
-    pub fn agree_with(&self, plan: &Plan) -> bool {
-        (self.mode == PlanMode::Normal || self.mode == plan.mode)
-            && (self.targets.is_empty() || self.targets == plan.targets)
-            && (self.excludes.is_empty() || self.excludes == plan.excludes)
-            && self.replace.is_empty()
-    }
-}
 
 /// The present moment, in RFC 3339.
 pub fn now() -> wardian_value::Str {
@@ -119,16 +81,6 @@ pub fn plan(context: &Context<'_>, state: State, options: PlanOptions) -> (Plan,
     (plan, found)
 }
 
-/// A warning, if `-replace` was given an address that the plan does not cover.
-fn unreplaced(plan: &Plan, addr: &ResourceInstance) -> Option<Diagnostic> {
-    plan.changes.binary_search_by(|change| change.addr.instance.cmp(addr)).err()?;
-    let block = addr.config();
-    let example = plan.changes.iter().map(|it| &it.addr.instance).find(|it| it.config() == block);
-    let hint = example.map(|it| format!(" Give each instance in full, as in -replace='{it}'."));
-    let detail = format!("The plan has no instance {addr}.{}", hint.unwrap_or_default());
-    Some(Diagnostic::warning("Nothing to replace", detail))
-}
-
 /// Drops the warnings about instances that validation has `given` for their whole block.
 fn unless_given(given: &Diagnostics, found: Diagnostics) -> Diagnostics {
     let given: BTreeSet<_> = given.iter().map(|it| (it.span, &it.summary, &it.detail)).collect();
@@ -165,6 +117,7 @@ fn walk(
         imports: Mutex::default(),
         changes: program.nodes.iter().map(|_| OnceLock::new()).collect(),
         pending: data::Pending::new(program),
+        triggers: Mutex::default(),
         drift: Mutex::default(),
         updates: Mutex::default(),
     };
@@ -220,6 +173,8 @@ struct Planner<'p> {
     changes: Vec<OnceLock<Vec<Change>>>,
     pending: data::Pending,
     imports: Mutex<imports::Requests>,
+    /// Whether a whole block fires as a trigger in a frame, which each of its users would ask.
+    triggers: Mutex<HashMap<(NodeId, usize), bool>>,
     drift: Mutex<Vec<Change>>,
     /// What refreshing, upgrading and importing make of the state.
     updates: Mutex<Vec<(ObjectAddr, Option<Arc<Object>>)>>,

@@ -1,12 +1,12 @@
 //! `replace_triggered_by`.
 
-use wardian_addr::{InstanceKey, ResourceInstance};
+use wardian_addr::ResourceInstance;
+use wardian_lang::{instance_key, path_step};
 use wardian_plan::{Action, Change};
 use wardian_syntax::{Access, Diagnostic, Expr, ExprKind, PostfixKind, Traversal};
-use wardian_value::{Step, Value};
+use wardian_value::Value;
 
 use super::Planner;
-use super::imports::instance_key;
 use crate::program::Located;
 use crate::resource::Site;
 use crate::walk::{Attempt, Failed};
@@ -60,26 +60,20 @@ impl Planner<'_> {
         if named.peek().is_none() && !is_whole_block && !self.selection.is_partial() {
             return Err(invalid(format!("There is no instance {first}.")));
         }
-        let path: Vec<_> = path.iter().filter_map(step).collect();
+        let path: Vec<_> = path.iter().filter_map(path_step).collect();
         let part = |value: &Value| value.at(&path).filter(|part| !part.is_null()).cloned();
-        Ok(named.any(|change| {
+        let fires = |change: &Change| {
             let is_modified = change.action == Action::Update || change.action.is_replace();
             let is_unknown = (0..=path.len())
                 .any(|n| change.after.at(&path[..n]).is_some_and(|it| !it.is_known()));
             is_modified
                 && (path.is_empty() || is_unknown || part(&change.before) != part(&change.after))
-        }))
-    }
-}
-
-fn step(access: &Access) -> Option<Step> {
-    match access {
-        Access::Attr(name) => Some(Step::Attr(name.clone())),
-        Access::Index(key) => match instance_key(key)? {
-            InstanceKey::Index(index) => Some(Step::Index(index)),
-            InstanceKey::Key(key) => Some(Step::Key(key)),
-            InstanceKey::None => None,
-        },
+        };
+        if !is_whole_block {
+            return Ok(named.any(fires));
+        }
+        let mut known = self.triggers.lock();
+        Ok(*known.entry((node, site.instance.frame)).or_insert_with(|| named.any(fires)))
     }
 }
 

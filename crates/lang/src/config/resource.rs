@@ -1,14 +1,13 @@
 //! `resource`, `data`, `ephemeral` and `check` blocks.
 
-use wardian_addr::{InstanceKey, Mode, Resource};
-use wardian_syntax::{Access, Expr, Span};
+use wardian_addr::{Mode, Resource};
+use wardian_syntax::{Expr, Span};
 use wardian_value::{Path, Step, Str};
 
 use super::address::{segments, without_json_quotes};
 use super::decoder::{Declaration, Decoder, ESCAPE, Parts, Shape};
 use super::{CheckBlock, IgnoreChanges, Lifecycle, ProviderRef, ResourceBlock};
-use crate::reference::instance_key;
-use crate::{Reference, traversals};
+use crate::{Reference, path_step, traversals};
 
 const META_ARGUMENTS: &[&str] = &["count", "for_each", "provider", "depends_on"];
 
@@ -105,14 +104,7 @@ impl Decoder<'_> {
         const EXPECTED: &str = "Name an attribute of this resource, as in tags or tags[\"Name\"]. \
                                 To ignore every attribute, write ignore_changes = all.";
         let traversal = self.traversal(expr, EXPECTED)?;
-        let steps = traversal.steps.iter().map(|step| match &step.access {
-            Access::Attr(name) => Some(Step::Attr(name.clone())),
-            Access::Index(key) => match instance_key(key)? {
-                InstanceKey::Key(key) => Some(Step::Key(key)),
-                InstanceKey::Index(index) => Some(Step::Index(index)),
-                InstanceKey::None => None,
-            },
-        });
+        let steps = traversal.steps.iter().map(|step| path_step(&step.access));
         let root = Some(Step::Attr(traversal.root.clone()));
         let path = [root].into_iter().chain(steps).collect::<Option<Path>>();
         if path.is_none() {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use wardian_engine::{error_message, holds};
-use wardian_lang::{Condition, Scope, traversals};
+use wardian_lang::{Condition, Scope, path_step, traversals};
 use wardian_report::text;
-use wardian_syntax::{Access, Diagnostic, Diagnostics, Traversal, suggest};
+use wardian_syntax::{Diagnostic, Diagnostics, Traversal, suggest};
 use wardian_value::{Str, Value};
 
 use super::names::{Names, first_name};
@@ -69,15 +69,7 @@ impl Asserter<'_> {
     fn describe(&self, traversal: &Traversal) -> Option<String> {
         let (mut value, used) = self.resolve(traversal).ok()?;
         for step in traversal.steps.get(used..)? {
-            let inner = match &step.access {
-                Access::Attr(name) => value.get(name),
-                Access::Index(key) => match key.as_str() {
-                    Some(key) => value.get(key),
-                    None => {
-                        value.elements()?.get(usize::try_from(key.as_number()?.to_i64()?).ok()?)
-                    }
-                },
-            };
+            let inner = value.at(&[path_step(&step.access)?]);
             value = inner
                 .map(|it| it.clone().marked(value.marks()))
                 .or_else(|| (!value.is_known()).then(|| value.clone()))?;
