@@ -107,7 +107,7 @@ impl Resolution<'_> {
         if !self.changes_lock() && checkouts.is_empty() {
             return Ok(());
         }
-        files::replace(lock_path, self.lock.render().as_bytes(), Readers::Anyone)
+        self.lock.write(lock_path)
     }
 
     /// Tells stock clients where the modules are.

@@ -17,8 +17,9 @@ pub(crate) use self::merge::Merge;
 pub use self::modules::{Pinned, RefName, Revision, UnsignedPin};
 use self::providers::ProviderTable;
 pub use self::providers::{LockedProvider, NativePin, NativeSigner};
+use crate::Result;
+use crate::files::{self, Readers};
 use crate::source::is_call_key;
-use crate::{Result, files};
 
 const FORMAT: i64 = 1;
 const CONFLICT: &str = "<<<<<<< ";
@@ -104,6 +105,12 @@ impl Lock {
         });
         let providers = providers.collect::<Result<_, Flaw>>()?;
         Ok(Self { modules: file.modules, providers, compromised: file.compromised })
+    }
+
+    /// A link to the lock that was read stays a link. One that leads nowhere is not followed.
+    pub(crate) fn write(&self, path: &Path) -> Result<()> {
+        let real = path.canonicalize().ok().filter(|_| path.is_symlink());
+        files::replace(real.as_deref().unwrap_or(path), self.render().as_bytes(), Readers::Anyone)
     }
 
     pub fn render(&self) -> String {

@@ -8,7 +8,7 @@ use wardian_syntax::Diagnostic;
 use wardian_text::{indented, one_line};
 
 /// Git sets these for a hook, and they would turn a command to the hook's repository.
-const REPOSITORY_VARIABLES: [&str; 8] = [
+const REPOSITORY_VARIABLES: [&str; 9] = [
     "GIT_DIR",
     "GIT_COMMON_DIR",
     "GIT_WORK_TREE",
@@ -17,6 +17,7 @@ const REPOSITORY_VARIABLES: [&str; 8] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
 ];
 
 /// For the repository that `dir` is in, and no other.

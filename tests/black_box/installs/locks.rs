@@ -147,3 +147,22 @@ fn the_configuration_decides_between_two_versions_and_both_stay_pinned() {
     project.write("wardian.lock", keys.replace(">>>>>>>", &format!("{other}\n>>>>>>>")));
     project.refuses(["init"]).says("disagree about the key of");
 }
+
+#[test]
+fn a_link_to_a_lock_is_kept_and_no_other_is_written_through() {
+    let repository = Project::tagged(&["v1.0.0", "v1.1.0"]);
+    let project = Project::with_main(calling("app", &repository.git_source("?ref=v1.0.0"), ""));
+    let lock = project.path("wardian.lock");
+    let link_to = |target| std::os::unix::fs::symlink(target, &lock).unwrap();
+    link_to("../absent");
+    project.ok(["init"]);
+    assert!(!project.has("../absent"));
+
+    fs::rename(&lock, project.path("../shared.lock")).unwrap();
+    link_to("../shared.lock");
+    project.edit("main.tf", "v1.0.0", "v1.1.0").ok(["init"]);
+    assert!(lock.is_symlink() && project.read("../shared.lock").contains("v1.1.0"));
+
+    project.write("../shared.lock", "").fails(["init"]).says("wardian.lock");
+    assert_eq!(project.read("../shared.lock"), "");
+}

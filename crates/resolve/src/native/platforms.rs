@@ -11,7 +11,6 @@ use super::stock_lock::StockLock;
 use super::{Hashes, Platform, mirrors, openpgp};
 use crate::cli_config::Place;
 use crate::discovery::Discovery;
-use crate::files::{self, Readers};
 use crate::{Lock, LockedProvider, NativePin, Project, Result};
 
 /// Where [`lock_platforms`] looks. It does not go by the CLI configuration, since its purpose is to
@@ -76,7 +75,7 @@ pub fn lock_platforms(
         }
     }
     if lock != committed {
-        files::replace(&path, lock.render().as_bytes(), Readers::Anyone)?;
+        lock.write(&path)?;
     }
     stock.iter().try_for_each(StockLock::write).map(|()| report)
 }

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::{NamedTempFile, TempDir};
@@ -16,17 +16,6 @@ use crate::store::Store;
 use crate::transfer;
 
 const REMOTE: &str = "wardian-source";
-
-/// What a hook inherits from the repository that it runs in.
-const FOREIGN_VARIABLES: [&str; 7] = [
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-    "GIT_SHALLOW_FILE",
-];
 
 /// How git words a failure that may pass.
 const PASSING: [&str; 7] = [
@@ -88,20 +77,16 @@ impl<'a> Git<'a> {
     }
 
     pub(super) fn command(&self, args: &[&str]) -> Command {
-        let mut git = Command::new("git");
+        let mut git = wardian_roots::git::command_in(".".as_ref());
         git.arg(format!("--config-env=remote.{REMOTE}.url=WARDIAN_GIT_URL"));
         git.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsync=none"]);
         git.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"]);
         // One pack is faster to write than a file for each object.
         git.args(["-c", "fetch.unpackLimit=1", "--no-replace-objects"]).args(args);
-        git.env("WARDIAN_GIT_URL", self.source.url.as_str()).stdin(Stdio::null());
+        git.env("WARDIAN_GIT_URL", self.source.url.as_str());
         git.env("GIT_DIR", self.dir.as_ref().map_or("/dev/null".as_ref(), TempDir::path));
         git.env("GIT_ALLOW_PROTOCOL", "https:ssh:file:http:git");
-        // Several run at once, so none can have the terminal.
-        git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        for variable in FOREIGN_VARIABLES {
-            git.env_remove(variable);
-        }
+        git.env("LC_ALL", "C");
         if let Some(key) = &self.ssh_key {
             let ssh = std::env::var("GIT_SSH_COMMAND").unwrap_or_else(|_| "ssh".into());
             git.env("WARDIAN_SSH_KEY", key.path());
