@@ -38,7 +38,7 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
-    variables: Variables,
+    pub variables: Variables,
 }
 
 impl Options {

@@ -231,3 +231,13 @@ fn readers_are_destroyed_first_however_the_command_comes_to_destroy() {
         assert!(said.rfind("[b]").unwrap() < said.find("[a]").unwrap(), "{said}");
     }
 }
+
+#[test]
+fn a_variable_after_the_dashes_orders_the_roots_too() {
+    let project = repository(&[("a", &reader_of("${var.other}")), ("b", &root("\"read\""))]);
+    for dir in ["a", "b"] {
+        project.write(format!("{dir}/variables.tf"), "variable \"other\" { default = \"none\" }");
+    }
+    let line = [&APPLY_ALL[..], &["--jobs=1", "--", "-var=other=b"]].concat();
+    project.ok(line).says("[a] name = \"read\"");
+}

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use wardian_fleet::{Fleet, Outcome, Sequence, Task, survey};
+use wardian_lang::VarFlag;
 
 use super::CHANGES_PRESENT;
 use super::apply::ArgsWithPlan;
@@ -68,14 +69,14 @@ impl Args {
         words
     }
 
-    /// Reads each root's command line once here, as the root will, with `TF_CLI_ARGS` and all.
+    /// Those after `--`, which bear on the order of the roots like any others.
+    fn passed_variables(&self, words: &[&str]) -> Result<Vec<VarFlag>, Failure> {
+        let from_environment = as_a_root_reads(words, &[])?.variables.len();
+        Ok(as_a_root_reads(words, &self.passed)?.variables.split_off(from_environment))
+    }
+
     fn task<'a>(&'a self, words: &'a [&'a str], ui: &Ui) -> Result<Task<'a>, Failure> {
-        let line = words.iter().map(OsString::from).chain(self.passed.iter().cloned()).collect();
-        let cli = Cli::read(line).map_err(|usage| {
-            let said = usage.to_string();
-            let said = said.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            Failure::new("Invalid options", format_args!("For `wardian {}`: {said}.", words[0]))
-        })?;
+        let cli = as_a_root_reads(words, &self.passed)?;
         let (goal, run, asks) = match &cli.command {
             Command::Plan(plan) => (&plan.goal, &plan.run, false),
             Command::Apply(ArgsWithPlan { args, .. }) | Command::Destroy(args) => {
@@ -101,8 +102,19 @@ impl Args {
     }
 }
 
-pub fn run(args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
+/// With `TF_CLI_ARGS` and all.
+fn as_a_root_reads(words: &[&str], passed: &[OsString]) -> Result<Cli, Failure> {
+    let line = words.iter().map(OsString::from).chain(passed.iter().cloned()).collect();
+    Cli::read(line).map_err(|usage| {
+        let said = usage.to_string();
+        let said = said.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        Failure::new("Invalid options", format_args!("For `wardian {}`: {said}.", words[0]))
+    })
+}
+
+pub fn run(mut args: Args, ui: &Ui) -> Result<ExitCode, Failure> {
     let words = args.words();
+    args.fleet.variables.0.extend(args.passed_variables(&words)?);
     let task = args.task(&words, ui)?;
     let (survey, launcher) = (survey(Path::new("."))?, args.fleet.launcher(ui)?);
     let mut fleet = Fleet::all(&launcher, &survey)?;
