@@ -119,6 +119,13 @@ fn apply_in(project: &Project, dir: &OsStr) -> Result<Value, Run> {
 }
 
 #[test]
+fn nothing_is_below_a_file() {
+    let project =
+        Project::with_main(r#"output "o" { value = length(fileset(".", "main.tf/a/*")) }"#);
+    project.ok(["plan"]).says("o = 0");
+}
+
+#[test]
 fn a_project_works_in_any_directory() {
     let project = Project::new();
     symlink("real", project.write("real/.keep", "").path("link")).unwrap();

@@ -1,6 +1,7 @@
 //! The file system as functions see it, with the rights of the module that calls them.
 
 use std::fs::{self, File};
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -43,7 +44,7 @@ impl Host for Place<'_> {
             Ok(found) if found.is_file() => Ok(Some(FileKind::File)),
             Ok(found) if found.is_dir() => Ok(Some(FileKind::Directory)),
             Ok(_) => Ok(Some(FileKind::Other)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
             Err(error) => Err(format!("cannot look at {path:?}: {error}")),
         }
     }
@@ -59,9 +60,7 @@ impl Host for Place<'_> {
         for entry in entries.filter_entry(|entry| self.permitted(entry.path()).is_ok()) {
             let entry = match entry {
                 Ok(entry) => entry,
-                Err(error)
-                    if error.io_error().is_none_or(|it| it.kind() == io::ErrorKind::NotFound) =>
-                {
+                Err(error) if error.io_error().is_none_or(|it| it.kind() == NotFound) => {
                     // A link that dangles or leads back up names no file.
                     continue;
                 }

@@ -118,7 +118,8 @@ impl Settings {
     /// An error for each `required_version` that is malformed or that no release meets.
     pub fn unmet_versions(&self, sources: &Sources) -> Diagnostics {
         let mut decoder = Decoder::new(sources);
-        for expr in &self.versions {
+        let is_null = |expr: &Expr| eval_constant(expr).is_ok_and(|value| value.is_null());
+        for expr in self.versions.iter().filter(|expr| !is_null(expr)) {
             let Some(text) = decoder.string(expr, "required_version") else { continue };
             let mut releases = (0..=NEWEST_MINOR).rev().flat_map(|minor| {
                 (0..=HIGHEST_PATCH).map(move |patch| Version::new(1, minor, patch))

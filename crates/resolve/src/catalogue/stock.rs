@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wardian_package::api::{Lifecycle, Notice};
 use wardian_package::{PackageAddr, Version, limits};
-use wardian_stock::{Deprecation, Located, ModuleVersion, ModuleVersions};
+use wardian_stock::{Deprecation, Located, ModuleVersion, ModuleVersions, version_in};
 use wardian_syntax::Diagnostic;
 
 use super::{Catalogue, Listing, Versions, cannot_fetch, web};
@@ -39,7 +39,7 @@ impl StockRegistry {
         let (list, _): (ModuleVersions, _) =
             self.0.get_json(&url)?.ok_or_else(|| absent(package))?;
         let versions = list.into_versions().filter_map(|ModuleVersion { version, deprecation }| {
-            let version = version.strip_prefix('v').unwrap_or(&version).parse().ok()?;
+            let version = version_in(&version)?;
             let deprecated = deprecation.map(|Deprecation { reason }| {
                 let reason = reason.unwrap_or_else(|| "no reason was given".into());
                 Box::new(Notice { reason, ..Notice::default() })

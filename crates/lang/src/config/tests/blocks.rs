@@ -211,6 +211,7 @@ fn required_version_holds_if_any_release_meets_it() {
     for constraint in ["~> 1.13.0", "= 1.5.7", "< 1.0.1", ">= 0.12", "1.15.5", "> 1.3.2, < 1.3.4"] {
         check(&case(constraint), &[]);
     }
+    check("terraform { required_version = null }", &[]);
     for constraint in ["< 1.0.0", ">= 1.16", "~> 0.15.0", "> 1.5, < 1.4"] {
         let with_new_syntax = case(constraint) + "\nfuture {}";
         check(&with_new_syntax, &["main.tf:1 Unsupported language version"]);
