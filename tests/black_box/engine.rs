@@ -88,6 +88,19 @@ fn a_provider_can_be_configured_from_a_resource_that_is_replaced_and_destroyed()
 }
 
 #[test]
+fn a_destroy_without_a_refresh_still_reads_what_a_provider_lacks() {
+    let registry = Registry::start();
+    let (project, _) = with_unruly(&registry);
+    project.write("a.tf", r#"resource "unruly_tidy" "a" { name = "a" }"#).ok(APPLY);
+    let provider = r#"data "local_file" "label" { filename = "label.txt" }
+                      provider "unruly" { label = data.local_file.label.content }"#;
+    project.write("b.tf", provider).ok(["init"]);
+    let destroy = ["destroy", "-auto-approve", "-refresh=false"];
+    project.fails(destroy).says("label.txt");
+    project.write("label.txt", "east-").ok(destroy).says("1 destroyed");
+}
+
+#[test]
 fn a_file_that_changed_since_the_plan_stops_what_reads_it() {
     let project = Project::with_main(r#"resource "terraform_data" "a" { input = file("in.txt") }"#);
     project.write("in.txt", "reviewed").ok(["plan", "-out=saved"]);

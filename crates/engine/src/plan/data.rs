@@ -7,11 +7,11 @@ use foldhash::HashSet;
 use parking_lot::Mutex;
 use wardian_addr::{Mode, ModuleInstance};
 use wardian_plan::{Action, Change, PlanMode, Reason};
-use wardian_state::Object;
+use wardian_state::{Object, State};
 
-use super::{Planned, Planner};
+use super::{PlanOptions, Planned, Planner};
 use crate::graph::NodeId;
-use crate::program::Program;
+use crate::program::{Kind, Program};
 use crate::resource::{Known, Site};
 
 /// Which managed resources have changes that wait for apply.
@@ -71,9 +71,45 @@ impl Pending {
     }
 }
 
+/// Which data sources a plan reads. What they read from may be gone by the time of a destroy.
+pub enum Reading {
+    All,
+    /// For a destroy without a refresh. A provider must not be left to guess where its objects
+    /// are, so these nodes, which feed one, are still read if the state lacks them.
+    Missing(Vec<bool>),
+    /// For a destroy that has nothing to destroy.
+    Nothing,
+}
+
+impl Reading {
+    pub fn of(program: &Program<'_>, options: &PlanOptions, state: &State) -> Self {
+        if options.mode != PlanMode::Destroy {
+            Self::All
+        } else if state.objects.keys().all(|it| it.instance.resource.mode() != Mode::Managed) {
+            Self::Nothing
+        } else if options.skip_refresh {
+            let providers = program.nodes.iter().map(|it| matches!(it.kind, Kind::Provider(_)));
+            Self::Missing(program.graph.with_dependencies(providers.collect()))
+        } else {
+            Self::All
+        }
+    }
+
+    fn skips(&self, node: NodeId, is_stored: bool) -> bool {
+        match self {
+            Self::All => false,
+            Self::Missing(needed) => is_stored || !needed[node],
+            Self::Nothing => true,
+        }
+    }
+}
+
 impl Planner<'_> {
     pub(super) fn plan_data(&self, site: &Site<'_>, object: Option<&Arc<Object>>) -> Planned {
         let config = site.config()?;
+        if self.reading.skips(site.node, object.is_some()) {
+            return Ok((site.stored_value(object)?, None));
+        }
         let is_in_check = site.block().is_some_and(|block| block.check.is_some());
         let read_later = |reason, after| Change {
             reason: Some(reason),

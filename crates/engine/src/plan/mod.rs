@@ -117,6 +117,7 @@ fn walk(
         imports: Mutex::default(),
         changes: program.nodes.iter().map(|_| OnceLock::new()).collect(),
         pending: data::Pending::new(program),
+        reading: data::Reading::of(program, options, state),
         triggers: Mutex::default(),
         drift: Mutex::default(),
         updates: Mutex::default(),
@@ -172,6 +173,7 @@ struct Planner<'p> {
     objects: Vec<Vec<(&'p ObjectAddr, &'p Arc<Object>)>>,
     changes: Vec<OnceLock<Vec<Change>>>,
     pending: data::Pending,
+    reading: data::Reading,
     imports: Mutex<imports::Requests>,
     /// Whether a whole block fires as a trigger in a frame, which each of its users would ask.
     triggers: Mutex<HashMap<(NodeId, usize), bool>>,
