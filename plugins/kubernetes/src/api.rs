@@ -143,13 +143,12 @@ impl Cluster {
             let status = parsed.unwrap_or_else(|| json!({ "message": start() }));
             return Ok(Err(Refusal { code: response.status, status }));
         }
-        parsed.map(Ok).ok_or_else(|| {
-            let detail = format!(
-                "{}{path} did not answer with a JSON object. Check the kubeconfig's server.",
-                self.url
-            );
-            Problem::error("Not a Kubernetes API server", detail)
-        })
+        parsed.map(Ok).ok_or_else(|| self.stranger(path, "did not answer with a JSON object"))
+    }
+
+    fn stranger(&self, path: &str, sign: &str) -> Problem {
+        let detail = format!("{}{path} {sign}. Check the kubeconfig's server.", self.url);
+        Problem::error("Not a Kubernetes API server", detail)
     }
 
     /// Absent on a 404.
@@ -187,6 +186,8 @@ impl Cluster {
             Err(refusal) if refusal.status["details"]["name"].is_string() => return Ok(None),
             Err(_) => {}
         }
+        // A proxy that has lost its cluster answers 404 to everything, which proves no deletion.
+        self.fetch("/apis", manifest)?.ok_or_else(|| self.stranger("/apis", "answered 404"))?;
         // It is the API version that has gone. The object may live on under another.
         let group = format!("/apis/{}", encode(manifest.group_kind().0));
         for version in items(&self.fetch(&group, manifest)?.unwrap_or_default(), "/versions") {

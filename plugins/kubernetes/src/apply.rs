@@ -154,7 +154,7 @@ impl<'a> Rollout<'a> {
 
     /// Deletes everything else, a stage at a time, so that controllers outlive their objects.
     pub fn prune(&mut self, declared: &BTreeSet<String>) -> Result {
-        self.inventory.0.retain(|key, it| declared.contains(key) || !it.object.manifest.is_kept());
+        self.let_go_of_kept(declared);
         let records = self.inventory.0.iter().filter(|(key, _)| !declared.contains(*key));
         let mut gone: Vec<_> =
             records.map(|(key, it)| (Reverse(it.object.manifest.stage()), key.clone())).collect();
@@ -162,6 +162,29 @@ impl<'a> Rollout<'a> {
         gone.chunk_by(|a, b| a.0 == b.0).try_for_each(|stage| {
             self.delete(&stage.iter().map(|(_, key)| key.clone()).collect::<Vec<_>>())
         })
+    }
+
+    /// Forgets the undeclared objects that are to be kept, and any whose deletion would take one.
+    fn let_go_of_kept(&mut self, declared: &BTreeSet<String>) {
+        let records = &mut self.inventory.0;
+        let kept = records
+            .extract_if(.., |key, it| !declared.contains(key) && it.object.manifest.is_kept());
+        let kept: Vec<_> = kept.map(|(_, record)| record.object.manifest).collect();
+        records.retain(|key, record| {
+            let outer = &record.object.manifest;
+            if outer.holds_data()
+                && !declared.contains(key)
+                && let Some(inner) = kept.iter().find(|inner| outer.contains(inner))
+            {
+                let detail = format!(
+                    "Deleting {key} would delete {inner}, which is annotated to be kept. Neither \
+                     is managed any more."
+                );
+                Problem::warning("An object is left in the cluster", detail).report();
+                return false;
+            }
+            true
+        });
     }
 
     fn delete(&mut self, keys: &[String]) -> Result {

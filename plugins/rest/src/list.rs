@@ -124,7 +124,7 @@ impl Paging {
     fn named(&self, base: &str, answer: &Answer) -> Result<Option<String>> {
         let next = match &self.next_field {
             Some(_) if answer.response.status == 204 => None,
-            Some(field) => document::text_at(&answer.json(None)?, field),
+            Some(field) => next_in(answer, field)?,
             None => (answer.response.headers.iter().filter(|(name, _)| name == "link"))
                 .find_map(|(_, header)| next_link(header).map(String::from)),
         };
@@ -136,6 +136,21 @@ impl Paging {
 
     fn url(&self, base: &str, position: &str) -> String {
         path::with_parameter(base, self.parameter.as_ref().unwrap_or(&self.style), position)
+    }
+}
+
+/// The cursor or URL at a field. To take any other value for the end would cut the list short.
+fn next_in(answer: &Answer, field: &str) -> Result<Option<String>> {
+    let page = answer.json(None)?;
+    match document::get(&page, field) {
+        Some(Value::Bool(false)) => Ok(None),
+        Some(Value::Entries(fields)) if fields.is_empty() => Ok(None),
+        Some(Value::Items(items)) if items.is_empty() => Ok(None),
+        Some(Value::Bool(true) | Value::Entries(_) | Value::Items(_)) => {
+            Err(answer
+                .unexpected(&format!("Its {field:?} is no cursor or URL. Check \"next_field\".")))
+        }
+        _ => Ok(document::text_at(&page, field)),
     }
 }
 

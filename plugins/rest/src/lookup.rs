@@ -1,6 +1,7 @@
 //! The `rest_object` data source.
 
-use wardian_sdk::{Context, DataSource, Dynamic, Result, Schema};
+use wardian_sdk::validators::require;
+use wardian_sdk::{Context, DataSource, Draft, Dynamic, Result, Schema};
 
 use crate::api::{Api, Body, Headers, no_credentials};
 use crate::path;
@@ -32,6 +33,13 @@ pub struct Lookup {
 impl DataSource for Lookup {
     type Provider = Api;
     const TYPE_NAME: &str = "rest_object";
+
+    fn validate(config: &Draft<Self>) -> Result {
+        let Some(path) = config.get(Self::PATH) else { return Ok(()) };
+        let is_unused = config.get(Self::ID).is_some() && !path.contains(path::ID);
+        require(!is_unused, || "must have {id} where the \"id\" goes")
+            .map_err(|problem| problem.at(Self::PATH))
+    }
 
     fn read(&mut self, context: &mut Context<Api>) -> Result {
         let client = context.provider.client(&self.headers);

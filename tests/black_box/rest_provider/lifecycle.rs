@@ -80,6 +80,15 @@ fn an_id_is_given_or_comes_from_the_location() {
 }
 
 #[test]
+fn a_lookup_by_id_needs_a_place_for_it() {
+    let api = Scripted::new();
+    api.project.write("main.tf", "data \"rest_object\" \"a\" {\npath = \"/k\"\nid = 7\n}");
+    api.project.refuses(["validate"]).says("must have {id}");
+    api.edit("/k", "/k/{id}");
+    api.run(APPLY, "GET /k/7 => 200 {}").exits(0);
+}
+
+#[test]
 fn an_import_sends_only_what_differs_and_never_replaces_by_mistake() {
     let api = Scripted::new();
     api.declare(

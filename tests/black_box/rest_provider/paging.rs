@@ -61,4 +61,13 @@ fn a_list_is_whole_or_an_error() {
     }
     declare(&api, "paging { style = \"cursor\" }");
     api.project.refuses(["validate"]).says("next_field");
+
+    declare(&api, "envelope = \"v\"\npaging {\nstyle = \"link\"\nnext_field = \"next\"\n}");
+    let page = |next| format!(r#"GET /k => 200 {{"v":[1],"next":{next}}}"#);
+    for next in [r#"{"href":"/more"}"#, r#"["/more"]"#, "true"] {
+        api.run(APPLY, &page(next)).exits(1).says("is no cursor or URL");
+    }
+    for end in ["{}", "false"] {
+        api.run(APPLY, &page(end)).exits(0);
+    }
 }

@@ -121,6 +121,30 @@ fn a_claim_is_never_made_again_and_hidden_fields_stay_hidden() {
 }
 
 #[test]
+fn a_kept_object_is_not_made_again_nor_deleted_with_its_namespace() {
+    let kept = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: vault}}\n---
+        {apiVersion: v1, kind: ConfigMap, immutable: true, data: {b: first},
+         metadata: {name: kept, annotations: {helm.sh/resource-policy: keep}}}\n";
+    let project = set_project("default_namespace = \"vault\"", &(config_map("plain") + kept));
+    project.ok(APPLY);
+    project.edit("app.yaml", "first", "second").refuses(PLAN).says("annotated to be kept");
+
+    project.edit("app.yaml", "second", "first");
+    project.ok(DESTROY).says("Deleting Namespace/vault would delete ConfigMap/vault/kept");
+    assert!(exists("-n vault configmap kept") && !exists("-n vault configmap plain"));
+}
+
+#[test]
+fn a_server_that_answers_404_to_everything_has_deleted_nothing() {
+    let project = set_project("", &config_map("stranded"));
+    project.ok(APPLY);
+    let url = &Cluster::shared().url;
+    project.edit("../kubeconfig", url, &format!("{url}/lost"));
+    project.fails(DESTROY).says("Not a Kubernetes API server");
+    assert_eq!(recorded(&project), ["ConfigMap/default/stranded"]);
+}
+
+#[test]
 fn bad_documents_are_named() {
     let project = set_project("", "");
     for (yaml, expected) in [

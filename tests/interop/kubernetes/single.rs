@@ -123,6 +123,20 @@ fn secrets_and_sensitive_values_stay_out_of_plans() {
 }
 
 #[test]
+fn a_refusal_does_not_quote_a_sensitive_manifest() {
+    let project = project(
+        r#"resource "kubernetes_manifest" "app" {
+             dry_run            = true
+             sensitive_manifest = file("app.yaml")
+           }"#,
+    );
+    let yaml = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {b: hunter2!}}}";
+    project.write("app.yaml", yaml).refuses(PLAN).says("metadata.labels").never_says("hunter2");
+    project.edit("app.tf", "true", "false");
+    project.fails(APPLY).says("metadata.labels").never_says("hunter2");
+}
+
+#[test]
 fn an_object_outlives_the_api_version_that_made_it() {
     let definition = |served: bool| {
         let schema = "schema: {openAPIV3Schema: {type: object}}";

@@ -117,10 +117,14 @@ impl Resource for Set {
 /// The plan calls this an update, and `prevent_destroy` does not see it, so data is off limits.
 fn announce_recreation(manifest: &Manifest, fields: &str) -> Result {
     let reason = format!("{manifest} cannot change {fields} in place.");
-    if manifest.holds_data() {
-        let advice = "Making it again would lose its data. Undo the change, or delete it yourself.";
-        return Err(Problem::error("The object cannot be changed", format!("{reason} {advice}")));
-    }
-    Problem::warning("An object will be deleted and made again", reason).report();
-    Ok(())
+    let obstacle = if manifest.holds_data() {
+        "Making it again would lose its data."
+    } else if manifest.is_kept() {
+        "It is annotated to be kept, so it is not made again."
+    } else {
+        Problem::warning("An object will be deleted and made again", reason).report();
+        return Ok(());
+    };
+    let detail = format!("{reason} {obstacle} Undo the change, or delete it yourself.");
+    Err(Problem::error("The object cannot be changed", detail))
 }

@@ -33,16 +33,21 @@ resource! {
 }
 
 impl Single {
+    /// Hides all of any manifest but a plain one, in drift and in what the server quotes.
+    fn guarded_options(&self) -> Options {
+        match self.manifest {
+            Some(_) => self.options(),
+            None => Options { hidden_fields: vec!["/*".into()], ..self.options() },
+        }
+    }
+
     fn describe(&mut self, inventory: &Inventory) -> Presence {
         let Some((key, record)) = inventory.0.first_key_value() else { return Presence::Gone };
         self.id = key.clone();
         self.name = record.object.manifest.name().into();
         self.namespace = record.object.manifest.namespace().into();
         self.uid = record.uid.clone();
-        self.drift = record.drift(&match self.manifest {
-            Some(_) => self.options().hidden_fields,
-            None => vec!["/*".into()],
-        });
+        self.drift = record.drift(&self.guarded_options().hidden_fields);
         self.status = record.status.to_string();
         Presence::Present
     }
@@ -50,7 +55,7 @@ impl Single {
     fn apply(&mut self, mut inventory: Inventory, context: &mut Context<Kubernetes>) -> Result {
         let given = self.manifest.as_ref().or(self.sensitive_manifest.as_ref());
         let manifests = [manifest::from_value(given.map_or(&Value::Null, |it| &it.value))?];
-        let outcome = converge(context, &mut inventory, &self.options(), &manifests, &[]);
+        let outcome = converge(context, &mut inventory, &self.guarded_options(), &manifests, &[]);
         self.describe(&inventory);
         self.complete = outcome.is_ok();
         outcome
@@ -105,7 +110,7 @@ impl Resource for Single {
         let is_unknown = |name| !field(field(value, "metadata"), name).is_known();
         let renamed = is_unknown("name") || is_unknown("namespace");
         let given = manifest::from_value(value).ok().filter(|_| !renamed);
-        let options = plan.to_struct()?.options();
+        let options = plan.to_struct()?.guarded_options();
         let preview = match &given {
             Some(given) if plan.value(Self::DEFAULT_NAMESPACE).is_known() => {
                 Preview::of(plan, std::slice::from_ref(given), &options)?
