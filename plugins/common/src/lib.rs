@@ -19,3 +19,13 @@ pub fn triggered(prior: &Value, planned: &Value) -> bool {
         _ => false,
     }
 }
+
+/// Each byte that is not UTF-8 becomes one U+FFFD, as in the stock providers' state.
+pub fn lossy(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER));
+    }
+    text
+}

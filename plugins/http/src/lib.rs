@@ -164,16 +164,10 @@ fn headers(response: &Response) -> BTreeMap<String, String> {
     headers
 }
 
-/// Each byte that is not UTF-8 becomes one U+FFFD, as in the stock provider's state.
 fn text(body: &[u8]) -> String {
     if str::from_utf8(body).is_err() {
         let detail = "\"response_body\" has lost some bytes. Use \"response_body_base64\".";
         Problem::warning("Response body is not recognized as UTF-8", detail).report();
     }
-    let mut text = String::with_capacity(body.len());
-    for chunk in body.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER));
-    }
-    text
+    plugin_common::lossy(body)
 }

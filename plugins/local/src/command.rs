@@ -1,9 +1,10 @@
 //! Running a program for its output.
 
+use plugin_common::lossy;
 use wardian_sdk::exec::Command;
 use wardian_sdk::{Context, DataSource, Ephemeral, Problem, Result, Schema};
 
-use crate::{Local, lossy};
+use crate::Local;
 
 /// Runs a program and gives its output. It runs during every plan, so it should change nothing.
 #[derive(Schema)]

@@ -4,12 +4,13 @@ use base64::engine::GeneralPurpose;
 use base64::engine::general_purpose::PAD;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::Md5;
+use plugin_common::lossy;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 use wardian_sdk::files::{self, Modes};
 use wardian_sdk::{Context, DataSource, Draft, Presence, Problem, Resource, Result, Schema};
 
-use crate::{Local, lossy};
+use crate::Local;
 
 /// Declares a struct with a file's name and checksums, and its own fields.
 macro_rules! with_checksums {

@@ -49,13 +49,3 @@ impl Function for DirExists {
         }
     }
 }
-
-/// Bytes as a string, with a replacement character for each byte that is not valid UTF-8.
-fn lossy(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER));
-    }
-    text
-}
