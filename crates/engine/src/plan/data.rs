@@ -77,7 +77,7 @@ pub enum Reading {
     /// For a destroy without a refresh. A provider must not be left to guess where its objects
     /// are, so these nodes, which feed one, are still read if the state lacks them.
     Missing(Vec<bool>),
-    /// For a destroy that has nothing to destroy.
+    /// For a destroy of an empty state.
     Nothing,
 }
 
@@ -85,7 +85,7 @@ impl Reading {
     pub fn of(program: &Program<'_>, options: &PlanOptions, state: &State) -> Self {
         if options.mode != PlanMode::Destroy {
             Self::All
-        } else if state.objects.keys().all(|it| it.instance.resource.mode() != Mode::Managed) {
+        } else if state.objects.is_empty() {
             Self::Nothing
         } else if options.skip_refresh {
             let providers = program.nodes.iter().map(|it| matches!(it.kind, Kind::Provider(_)));
@@ -107,10 +107,12 @@ impl Reading {
 impl Planner<'_> {
     pub(super) fn plan_data(&self, site: &Site<'_>, object: Option<&Arc<Object>>) -> Planned {
         let config = site.config()?;
-        if self.reading.skips(site.node, object.is_some()) {
-            return Ok((site.stored_value(object)?, None));
-        }
         let is_in_check = site.block().is_some_and(|block| block.check.is_some());
+        // Stock clients store nulls for a check's failed read, which its assertions cannot take.
+        let unread = || Ok((site.stored_value(object.filter(|_| !is_in_check))?, None));
+        if self.reading.skips(site.node, object.is_some()) {
+            return unread();
+        }
         let read_later = |reason, after| Change {
             reason: Some(reason),
             ..self.change(site, Action::Read, site.null(), after)
@@ -127,8 +129,8 @@ impl Planner<'_> {
                 self.update(site, None);
                 Ok((after.clone(), Some(read_later(reason, after))))
             }
-            (Some(_), _) => Ok((site.stored_value(object)?, None)),
-            (None, PlanMode::Destroy) if is_in_check => Ok((site.unknown(), None)),
+            (Some(_), _) => unread(),
+            (None, PlanMode::Destroy) if is_in_check => unread(),
             (None, mode) => {
                 let value = match site.read_data(&config) {
                     Ok(value) => value,
