@@ -72,6 +72,10 @@ pub fn run(scores: &mut Scores) -> Result<()> {
         let body = |server: &Server, path| server.ask("GET", path, &token, "").map(|all| all.body);
         ensure!(body(&registry, &ours[0])? == body(&nginx, &theirs[0])?, "{name} differ");
         let load = |server: &Server, paths: &[String]| {
+            // Otherwise the first server could wait for the disk, and fill the cache for the second.
+            for file in &theirs {
+                fs::read(dir.join(format!("data{file}")))?;
+            }
             fs::write(dir.join("paths"), paths.join("\n"))?;
             let mut wrk = tools.command("wrk");
             wrk.args(["--threads=1", "--connections=64", "--script=script.lua"]).current_dir(dir);
