@@ -11,6 +11,8 @@ use wardian_tests::Project;
 
 /// A measurement is repeated this often, unless that takes longer than [`PATIENCE`].
 const ROUNDS: usize = 7;
+/// With fewer, one disturbed round would be the median.
+const FEWEST_ROUNDS: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(6);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +96,7 @@ impl Cost {
         mut round: impl FnMut() -> Result<[Self; N]>,
     ) -> Result<[Self; N]> {
         let (began, mut rounds) = (Instant::now(), vec![round()?]);
-        while rounds.len() < ROUNDS && began.elapsed() < PATIENCE {
+        while rounds.len() < FEWEST_ROUNDS || rounds.len() < ROUNDS && began.elapsed() < PATIENCE {
             rounds.push(round()?);
         }
         Ok(std::array::from_fn(|step| {
